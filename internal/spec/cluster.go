@@ -1,0 +1,62 @@
+// Package spec holds what the user declares, as plain values in their normal
+// form. The values parse, validate and compare themselves, and do no I/O.
+package spec
+
+import (
+	"net"
+	"net/netip"
+	"strconv"
+)
+
+// Cluster is what all nodes share. It holds no secret.
+type Cluster struct {
+	// ID is random, and tells this cluster from an earlier one of the same name.
+	ID                  string   `json:"id"`
+	Name                string   `json:"name"`
+	Endpoint            Endpoint `json:"endpoint"`
+	ControllerAddresses []string `json:"controller_addresses"`
+	// KubernetesVersion has no leading "v".
+	KubernetesVersion string       `json:"kubernetes_version"`
+	OSChannel         string       `json:"os_channel"`
+	OSVersion         string       `json:"os_version"`
+	OSSigningKey      string       `json:"os_signing_key,omitempty"`
+	SSHAuthorizedKeys []string     `json:"ssh_authorized_keys"`
+	PodCIDR           netip.Prefix `json:"pod_cidr"`
+	ServiceCIDR       netip.Prefix `json:"service_cidr"`
+	KubeProxy         bool         `json:"kube_proxy"`
+	MaxUnavailable    int          `json:"max_unavailable"`
+	KubeadmPatches    []Patch      `json:"kubeadm_patches,omitempty"`
+	Mirrors           Mirrors      `json:"mirrors,omitzero"`
+	CABundle          string       `json:"ca_bundle,omitempty"`
+	NTPServers        []string     `json:"ntp_servers,omitempty"`
+}
+
+// Endpoint is where clients and kubelets reach the API. Every API server
+// listens on its port.
+type Endpoint struct {
+	Host string `json:"host"`
+	Port int    `json:"port"`
+}
+
+// String returns host:port.
+func (e Endpoint) String() string { return e.On(e.Host) }
+
+// On returns the host:port of the API server on one controller.
+func (e Endpoint) On(address string) string {
+	return net.JoinHostPort(address, strconv.Itoa(e.Port))
+}
+
+// Patch is a JSON merge patch for one kind of kubeadm configuration document.
+type Patch struct {
+	Kind string `json:"kind"`
+	// JSON is compact, with sorted keys, so that reformatting changes nothing.
+	JSON string `json:"json"`
+}
+
+// Mirrors replace the public download sites.
+type Mirrors struct {
+	OS         string `json:"os,omitempty"`
+	Extensions string `json:"extensions,omitempty"`
+	// Registries maps a registry's host to its mirror's URL.
+	Registries map[string]string `json:"registries,omitempty"`
+}

@@ -1,0 +1,87 @@
+package spec
+
+import "io/fs"
+
+// Role is a node's part in the cluster.
+type Role string
+
+// The roles.
+const (
+	Controller Role = "controller"
+	Worker     Role = "worker"
+)
+
+// Node is a machine and its membership of a cluster.
+type Node struct {
+	Member
+	Machine
+}
+
+// Member is the part of a node that does not depend on how it boots.
+type Member struct {
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+	// Address is an IP address or a DNS name.
+	Address string            `json:"address"`
+	Labels  map[string]string `json:"labels,omitempty"`
+	Taints  []Taint           `json:"taints,omitempty"`
+	// Files is sorted by path.
+	Files []File `json:"files,omitempty"`
+	// StaticPods maps a name to a Pod manifest.
+	StaticPods map[string]string `json:"static_pods,omitempty"`
+	// SecretsVersion stands for the secret files, which are never stored.
+	SecretsVersion int64 `json:"secrets_version,omitempty"`
+	WaitForReady   bool  `json:"wait_for_ready,omitempty"`
+}
+
+// Machine is the hardware of a node and how it boots.
+type Machine struct {
+	MAC MAC `json:"mac"`
+	// BMC is nil for a machine that has none.
+	BMC *BMC `json:"bmc,omitempty"`
+	// Architecture is amd64 or arm64.
+	Architecture string `json:"architecture"`
+	Install      bool   `json:"install,omitempty"`
+	// PersistDisk is a path under /dev, or empty for the smallest disk.
+	PersistDisk string `json:"persist_disk,omitempty"`
+	// OSVersion overrides the cluster's, unless it is empty.
+	OSVersion  string   `json:"os_version,omitempty"`
+	KernelArgs []string `json:"kernel_args,omitempty"`
+	// IgnitionSnippets are compact JSON with sorted keys.
+	IgnitionSnippets []string `json:"ignition_snippets,omitempty"`
+	// Consent is given anew by each run, and so is never stored on a machine.
+	Consent Consent `json:"-"`
+}
+
+// Consent is what the user allows to be erased.
+type Consent struct {
+	AllowWipe      bool
+	AbandonCluster string
+}
+
+// MAC is a hardware address in lower case, with colons.
+type MAC string
+
+// BMC says how to reach a machine's management controller.
+type BMC struct {
+	// URL is in the form ipmi://host:port.
+	URL string `json:"url"`
+	// Credentials names a login in the provider's configuration.
+	Credentials string `json:"credentials"`
+	// BootMode is uefi or legacy.
+	BootMode string `json:"boot_mode"`
+}
+
+// File is a file that the user declares on a node.
+type File struct {
+	Path    string      `json:"path"`
+	Content string      `json:"content"`
+	Mode    fs.FileMode `json:"mode"`
+}
+
+// Taint is a Kubernetes node taint.
+type Taint struct {
+	Key    string `json:"key"`
+	Value  string `json:"value,omitempty"`
+	Effect string `json:"effect"`
+}
