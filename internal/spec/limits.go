@@ -1,0 +1,48 @@
+package spec
+
+import "io/fs"
+
+// Defaults for what the user leaves out.
+const (
+	DefaultAPIPort        = 6443
+	DefaultIPMIPort       = 623
+	DefaultOSChannel      = "stable"
+	DefaultPodCIDR        = "10.244.0.0/16"
+	DefaultServiceCIDR    = "10.96.0.0/12"
+	DefaultMaxUnavailable = 1
+	DefaultArchitecture   = "amd64"
+	DefaultBootMode       = "uefi"
+	DefaultBMCCredentials = "default"
+
+	DefaultFileMode       fs.FileMode = 0o644
+	DefaultSecretFileMode fs.FileMode = 0o600
+)
+
+// Limits on sizes and counts.
+const (
+	// MaxNameLength is that of a label's value, which a node's name becomes.
+	MaxNameLength = 63
+	// MinKubernetesMinor is the first 1.x release with kubeadm's v1beta4 API.
+	MinKubernetesMinor = 31
+	// MaxKernelArgsBytes leaves half of the kernel's command line to liveboot.
+	MaxKernelArgsBytes = 1024
+
+	MaxControllers     = 9
+	MaxAuthorizedKeys  = 100
+	MaxNTPServers      = 16
+	MaxRegistries      = 64
+	MaxCABundleBytes   = 512 << 10
+	MaxSigningKeyBytes = 256 << 10
+	MaxPatches         = 32
+	MaxPatchBytes      = 64 << 10
+	MaxSnippets        = 32
+	MaxSnippetBytes    = 256 << 10
+	MaxLabels          = 100
+	MaxTaints          = 50
+	MaxPathBytes       = 1024
+	// MaxFiles and MaxTotalFileBytes count a node's files, static pods and
+	// secret files together.
+	MaxFiles          = 256
+	MaxFileBytes      = 1 << 20
+	MaxTotalFileBytes = 8 << 20
+)

@@ -1,0 +1,48 @@
+package spec
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var release = regexp.MustCompile(`^[vV]?((0|[1-9]\d{0,5})\.(0|[1-9]\d{0,5})\.(?:0|[1-9]\d{0,5}))$`)
+
+// ParseKubernetesVersion takes a full release number, with or without "v".
+func ParseKubernetesVersion(s string) (string, error) {
+	parts := release.FindStringSubmatch(word(s))
+	if parts == nil {
+		return "", fmt.Errorf("%q is not a Kubernetes release; give all three numbers, like 1.34.3", s)
+	}
+	if minor, _ := strconv.Atoi(parts[3]); parts[2] != "1" || minor < MinKubernetesMinor {
+		return "", fmt.Errorf("version %s of Kubernetes is not supported; use 1.%d.0 or a later 1.x release", parts[1], MinKubernetesMinor)
+	}
+	return parts[1], nil
+}
+
+// ParseOSVersion takes a full Flatcar release number, with or without "v".
+func ParseOSVersion(s string) (string, error) {
+	if w := strings.ToLower(word(s)); strings.HasPrefix(w, "current") || w == "latest" {
+		return "", fmt.Errorf("%q would let any reboot change a node's OS; give a release number, like 4593.2.5", s)
+	}
+	parts := release.FindStringSubmatch(word(s))
+	if parts == nil {
+		return "", fmt.Errorf("%q is not a Flatcar release; give all three numbers, like 4593.2.5", s)
+	}
+	return parts[1], nil
+}
+
+// ParseOSChannel takes a Flatcar channel, with or without "flatcar-" before it.
+func ParseOSChannel(s string) (string, error) {
+	s = strings.TrimPrefix(strings.ToLower(word(s)), "flatcar-")
+	return oneOf("a Flatcar channel", s, "stable", "beta", "alpha", "lts")
+}
+
+// EffectiveOSVersion returns the Flatcar release that the node boots.
+func (n Node) EffectiveOSVersion(c Cluster) string {
+	if n.OSVersion != "" {
+		return n.OSVersion
+	}
+	return c.OSVersion
+}
