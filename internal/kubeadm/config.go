@@ -1,0 +1,123 @@
+// Package kubeadm renders kubeadm's configuration, API v1beta4, from what the
+// user declares. It does no I/O.
+package kubeadm
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+const (
+	criSocket = "unix:///run/containerd/containerd.sock"
+	// The user's static pods are in place before kubeadm runs, since one of
+	// them may be what serves the endpoint.
+	manifestsCheck = "DirAvailable--etc-kubernetes-manifests"
+)
+
+// Node is a member of a cluster, with the IP address that its address stands for.
+type Node struct {
+	Cluster spec.Cluster
+	Member  spec.Member
+	IP      netip.Addr
+}
+
+// Discovery is how a joining node finds the cluster, and how each comes to
+// trust the other.
+type Discovery struct {
+	// APIServer is a host:port.
+	APIServer string
+	Token     string
+	// CAHash is the SHA-256 of the CA's public key, with or without "sha256:".
+	CAHash string
+}
+
+// InitConfig returns the configuration for kubeadm init, and for its single
+// phases on any controller. It holds no secret.
+func InitConfig(n Node) ([]byte, error) {
+	if err := n.check(); err != nil {
+		return nil, err
+	}
+	c := n.Cluster
+	initial := initConfiguration{
+		typeMeta: metaOf(spec.InitConfiguration),
+		// The phase that publishes cluster-info and lets nodes join also
+		// insists on making a token. This one is dead before it is of use.
+		BootstrapTokens:  []bootstrapToken{{Description: "Unused: each join gets a token of its own.", TTL: "1s"}},
+		LocalAPIEndpoint: n.apiEndpoint(),
+		NodeRegistration: n.registration(),
+	}
+	if !c.KubeProxy {
+		initial.SkipPhases = []string{"addon/kube-proxy"}
+	}
+	cluster := clusterConfiguration{
+		typeMeta:             metaOf(spec.ClusterConfiguration),
+		ClusterName:          c.Name,
+		KubernetesVersion:    "v" + c.KubernetesVersion,
+		ControlPlaneEndpoint: c.Endpoint.String(),
+		Networking:           networking{PodSubnet: c.PodCIDR.String(), ServiceSubnet: c.ServiceCIDR.String()},
+		// Joins go to a controller's own address, and those that join later
+		// make their certificates from this list.
+		APIServer: apiServer{CertSANs: c.ControllerAddresses},
+		Proxy:     proxy{Disabled: !c.KubeProxy},
+	}
+	return render(c.KubeadmPatches,
+		initial,
+		cluster,
+		kubeletConfiguration{typeMeta: metaOf(spec.KubeletConfiguration), CgroupDriver: "systemd"},
+		kubeProxyConfiguration{typeMeta: metaOf(spec.KubeProxyConfiguration), ClusterCIDR: c.PodCIDR.String()},
+	)
+}
+
+// JoinConfig returns the configuration for kubeadm join. It holds the token.
+func JoinConfig(n Node, d Discovery) ([]byte, error) {
+	if err := n.check(); err != nil {
+		return nil, err
+	}
+	if d.APIServer == "" || d.Token == "" || d.CAHash == "" {
+		return nil, errors.New("a join needs an API server, a token and the CA's hash")
+	}
+	join := joinConfiguration{
+		typeMeta: metaOf(spec.JoinConfiguration),
+		Discovery: discovery{BootstrapToken: tokenDiscovery{
+			APIServerEndpoint: d.APIServer,
+			Token:             d.Token,
+			CACertHashes:      []string{"sha256:" + strings.TrimPrefix(d.CAHash, "sha256:")},
+		}},
+		NodeRegistration: n.registration(),
+	}
+	if n.Member.Role == spec.Controller {
+		join.ControlPlane.LocalAPIEndpoint = n.apiEndpoint()
+	}
+	return render(n.Cluster.KubeadmPatches, join)
+}
+
+func (n Node) check() error {
+	if !n.IP.IsValid() {
+		return fmt.Errorf("the IP address of node %s is not known", n.Member.Name)
+	}
+	return nil
+}
+
+func (n Node) ip() string { return n.IP.Unmap().String() }
+
+func (n Node) apiEndpoint() apiEndpoint {
+	return apiEndpoint{AdvertiseAddress: n.ip(), BindPort: n.Cluster.Endpoint.Port}
+}
+
+func (n Node) registration() nodeRegistration {
+	return nodeRegistration{
+		Name:      n.Member.Name,
+		CRISocket: criSocket,
+		// Given null, kubeadm would taint a controller by itself.
+		Taints: append([]spec.Taint{}, n.Member.Taints...),
+		registrationLists: registrationLists{
+			// Left alone, the kubelet takes the link with the default route.
+			KubeletExtraArgs:      []argument{{Name: "node-ip", Value: n.ip()}},
+			IgnorePreflightErrors: []string{manifestsCheck},
+		},
+	}
+}

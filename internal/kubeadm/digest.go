@@ -1,0 +1,51 @@
+package kubeadm
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strconv"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// Digest identifies the inputs of what kubeadm writes on this node. It is not
+// taken over rendered bytes, so that a new provider release restarts nothing.
+// The other controllers' addresses are left out: no client reaches this node
+// by them.
+func Digest(n Node) string {
+	c := n.Cluster
+	inputs := []string{n.Member.Name, n.ip(), c.Endpoint.String(), c.KubernetesVersion}
+	patches := ofKind(c.KubeadmPatches, spec.KubeletConfiguration, spec.JoinConfiguration)
+	if n.Member.Role == spec.Controller {
+		inputs = append(inputs, n.Member.Address, c.Name, c.PodCIDR.String(), c.ServiceCIDR.String(), strconv.FormatBool(c.KubeProxy))
+		patches = c.KubeadmPatches
+	}
+	for _, patch := range patches {
+		inputs = append(inputs, patch.Kind, patch.JSON)
+	}
+	return digest(inputs)
+}
+
+// EtcdDigest identifies the inputs of etcd's manifest alone, so that a change
+// to another component does not restart a member.
+func EtcdDigest(n Node) string {
+	inputs := []string{n.Member.Name, n.ip(), n.Cluster.KubernetesVersion}
+	for _, patch := range ofKind(n.Cluster.KubeadmPatches, spec.ClusterConfiguration, spec.InitConfiguration, spec.JoinConfiguration) {
+		for _, field := range []string{"etcd", "imageRepository", "patches"} {
+			if value := patch.Field(field); value != nil {
+				inputs = append(inputs, patch.Kind, field, string(value))
+			}
+		}
+	}
+	return digest(inputs)
+}
+
+func digest(inputs []string) string {
+	var text []byte
+	for _, input := range inputs {
+		text = fmt.Appendf(text, "%d:%s", len(input), input)
+	}
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
+}
