@@ -1,0 +1,117 @@
+package persist
+
+import (
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+const (
+	// ScriptPath is where a node has the script.
+	ScriptPath = "/etc/liveboot/persist"
+
+	configPath   = "/etc/liveboot/node.json"
+	configFormat = 1
+)
+
+//go:embed script units
+var sources embed.FS
+
+// scriptParts are joined in this order. All but the first and the last only
+// define things.
+var scriptParts = []string{
+	"header", "choose", "machine", "disks", "record", "sync", "extensions",
+	"open", "consent", "format", "claim", "erase", "status", "main",
+}
+
+// Config tells a node who it is. It is boot data, and so holds no consent.
+type Config struct {
+	ClusterID string   `json:"cluster_id"`
+	Name      string   `json:"name"`
+	MAC       spec.MAC `json:"mac"`
+	// Disk is the disk that was declared, or empty for the smallest.
+	Disk       string `json:"disk,omitempty"`
+	BootDigest string `json:"boot_digest"`
+}
+
+type storedConfig struct {
+	Format int `json:"format"`
+	Config
+}
+
+// Asset is a file for Ignition to write.
+type Asset struct {
+	Path    string
+	Mode    fs.FileMode
+	Content []byte
+}
+
+// Unit is a systemd unit. One without Contents belongs to the OS, and only
+// gains drop-ins.
+type Unit struct {
+	Name, Contents string
+	Enabled        bool
+	DropIns        []DropIn
+}
+
+// DropIn amends a unit.
+type DropIn struct {
+	Name, Contents string
+}
+
+// Script returns the node's script, which needs no other file to choose a disk.
+func Script() []byte {
+	var script []byte
+	for i, part := range scriptParts {
+		if i > 0 {
+			script = append(script, '\n')
+		}
+		script = append(script, source("script/"+part+".sh")...)
+	}
+	return script
+}
+
+// Files returns the files that a node must boot with.
+func Files(c Config) ([]Asset, error) {
+	if c.ClusterID == "" || c.Name == "" {
+		return nil, errors.New("a persistent partition needs a cluster id and a node name")
+	}
+	config, err := json.Marshal(storedConfig{Format: configFormat, Config: c})
+	if err != nil {
+		return nil, fmt.Errorf("encoding %s: %w", configPath, err)
+	}
+	return []Asset{
+		{Path: ScriptPath, Mode: 0o755, Content: Script()},
+		{Path: configPath, Mode: 0o644, Content: append(config, '\n')},
+		{Path: "/etc/udev/rules.d/90-liveboot-persist.rules", Mode: 0o644, Content: []byte(source("units/late-disk.rules"))},
+	}, nil
+}
+
+// Units returns the unit that opens the partition, and the drop-ins that make
+// its users wait for it.
+func Units() []Unit {
+	waiting := func(service string) Unit {
+		return Unit{
+			Name:    service + ".service",
+			DropIns: []DropIn{{Name: "20-liveboot-persist.conf", Contents: source("units/" + service + ".conf")}},
+		}
+	}
+	return []Unit{
+		{Name: "liveboot-persist.service", Contents: source("units/liveboot-persist.service"), Enabled: true},
+		waiting("sshd-keygen"),
+		waiting("containerd"),
+		waiting("kubelet"),
+	}
+}
+
+func source(name string) string {
+	content, err := sources.ReadFile(name)
+	if err != nil {
+		panic(err) // The names are constants, and the files are compiled in.
+	}
+	return string(content)
+}

@@ -1,0 +1,130 @@
+package persist
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// Runner runs a command on a node, as root, and returns its standard output.
+// The text of a failure includes the command's standard error.
+type Runner interface {
+	Run(ctx context.Context, stdin io.Reader, argv ...string) ([]byte, error)
+}
+
+// Client gives orders to the script on one node. Each can be cut short at any
+// point and given again.
+type Client struct {
+	runner Runner
+}
+
+// NewClient returns a client for the node that r reaches.
+func NewClient(r Runner) *Client { return &Client{runner: r} }
+
+// RefusedError says why the node would not write to a disk.
+type RefusedError struct {
+	Finding string `json:"finding"`
+	Remedy  string `json:"remedy"`
+}
+
+func (e *RefusedError) Error() string { return e.Finding + ". " + e.Remedy + "." }
+
+// Claimed describes a node's open partition.
+type Claimed struct {
+	// Fresh is true if this call made the filesystem.
+	Fresh bool `json:"fresh"`
+	// Disk is a link in /dev/disk/by-id, if the disk has one.
+	Disk string `json:"disk"`
+	// SizeBytes is the size of the partition.
+	SizeBytes int64 `json:"size_bytes"`
+	// Rejected says why each other device lost, if a disk was chosen.
+	Rejected []string `json:"rejected"`
+	Warnings []string `json:"warnings"`
+}
+
+type claimRequest struct {
+	Record         storedRecord `json:"record"`
+	Disk           string       `json:"disk"`
+	AllowWipe      bool         `json:"allow_wipe"`
+	AbandonCluster string       `json:"abandon_cluster"`
+}
+
+// Claim opens the node's partition and leaves its record alone. If there is
+// none, it makes one with the record r, on the named disk or else the smallest.
+// It returns a *RefusedError if the machine lacks r.MAC or booted as another
+// node, if no disk will do, or if consent does not cover what the disk holds.
+func (c *Client) Claim(ctx context.Context, r Record, disk string, consent spec.Consent) (Claimed, error) {
+	request, err := json.Marshal(claimRequest{
+		Record: r.stored(), Disk: disk,
+		AllowWipe: consent.AllowWipe, AbandonCluster: consent.AbandonCluster,
+	})
+	if err != nil {
+		return Claimed{}, fmt.Errorf("encoding the node's record: %w", err)
+	}
+	out, err := c.runRefusable(ctx, bytes.NewReader(request), "claim")
+	var claimed Claimed
+	if err == nil {
+		err = json.Unmarshal(out, &claimed)
+	}
+	if err != nil {
+		return Claimed{}, fmt.Errorf("claiming the persistent partition: %w", err)
+	}
+	return claimed, nil
+}
+
+// WriteRecord replaces the record on the open partition, durably.
+func (c *Client) WriteRecord(ctx context.Context, r Record) error {
+	record, err := json.Marshal(r.stored())
+	if err == nil {
+		_, err = c.run(ctx, bytes.NewReader(record), "write-record")
+	}
+	if err != nil {
+		return fmt.Errorf("writing the node's record: %w", err)
+	}
+	return nil
+}
+
+// PutExtension has the node download and verify a system extension, unless it
+// has it already, and merge it now and at every boot.
+func (c *Client) PutExtension(ctx context.Context, name, url, sha256 string) error {
+	// A mirror's URL may carry a login, and sudo logs its arguments.
+	if _, err := c.run(ctx, bytes.NewReader([]byte(url)), "put-extension", name, sha256); err != nil {
+		return fmt.Errorf("installing the %s extension: %w", name, err)
+	}
+	return nil
+}
+
+// Erase stops all that uses this node's partition, wipes it and removes its
+// entry. A node that has none is left alone. It returns a *RefusedError if the
+// machine booted into another cluster.
+func (c *Client) Erase(ctx context.Context, clusterID string) error {
+	if _, err := c.runRefusable(ctx, nil, "erase", clusterID); err != nil {
+		return fmt.Errorf("erasing the persistent partition: %w", err)
+	}
+	return nil
+}
+
+func (c *Client) run(ctx context.Context, stdin io.Reader, args ...string) ([]byte, error) {
+	return c.runner.Run(ctx, stdin, append([]string{ScriptPath}, args...)...)
+}
+
+func (c *Client) runRefusable(ctx context.Context, stdin io.Reader, args ...string) ([]byte, error) {
+	out, err := c.run(ctx, stdin, args...)
+	if err != nil {
+		return nil, err
+	}
+	var answer struct {
+		Refused *RefusedError `json:"refused"`
+	}
+	if err := json.Unmarshal(out, &answer); err != nil {
+		return nil, fmt.Errorf("reading the node's answer: %w", err)
+	}
+	if answer.Refused != nil {
+		return nil, answer.Refused
+	}
+	return out, nil
+}

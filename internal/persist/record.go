@@ -1,0 +1,57 @@
+package persist
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// recordFormat must agree with RECORD_FORMAT in the script.
+const recordFormat = 1
+
+// Record is what a partition says of its node. It holds no secret.
+type Record struct {
+	ClusterID  string    `json:"cluster_id"`
+	Generation string    `json:"generation"`
+	Name       string    `json:"name"`
+	Role       spec.Role `json:"role"`
+	MAC        spec.MAC  `json:"mac"`
+	// Joined puts the partition beyond the reach of allow_wipe.
+	Joined        bool      `json:"joined"`
+	Declared      spec.Node `json:"declared"`
+	KubeadmDigest string    `json:"kubeadm_digest,omitempty"`
+	EtcdDigest    string    `json:"etcd_digest,omitempty"`
+	// Generated maps the path of each file that kubeadm wrote to its SHA-256.
+	Generated map[string]string `json:"generated,omitempty"`
+}
+
+type storedRecord struct {
+	Format int `json:"format"`
+	Record
+}
+
+func (r Record) stored() storedRecord {
+	return storedRecord{Format: recordFormat, Record: r}
+}
+
+// decodeStored looks at the format first, as a newer one may have any shape.
+func decodeStored[T Config | Record](what string, data []byte, format int) (T, error) {
+	var value T
+	var header struct {
+		Format int `json:"format"`
+	}
+	if err := json.Unmarshal(data, &header); err != nil {
+		return value, fmt.Errorf("reading %s: %w", what, err)
+	}
+	if header.Format > format {
+		return value, fmt.Errorf("%s has format %d, and this provider reads only format %d; upgrade the provider", what, header.Format, format)
+	}
+	if header.Format < 1 {
+		return value, fmt.Errorf("%s has no format version, so liveboot did not write it", what)
+	}
+	if err := json.Unmarshal(data, &value); err != nil {
+		return value, fmt.Errorf("reading %s: %w", what, err)
+	}
+	return value, nil
+}

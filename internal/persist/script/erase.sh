@@ -1,0 +1,88 @@
+# Erasing this node's partition, and nothing else.
+
+# Any of these may be missing or stopped already. What counts is that the
+# filesystem can be made read-only afterwards.
+stop_workloads() {
+	local task
+	rm -f "$OPEN_FLAG"
+	touch "$ERASING_FLAG"
+	systemctl stop kubelet.service || true
+	# Containers outlive both the kubelet and containerd.
+	for task in $(timeout 30 ctr --namespace k8s.io tasks list --quiet); do
+		timeout 30 ctr --namespace k8s.io tasks delete --force "$task" >&2 &
+	done
+	wait
+	systemctl stop containerd.service || true
+	systemctl kill --signal KILL containerd.service 2>/dev/null || true
+	systemctl stop kubepods.slice 2>/dev/null || true
+}
+
+# Lazily, because a pod's network volume may never answer again.
+unmount_workloads() {
+	local targets target dir
+	targets=$(findmnt --list --noheadings --output TARGET | sort -r)
+	while read -r target; do
+		if [[ $target == /run/containerd/* ]]; then umount --lazy "$target" || true; fi
+	done <<<"$targets"
+	for dir in "${BOUND[@]}"; do
+		if [[ $dir -ef $MOUNT$dir ]]; then umount --lazy "$dir"; fi
+	done
+}
+
+# Many disks cannot discard, and zeroing a whole one takes hours.
+overwrite_secrets() {
+	local dir
+	for dir in "$MOUNT"/{"$HOST_KEYS",etc/kubernetes,var/lib/etcd,var/lib/kubelet/pki} "$SETS" "$PARTITION_LEDGER"; do
+		if [[ -d $dir ]]; then find "$dir" -xdev -type f -exec shred --iterations 0 --zero {} + || return; fi
+	done
+}
+
+# Each process started since an extension was merged, this one too, keeps its
+# image open and the filesystem busy. Read-only, it can write nothing back.
+release_filesystem() {
+	local try
+	for try in {1..10}; do
+		if mount -o remount,ro "$MOUNT"; then
+			umount --lazy "$MOUNT"
+			return
+		fi
+		sleep 1
+	done
+	die "something still writes to $MOUNT after $try seconds; reboot the machine and try again"
+}
+
+# cmd_erase CLUSTER_ID
+cmd_erase() {
+	if [[ $1 != "$cluster_id" ]]; then
+		refuse "the machine booted as node $node_name of cluster $cluster_id, not of cluster $1" \
+			"Check the node's address"
+	fi
+	await_own 0
+	if ((${#own_disks[@]} > 1)); then
+		refuse "$(ambiguity)" "Remove or wipe the copy that is out of date"
+	elif [[ ! $part ]]; then
+		if mountpoint -q "$MOUNT"; then die "$MOUNT is mounted, but no disk has this node's partition"; fi
+		echo '{"erased": false}'
+		return
+	fi
+
+	set_verdict unusable "erasing the partition has not finished"
+	stop_workloads
+	# From here on no boot will open what is left.
+	name_part "$UNFINISHED"
+	if mountpoint -q "$MOUNT"; then
+		unmount_workloads
+		unmerge_extensions || warn "the extensions could not be unmerged"
+		overwrite_secrets || warn "some keys could not be overwritten"
+		release_filesystem
+	fi
+	expose_part || die "the kernel does not present $part; reboot the machine and try again"
+	blkdiscard "$part" &>/dev/null || true
+	zero_ends "$part"
+	edit_table --delete "$disk" "$(part_number)"
+	partx --delete --nr "$(part_number)" "$disk" 2>/dev/null || true
+
+	disk=
+	set_verdict absent "the partition was erased"
+	echo '{"erased": true}'
+}

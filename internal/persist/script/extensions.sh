@@ -1,0 +1,72 @@
+# System extensions. Each is stored as NAME/SHA256.raw, with a link NAME/current.
+
+readonly EXTENSIONS=$MOUNT/extensions
+readonly EXTENSION_LINKS=/run/extensions
+
+# Prints a line for each: NAME SHA256.
+stored_extensions() {
+	local current
+	for current in "$EXTENSIONS"/*/current; do
+		[[ -f $current ]] || continue
+		printf '%s %s\n' "$(basename "${current%/*}")" "$(basename "$(readlink "$current")" .raw)"
+	done
+}
+
+# The lock is closed here, lest whatever serves a mounted image keep it.
+refresh_extensions() { systemd-sysext refresh >&2 9>&- && systemctl daemon-reload; }
+
+merge_extensions() {
+	local stored name sha256
+	stored=$(stored_extensions) || return
+	[[ $stored ]] || return 0
+	mkdir -p "$EXTENSION_LINKS" || return
+	while read -r name sha256; do
+		relink "$EXTENSIONS/$name/$sha256.raw" "$EXTENSION_LINKS/$name.raw" || return
+	done <<<"$stored"
+	refresh_extensions
+}
+
+unmerge_extensions() {
+	local link
+	for link in "$EXTENSION_LINKS"/*.raw; do
+		if [[ $(readlink "$link") == "$EXTENSIONS"/* ]]; then rm "$link" || return; fi
+	done
+	refresh_extensions
+}
+
+# download URL SHA256 FILE
+download() {
+	local new=${3%/*}/$STAGED got
+	if ! curl --fail --silent --show-error --location --globoff --proto '=http,https' \
+		--retry 3 --connect-timeout 20 --speed-limit 1024 --speed-time 60 --output "$new" --url "$1"; then
+		rm -f "$new"
+		die "the node could not download the image; check its route to the boot server or mirror"
+	fi
+	got=$(digest <"$new")
+	if [[ $got != "$2" ]]; then
+		rm -f "$new"
+		die "the download has SHA-256 $got rather than $2; check the mirror"
+	fi
+	sync "$new"
+	mv -T "$new" "$3"
+}
+
+# cmd_put_extension NAME SHA256 reads the image's URL from standard input.
+cmd_put_extension() {
+	local name=$1 sha256=${2,,} url image old
+	[[ $name =~ ^[A-Za-z0-9][A-Za-z0-9._-]*$ ]] || die "'$name' cannot be the name of an extension"
+	[[ $sha256 =~ ^[0-9a-f]{64}$ ]] || die "'$2' is not a SHA-256 digest"
+	require_open
+	url=$(cat)
+	image=$EXTENSIONS/$name/$sha256.raw
+	mkdir -p "${image%/*}"
+	if [[ ! -f $image || $(digest <"$image") != "$sha256" ]]; then
+		download "$url" "$sha256" "$image"
+	fi
+	relink "$sha256.raw" "$EXTENSIONS/$name/current"
+	sync --file-system "$image"
+	merge_extensions
+	for old in "$EXTENSIONS/$name"/*.raw; do
+		if [[ $old != "$image" ]]; then rm "$old"; fi
+	done
+}

@@ -1,0 +1,46 @@
+# Describing the node. This takes no lock and writes nothing.
+
+changed_files() {
+	local path changed=()
+	load_declared
+	for path in "${!declared[@]}"; do
+		is_installed "$path" || changed+=("$path")
+	done
+	json_strings "${changed[@]}" | jq '{changed_files: sort}'
+}
+
+changed_generated() {
+	local generated sha256 path changed=()
+	generated=$(jq -r '.generated // {} | to_entries[] | "\(.value) \(.key)"' "$RECORD")
+	while read -r sha256 path; do
+		if [[ $path && ! (-f $path && $(digest <"$path") == "$sha256") ]]; then changed+=("$path"); fi
+	done <<<"$generated"
+	json_strings "${changed[@]}" | jq '{changed_generated: sort}'
+}
+
+# Prints objects to be merged, the later over the earlier.
+partition_facts() {
+	if [[ ! -e $VERDICT ]]; then
+		echo '{"state": "unusable", "detail": "liveboot-persist.service has not run"}'
+		return
+	fi
+	cat "$VERDICT"
+	if ! is_open; then
+		jq 'select(.state == "open") | {state: "unusable", detail: "the partition is not fully mounted"}' "$VERDICT"
+	elif ! is_own_record <"$RECORD"; then
+		echo '{"state": "unusable", "detail": "the record can no longer be read, or is not that of this node"}'
+	else
+		jq '{record: .}' "$RECORD"
+		changed_files
+		changed_generated
+		stored_extensions | jq -Rn '{extensions: [inputs | split(" ") | {key: .[0], value: .[1]}] | from_entries}'
+	fi
+}
+
+cmd_status() {
+	{
+		machine_facts
+		jq '{config: .}' "$CONFIG"
+		partition_facts
+	} | jq --slurp add
+}
