@@ -1,0 +1,105 @@
+package bootserver
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/netboot"
+)
+
+// downloadTimeout bounds a call that fetches images.
+const downloadTimeout = 2 * time.Hour
+
+type api struct {
+	mux   *http.ServeMux
+	token token
+	log   *slog.Logger
+}
+
+func newAPI(l *local, t token) http.Handler {
+	a := api{mux: http.NewServeMux(), token: t, log: l.log}
+	a.mux.HandleFunc("GET /healthz", l.server.Health)
+
+	command(a, opPublish, l.Publish)
+	command(a, opWithdraw, func(ctx context.Context, k entryKey) error { return l.Withdraw(ctx, k.MAC, k.Generation) })
+	query(a, opEntry, func(ctx context.Context, k entryKey) (inventory.Entry, error) { return l.Entry(ctx, k.MAC) })
+	query(a, opProgress, func(ctx context.Context, k entryKey) (netboot.Progress, error) { return l.Progress(ctx, k.MAC) })
+	query(a, opOffer, func(ctx context.Context, r offerRequest) (Download, error) {
+		return l.Offer(ctx, r.Asset, r.NodeAddress)
+	})
+
+	command(a, opSetPin, l.SetPin)
+	query(a, opPin, func(ctx context.Context, k pinKey) (inventory.Pin, error) { return l.Pin(ctx, k.ClusterID, k.Address) })
+	command(a, opDropPin, func(ctx context.Context, k pinKey) error { return l.DropPin(ctx, k.ClusterID, k.Address) })
+
+	command(a, opGrantPermit, func(ctx context.Context, k permitKey) error { return l.GrantPermit(ctx, k.ClusterID) })
+	command(a, opClaimPermit, func(ctx context.Context, k permitKey) error { return l.ClaimPermit(ctx, k.ClusterID, k.MAC) })
+	command(a, opDropPermit, func(ctx context.Context, k permitKey) error { return l.DropPermit(ctx, k.ClusterID) })
+	return a.mux
+}
+
+func command[In any](a api, op operation[In, nothing], do func(context.Context, In) error) {
+	query(a, op, func(ctx context.Context, in In) (nothing, error) { return nothing{}, do(ctx, in) })
+}
+
+// query is the only way to add an operation, so none can lack the token check.
+func query[In, Out any](a api, op operation[In, Out], do func(context.Context, In) (Out, error)) {
+	a.mux.HandleFunc("POST "+op.path, func(w http.ResponseWriter, r *http.Request) {
+		ctx := r.Context()
+		log := a.log.With("path", op.path, "client", r.RemoteAddr)
+		if secret, ok := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); !ok || !a.token.accepts(secret) {
+			log.WarnContext(ctx, "refused an API call with a wrong token")
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			respond(w, http.StatusUnauthorized, failure{Message: "the token is wrong: use the content of the file named token in the server's directory"})
+			return
+		}
+
+		var in In
+		// A field that this server would drop means that the provider is newer.
+		decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&in); err != nil {
+			if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+				respond(w, http.StatusRequestEntityTooLarge, failure{Message: fmt.Sprintf("the request is over the limit of %d bytes", maxBodyBytes)})
+			} else {
+				respond(w, http.StatusBadRequest, failure{Message: fmt.Sprintf("the request cannot be read (%v): run the same version of liveboot on both sides", err)})
+			}
+			return
+		}
+
+		if op.downloads {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, downloadTimeout)
+			defer cancel()
+			// The read deadline too, because passing it cancels the request.
+			// These fail only on a closed connection.
+			deadline, control := time.Now().Add(downloadTimeout+time.Minute), http.NewResponseController(w)
+			_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline)
+		}
+		out, err := do(ctx, in)
+		if err != nil {
+			status, f := failureOf(err)
+			if f.Code == "" {
+				log.ErrorContext(ctx, "an API call failed", "error", err)
+			}
+			respond(w, status, f)
+			return
+		}
+		log.DebugContext(ctx, "answered an API call")
+		respond(w, http.StatusOK, out)
+	})
+}
+
+func respond[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	// An error means that the client has gone, and there is nobody to tell.
+	_ = json.NewEncoder(w).Encode(body)
+}

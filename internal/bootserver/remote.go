@@ -1,0 +1,171 @@
+package bootserver
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/netboot"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+const (
+	connectTimeout = 5 * time.Second
+	callTimeout    = 45 * time.Second
+)
+
+type remote struct {
+	base      string
+	secret    string
+	transport *http.Transport
+}
+
+// Remote returns a client of the standing server at a URL. It does no I/O.
+func Remote(rawURL, tokenText string) (Service, error) {
+	base, err := parseURL(rawURL)
+	if err != nil {
+		return nil, err
+	}
+	t, err := parseToken(tokenText)
+	if err != nil {
+		return nil, err
+	}
+	return &remote{base: base, secret: t.secret, transport: &http.Transport{
+		// Keepalives notice a server that dies during a long download.
+		DialContext:         (&net.Dialer{Timeout: connectTimeout, KeepAlive: 15 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 2 * connectTimeout,
+		IdleConnTimeout:     time.Minute,
+		MaxIdleConnsPerHost: 16,
+		TLSClientConfig: &tls.Config{
+			MinVersion: tls.VersionTLS13,
+			// No authority signed the certificate. The fingerprint stands in
+			// for one, and is checked before the secret is sent.
+			InsecureSkipVerify: true,
+			VerifyConnection: func(s tls.ConnectionState) error {
+				if len(s.PeerCertificates) == 0 || fingerprint(s.PeerCertificates[0].Raw) != t.fingerprint {
+					return errors.New("its certificate is not the one that the token names")
+				}
+				return nil
+			},
+		},
+	}}, nil
+}
+
+// parseURL never repeats its input, which might be a misplaced token.
+func parseURL(text string) (string, error) {
+	text = strings.TrimSpace(text)
+	if !strings.Contains(text, "://") && !tokenSyntax.MatchString(text) {
+		text = "https://" + text
+	}
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" {
+		return "", errors.New("the boot server's URL must be that of its API, in the form https://host:8443")
+	}
+	return "https://" + u.Host, nil
+}
+
+func call[In, Out any](ctx context.Context, r *remote, op operation[In, Out], in In) (out Out, err error) {
+	if !op.downloads {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, callTimeout)
+		defer cancel()
+	}
+	body, err := json.Marshal(in)
+	if err != nil {
+		return out, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.base+op.path, bytes.NewReader(body))
+	if err != nil {
+		return out, err
+	}
+	request.Header.Set("Authorization", "Bearer "+r.secret)
+	request.Header.Set("Content-Type", "application/json")
+	// This lets the transport send the call again when a kept connection turns
+	// out to be dead, as it is after the server restarts.
+	request.Header["Idempotency-Key"] = nil
+	response, err := r.transport.RoundTrip(request)
+	if err != nil {
+		return out, fmt.Errorf("calling the boot server at %s: %w; check that it runs, and that the URL and the token are its own", r.base, err)
+	}
+	defer response.Body.Close()
+
+	decoder := json.NewDecoder(io.LimitReader(response.Body, maxBodyBytes))
+	if response.StatusCode == http.StatusOK {
+		if err := decoder.Decode(&out); err != nil {
+			return out, fmt.Errorf("reading the answer of the boot server at %s: %w", r.base, err)
+		}
+		return out, nil
+	}
+	var f failure
+	if decoder.Decode(&f) != nil || f.Message == "" {
+		return out, fmt.Errorf("the boot server at %s answered %s to %s: run the same version of liveboot on both sides", r.base, response.Status, op.path)
+	}
+	return out, fmt.Errorf("the boot server at %s: %w", r.base, f)
+}
+
+func order[In any](ctx context.Context, r *remote, op operation[In, nothing], in In) error {
+	_, err := call(ctx, r, op, in)
+	return err
+}
+
+func (r *remote) Standing() bool               { return true }
+func (r *remote) Listen(context.Context) error { return nil }
+
+func (r *remote) Close() error {
+	r.transport.CloseIdleConnections()
+	return nil
+}
+
+func (r *remote) Publish(ctx context.Context, e inventory.Entry) error {
+	return order(ctx, r, opPublish, e)
+}
+
+func (r *remote) Entry(ctx context.Context, mac spec.MAC) (inventory.Entry, error) {
+	return call(ctx, r, opEntry, entryKey{MAC: mac})
+}
+
+func (r *remote) Withdraw(ctx context.Context, mac spec.MAC, generation string) error {
+	return order(ctx, r, opWithdraw, entryKey{MAC: mac, Generation: generation})
+}
+
+func (r *remote) Progress(ctx context.Context, mac spec.MAC) (netboot.Progress, error) {
+	return call(ctx, r, opProgress, entryKey{MAC: mac})
+}
+
+func (r *remote) Offer(ctx context.Context, a Asset, nodeAddress string) (Download, error) {
+	return call(ctx, r, opOffer, offerRequest{Asset: a, NodeAddress: nodeAddress})
+}
+
+func (r *remote) SetPin(ctx context.Context, p inventory.Pin) error {
+	return order(ctx, r, opSetPin, p)
+}
+
+func (r *remote) Pin(ctx context.Context, clusterID, address string) (inventory.Pin, error) {
+	return call(ctx, r, opPin, pinKey{ClusterID: clusterID, Address: address})
+}
+
+func (r *remote) DropPin(ctx context.Context, clusterID, address string) error {
+	return order(ctx, r, opDropPin, pinKey{ClusterID: clusterID, Address: address})
+}
+
+func (r *remote) GrantPermit(ctx context.Context, clusterID string) error {
+	return order(ctx, r, opGrantPermit, permitKey{ClusterID: clusterID})
+}
+
+func (r *remote) ClaimPermit(ctx context.Context, clusterID string, mac spec.MAC) error {
+	return order(ctx, r, opClaimPermit, permitKey{ClusterID: clusterID, MAC: mac})
+}
+
+func (r *remote) DropPermit(ctx context.Context, clusterID string) error {
+	return order(ctx, r, opDropPermit, permitKey{ClusterID: clusterID})
+}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
+)
+
+func serveCommand(version string) *cobra.Command {
+	var (
+		config                          bootserver.Config
+		apiAddress, logLevel, logFormat string
+	)
+	command := &cobra.Command{
+		Use:   "serve --directory DIRECTORY",
+		Short: "Run a standing boot server",
+		Long: "Run a standing boot server, so that nodes can boot while Terraform is not running.\n\n" +
+			"Give the provider the API's URL and the content of DIRECTORY/token, which is made on the first start.",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if config.Directory == "" {
+				return errors.New("--directory is required: it says where to keep the inventory, the images and the token")
+			}
+			if config.HTTPPort < 1 || config.HTTPPort > 65535 {
+				return fmt.Errorf("--http-port is %d, and must be from 1 to 65535", config.HTTPPort)
+			}
+			log, err := newLogger(command.ErrOrStderr(), logLevel, logFormat)
+			if err != nil {
+				return err
+			}
+			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			// A second signal then ends the process without waiting.
+			context.AfterFunc(ctx, stop)
+
+			log.InfoContext(ctx, "starting", "version", version, "directory", config.Directory)
+			if err := bootserver.Serve(ctx, config, apiAddress, log); err != nil {
+				return failure{err}
+			}
+			return nil
+		},
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&config.Directory, "directory", "", "where to keep the inventory, the images and the token (required)")
+	flags.StringVar(&config.Address, "address", "", "IPv4 address to boot machines from (default: the one that faces each machine)")
+	flags.IntVar(&config.HTTPPort, "http-port", bootserver.DefaultHTTPPort, "port for scripts, images and Ignition configs")
+	flags.StringVar(&apiAddress, "api-address", bootserver.DefaultAPIAddress, "host:port of the API that the provider calls")
+	flags.StringVar(&config.IPXEDirectory, "ipxe-directory", bootserver.DefaultIPXEDirectory, "where the iPXE loaders are")
+	flags.BoolVar(&config.DisableDHCP, "no-dhcp", false, "do not run proxyDHCP; the site's DHCP server names the boot files")
+	flags.StringVar(&logLevel, "log-level", "info", "debug, info, warn or error")
+	flags.StringVar(&logFormat, "log-format", "text", "text or json")
+	return command
+}
+
+func newLogger(out io.Writer, levelName, format string) (*slog.Logger, error) {
+	var level slog.Level
+	if level.UnmarshalText([]byte(levelName)) != nil {
+		return nil, fmt.Errorf("--log-level is %q, and must be debug, info, warn or error", levelName)
+	}
+	options := &slog.HandlerOptions{Level: level}
+	switch format {
+	case "text":
+		return slog.New(slog.NewTextHandler(out, options)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(out, options)), nil
+	}
+	return nil, fmt.Errorf("--log-format is %q, and must be text or json", format)
+}

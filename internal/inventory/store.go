@@ -1,0 +1,140 @@
+// Package inventory keeps boot entries, host key pins and init permits in a
+// directory that several processes may use at once.
+package inventory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// format is the version of the directory's layout and of every file in it.
+const format = 1
+
+const (
+	formatFile    = "format"
+	writeLockFile = "write.lock"
+	serveLockFile = "serve.lock"
+	revisionFile  = "revision"
+	entriesDir    = "entries"
+	pinsDir       = "pins"
+	permitsDir    = "permits"
+
+	lockPatience = 30 * time.Second
+	lockRetry    = 5 * time.Millisecond
+)
+
+// ErrNotFound means that the inventory has no such entry or pin.
+var ErrNotFound = errors.New("not in the boot server's inventory")
+
+// Store is an inventory directory. It is safe for concurrent use.
+type Store struct {
+	dir string
+
+	mu    sync.Mutex
+	index index
+}
+
+// New returns the store in dir. It does no I/O, and only a write creates the
+// directory.
+func New(dir string) *Store { return &Store{dir: dir} }
+
+// Prepare creates the directory, unless it is there, and checks its format.
+func (s *Store) Prepare() error {
+	if exists, err := s.exists(); exists || err != nil {
+		return err
+	}
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return fmt.Errorf("creating the inventory: %w", err)
+	}
+	// The format comes last: it marks the directory as complete.
+	if _, err := os.Lstat(s.path(".gitignore")); errors.Is(err, fs.ErrNotExist) {
+		if err := WriteFile(s.path(".gitignore"), []byte("*\n")); err != nil {
+			return err
+		}
+	}
+	return WriteFile(s.path(formatFile), fmt.Appendf(nil, "%d\n", format))
+}
+
+// Acquire makes this process the one that serves the directory, until it calls
+// release or ends.
+func (s *Store) Acquire() (release func() error, err error) {
+	if err := s.Prepare(); err != nil {
+		return nil, err
+	}
+	lock := flock.New(s.path(serveLockFile))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("locking the inventory: %w", err)
+	}
+	if !locked {
+		return nil, fmt.Errorf("another process already serves %s: wait for it to end or, if it is a standing boot server, give the provider its URL and token", s.dir)
+	}
+	return lock.Unlock, nil
+}
+
+func (s *Store) path(names ...string) string {
+	return filepath.Join(append([]string{s.dir}, names...)...)
+}
+
+// exists reports whether the directory holds an inventory that this version
+// can use.
+func (s *Store) exists() (bool, error) {
+	name := s.path(formatFile)
+	data, err := os.ReadFile(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err != nil {
+		return false, fmt.Errorf("reading the inventory: %w", err)
+	}
+	found, err := strconv.Atoi(strings.TrimSpace(string(data)))
+	switch {
+	case err != nil || found < 1:
+		return false, fmt.Errorf("%s holds no format version, so %s is not a liveboot inventory: choose another directory", name, s.dir)
+	case found > format:
+		return false, fmt.Errorf("the inventory in %s has format %d, and this version of liveboot knows only format %d: upgrade liveboot", s.dir, found, format)
+	}
+	return true, nil
+}
+
+// create runs f under the write lock, in a directory that it makes if need be.
+func (s *Store) create(ctx context.Context, f func() error) error {
+	if err := s.Prepare(); err != nil {
+		return err
+	}
+	return s.locked(ctx, f)
+}
+
+// amend runs f under the write lock, or returns absent if there is no inventory.
+func (s *Store) amend(ctx context.Context, absent error, f func() error) error {
+	exists, err := s.exists()
+	if err != nil {
+		return err
+	}
+	if !exists {
+		return absent
+	}
+	return s.locked(ctx, f)
+}
+
+// locked opens the lock file anew for each call, so that it keeps out other
+// goroutines as well as other processes.
+func (s *Store) locked(ctx context.Context, f func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+	defer cancel()
+	lock := flock.New(s.path(writeLockFile))
+	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
+		return fmt.Errorf("waiting for the lock %s: %w", lock.Path(), err)
+	}
+	return errors.Join(f(), lock.Unlock())
+}

@@ -1,0 +1,108 @@
+package netboot
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
+)
+
+// imageTimeout lets a whole rack share one slow link.
+const imageTimeout = time.Hour
+
+// Offer serves a verified file, and returns the URL at which the node with
+// this address can fetch it for as long as the listener is open.
+func (l *Listener) Offer(ctx context.Context, file flatcar.File, name, nodeAddress string) (string, error) {
+	self := l.config.Address
+	if !self.IsValid() {
+		var err error
+		if self, err = facing(ctx, nodeAddress); err != nil {
+			return "", err
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.offered[file.SHA256] = file
+	return baseURL(netip.AddrPortFrom(self, l.ports.HTTP)) + "/assets/sha256/" + file.SHA256 + "/" + url.PathEscape(name), nil
+}
+
+func (l *Listener) getOffered(w http.ResponseWriter, r *http.Request) {
+	l.mu.Lock()
+	file, ok := l.offered[r.PathValue("sum")]
+	l.mu.Unlock()
+	if !ok {
+		http.NotFound(w, r)
+		return
+	}
+	allowImageTime(w)
+	content, err := openImage(file)
+	if err != nil {
+		l.unavailable(w, r, err)
+		return
+	}
+	defer content.Close()
+	sendImage(w, r, file, content)
+}
+
+// getOSImage has the version in its path so that an entry published in the
+// middle of a boot cannot pair one release's kernel with another's initrd.
+func (l *Listener) getOSImage(w http.ResponseWriter, r *http.Request) {
+	entry, ok := l.machine(w, r, r.PathValue("mac"))
+	if !ok {
+		return
+	}
+	name := r.PathValue("name")
+	if name != flatcar.KernelFile && name != flatcar.InitrdFile || r.PathValue("version") != entry.Release.Version {
+		http.NotFound(w, r)
+		return
+	}
+	stage := StageKernel
+	if name == flatcar.InitrdFile {
+		stage = StageInitrd
+	}
+	allowImageTime(w)
+	// If the cache has lost the image, the download must outlast an impatient
+	// client, or no later boot would find it either.
+	file, err := l.images.OSFile(l.lifetime, entry.Release, name)
+	var content *os.File
+	if err == nil {
+		content, err = openImage(file)
+	}
+	if err != nil {
+		l.progress.failed(entry.MAC, stage, fmt.Sprintf("the boot server could not serve %s: %v", name, err))
+		l.unavailable(w, r, err)
+		return
+	}
+	defer content.Close()
+	l.fetched(r, entry, stage)
+	sendImage(w, r, file, content)
+}
+
+func allowImageTime(w http.ResponseWriter) {
+	// This fails only on a closed connection, as the write then will.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(imageTimeout))
+}
+
+func openImage(file flatcar.File) (*os.File, error) {
+	info, err := os.Stat(file.Path)
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() != file.Size {
+		return nil, fmt.Errorf("%s has %d bytes, but had %d when it was verified", file.Path, info.Size(), file.Size)
+	}
+	return os.Open(file.Path)
+}
+
+// sendImage must get the server's own ResponseWriter and a bare *os.File, or
+// the copy is no longer done by sendfile.
+func sendImage(w http.ResponseWriter, r *http.Request, file flatcar.File, content *os.File) {
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("ETag", `"`+file.SHA256+`"`)
+	http.ServeContent(w, r, "", time.Time{}, content)
+}

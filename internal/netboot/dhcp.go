@@ -1,0 +1,87 @@
+package netboot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+)
+
+// serveDHCP answers on one socket until it is closed.
+func (l *Listener) serveDHCP(ctx context.Context, sock socket, followUp bool) {
+	buffer := make([]byte, 4096)
+	for {
+		d, err := sock.read(buffer)
+		if errors.Is(err, net.ErrClosed) || ctx.Err() != nil {
+			return
+		}
+		if err != nil {
+			l.log.WarnContext(ctx, "cannot read a DHCP packet", "error", err)
+			time.Sleep(100 * time.Millisecond)
+			continue
+		}
+		r, err := classify(d.data, followUp)
+		if err != nil {
+			l.log.DebugContext(ctx, "ignored a DHCP packet", "mac", r.mac, "reason", err)
+			continue
+		}
+		if err := l.reply(ctx, sock, d, r); err != nil {
+			l.log.WarnContext(ctx, "cannot answer a boot request", "mac", r.mac, "error", err)
+		}
+	}
+}
+
+func (l *Listener) reply(ctx context.Context, sock socket, d datagram, r request) error {
+	entry, err := l.entries.Entry(ctx, r.mac)
+	if errors.Is(err, inventory.ErrNotFound) {
+		l.log.InfoContext(ctx, "ignored a boot request from a machine with no entry", "mac", r.mac)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	networks, err := networksOf(d.ifIndex)
+	if err != nil {
+		return err
+	}
+	self, err := advertised(l.config.Address, d.local, networks)
+	if err != nil {
+		// Another port of this host may hear the same broadcast and answer it.
+		l.log.InfoContext(ctx, "ignored a boot request", "mac", r.mac, "reason", err)
+		return nil
+	}
+
+	refuse := func(err error) error {
+		l.progress.asked(entry.MAC, r.ipxe, err.Error())
+		return err
+	}
+	packet, err := answer(r, netip.AddrPortFrom(self, l.ports.HTTP))
+	if err != nil {
+		return refuse(err)
+	}
+	var doubt string
+	if want := loaderFor(r.arch); want != nil {
+		if !r.ipxe && l.loaders[want.name] == nil {
+			return refuse(fmt.Errorf("its firmware needs the loader %s, which is not in %s: put it there and start the boot server again", want.name, l.config.IPXEDirectory))
+		}
+		if want.architecture != entry.Release.Architecture {
+			doubt = fmt.Sprintf("its firmware is for %s, but architecture is set to %s", want.architecture, entry.Release.Architecture)
+		}
+	}
+	l.progress.asked(entry.MAC, r.ipxe, doubt)
+
+	out := datagram{data: packet.ToBytes(), peer: destination(r, d.peer), local: self}
+	// Only the routing table knows the way to a client behind a router.
+	if onLink(out.peer.Addr(), networks) {
+		out.ifIndex = d.ifIndex
+	}
+	if err := sock.write(out); err != nil {
+		return refuse(fmt.Errorf("the boot server could not send its reply to %s: %w", out.peer, err))
+	}
+	l.log.InfoContext(ctx, "offered a boot file", "node", entry.Name, "mac", r.mac, "arch", uint16(r.arch), "file", packet.BootFileName, "server", self)
+	return nil
+}

@@ -1,0 +1,57 @@
+// Package netboot takes a machine from its firmware to its Ignition config:
+// proxyDHCP names an iPXE loader, TFTP or HTTP delivers it, and HTTP serves
+// the script, the OS images and the config.
+package netboot
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
+	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// Images gives the verified files of an OS release, without the network if it
+// has them already.
+type Images interface {
+	OSFile(ctx context.Context, release flatcar.Release, file string) (flatcar.File, error)
+}
+
+// Server boots the machines of an inventory, once it listens.
+type Server struct {
+	entries  *inventory.Store
+	images   Images
+	log      *slog.Logger
+	progress tracker
+}
+
+// New returns a server. It does no I/O.
+func New(entries *inventory.Store, images Images, log *slog.Logger) *Server {
+	return &Server{entries: entries, images: images, log: log}
+}
+
+// Progress takes the MAC of a machine's entry, whichever port it booted from.
+func (s *Server) Progress(mac spec.MAC) Progress { return s.progress.get(mac) }
+
+// Forget resets a machine's progress.
+func (s *Server) Forget(mac spec.MAC) { s.progress.forget(mac) }
+
+var errNotMAC = errors.New("not a MAC address")
+
+func (s *Server) lookup(ctx context.Context, text string) (inventory.Entry, error) {
+	mac, err := spec.ParseMAC(text)
+	if err != nil {
+		return inventory.Entry{}, errNotMAC
+	}
+	return s.entries.Entry(ctx, mac)
+}
+
+func (s *Server) reached(ctx context.Context, e inventory.Entry, stage Stage) {
+	s.progress.reached(e.MAC, stage)
+	s.log.InfoContext(ctx, "served a boot stage", "node", e.Name, "mac", e.MAC, "stage", stage.String())
+	if p := s.progress.get(e.MAC); p.Looping() {
+		s.log.WarnContext(ctx, "boot loop", "node", e.Name, "mac", e.MAC, "detail", p.Explain())
+	}
+}

@@ -1,0 +1,71 @@
+package netboot
+
+import (
+	"encoding/binary"
+	"errors"
+	"net"
+	"net/netip"
+
+	"golang.org/x/net/bpf"
+	"golang.org/x/net/ipv4"
+)
+
+const udpHeaderLen = 8
+
+// rawSocket gets a copy of what arrives for a UDP port, without binding it.
+// Sharing the port through SO_REUSEADDR would not do: the kernel hands a
+// unicast packet to one socket only, so a DHCP server on this host would lose
+// its renewals and relayed requests.
+type rawSocket struct {
+	*ipv4.PacketConn
+	port uint16
+}
+
+func listenDHCP(port uint16) (socket, error) {
+	filter, err := bpf.Assemble([]bpf.Instruction{
+		bpf.LoadMemShift{Off: 0},          // the IP header's length
+		bpf.LoadIndirect{Off: 2, Size: 2}, // the UDP destination port
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(port), SkipFalse: 1},
+		bpf.RetConstant{Val: 1 << 16},
+		bpf.RetConstant{Val: 0},
+	})
+	if err != nil {
+		return nil, err
+	}
+	conn, err := net.ListenIP("ip4:17", &net.IPAddr{IP: net.IPv4zero})
+	if err != nil {
+		return nil, err
+	}
+	s := rawSocket{ipv4.NewPacketConn(conn), port}
+	if err := errors.Join(s.SetBPF(filter), s.SetControlMessage(ipv4.FlagDst|ipv4.FlagInterface, true)); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return s, nil
+}
+
+func (s rawSocket) read(buffer []byte) (datagram, error) {
+	for {
+		n, control, from, err := s.ReadFrom(buffer)
+		if err != nil {
+			return datagram{}, err
+		}
+		// Packets for any port may have queued before the filter was set.
+		source, ok := from.(*net.IPAddr)
+		if !ok || n < udpHeaderLen || binary.BigEndian.Uint16(buffer[2:]) != s.port {
+			continue
+		}
+		addr, _ := netip.AddrFromSlice(source.IP.To4())
+		peer := netip.AddrPortFrom(addr, binary.BigEndian.Uint16(buffer))
+		return received(buffer[udpHeaderLen:min(n, len(buffer))], peer, control), nil
+	}
+}
+
+func (s rawSocket) write(d datagram) error {
+	// The checksum stays zero, which over IPv4 means that there is none.
+	packet := make([]byte, udpHeaderLen, udpHeaderLen+len(d.data))
+	binary.BigEndian.PutUint16(packet[0:], s.port)
+	binary.BigEndian.PutUint16(packet[2:], d.peer.Port())
+	binary.BigEndian.PutUint16(packet[4:], uint16(udpHeaderLen+len(d.data)))
+	_, err := s.WriteTo(append(packet, d.data...), d.control(), &net.IPAddr{IP: d.peer.Addr().AsSlice()})
+	return err
+}
