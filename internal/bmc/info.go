@@ -1,0 +1,60 @@
+package bmc
+
+import (
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Info is what a BMC says about its machine.
+type Info struct {
+	On bool
+	// GUID is the system's UUID as Linux would print it, or empty if the BMC
+	// gives none. Vendors differ in byte order, so compare with Contradicts.
+	GUID string
+}
+
+// Contradicts reports whether the BMC's GUID and a machine's DMI UUID are both
+// known, and differ in every byte order that BMCs use.
+func (i Info) Contradicts(systemUUID string) bool {
+	ours, theirs := parseUUID(i.GUID), parseUUID(systemUUID)
+	if ours == nil || theirs == nil {
+		return false
+	}
+	// On the wire: SMBIOS order, RFC 4122 order, or IPMI's, which is its reverse.
+	wire := swapFields(ours)
+	backwards := slices.Clone(wire)
+	slices.Reverse(backwards)
+	return !slices.Equal(theirs, ours) && !slices.Equal(theirs, wire) && !slices.Equal(theirs, backwards)
+}
+
+// formatGUID reads the bytes in SMBIOS order, which most BMCs use in spite of
+// the IPMI specification.
+func formatGUID(wire []byte) string {
+	if unset(wire) {
+		return ""
+	}
+	b := swapFields(wire)
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}
+
+func parseUUID(s string) []byte {
+	b, err := hex.DecodeString(strings.ReplaceAll(strings.TrimSpace(s), "-", ""))
+	if err != nil || len(b) != 16 || unset(b) {
+		return nil
+	}
+	return b
+}
+
+// unset knows the filler of firmware that was never given a UUID: one byte throughout.
+func unset(uuid []byte) bool { return len(slices.Compact(slices.Clone(uuid))) == 1 }
+
+// swapFields changes the endianness of a UUID's first three fields.
+func swapFields(uuid []byte) []byte {
+	b := slices.Clone(uuid)
+	slices.Reverse(b[:4])
+	slices.Reverse(b[4:6])
+	slices.Reverse(b[6:8])
+	return b
+}
