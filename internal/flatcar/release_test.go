@@ -1,0 +1,34 @@
+package flatcar
+
+import (
+	"testing"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+func TestURLsFollowTheClusterAndTheNode(t *testing.T) {
+	public := spec.Cluster{OSChannel: "beta", OSVersion: "1.2.3", KubernetesVersion: "1.34.3"}
+	mirrored := public
+	mirrored.Mirrors = spec.Mirrors{OS: "https://mirror.example/os/", Extensions: "https://mirror.example/ext"}
+	plain := spec.Node{Machine: spec.Machine{Architecture: "amd64"}}
+	canary := spec.Node{Machine: spec.Machine{Architecture: "arm64", OSVersion: "2.0.0"}}
+
+	for _, tc := range []struct{ got, want string }{
+		{ReleaseOf(public, plain).URL(KernelFile), "https://beta.release.flatcar-linux.net/amd64-usr/1.2.3/flatcar_production_pxe.vmlinuz"},
+		{ReleaseOf(mirrored, canary).URL(InitrdFile), "https://mirror.example/os/arm64-usr/2.0.0/flatcar_production_pxe_image.cpio.gz"},
+		{KubernetesOf(public, plain).URL(), "https://extensions.flatcar.org/extensions/kubernetes-v1.34.3-x86-64.raw"},
+		{KubernetesOf(mirrored, canary).URL(), "https://mirror.example/ext/kubernetes-v1.34.3-arm64.raw"},
+	} {
+		if tc.got != tc.want {
+			t.Errorf("got %s, want %s", tc.got, tc.want)
+		}
+	}
+}
+
+func TestTheClustersTrustReachesEveryDownload(t *testing.T) {
+	c := spec.Cluster{OSSigningKey: "key", CABundle: "bundle"}
+	r, e := ReleaseOf(c, spec.Node{}), KubernetesOf(c, spec.Node{})
+	if r.SigningKey != "key" || r.CABundle != "bundle" || e.CABundle != "bundle" {
+		t.Errorf("got %+v and %+v", r, e)
+	}
+}
