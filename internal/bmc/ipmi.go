@@ -119,7 +119,7 @@ func commandError(ctx context.Context, doing string, err error) error {
 		if code == types.CodeInsufficientPrivilege {
 			return fmt.Errorf("%s: %w: the account lacks the privilege; make it an operator or an administrator", doing, ErrLogin)
 		}
-		return refusal{fmt.Errorf("%s was refused with code %#02x (%s)", doing, uint8(code), code)}
+		return refusal{fmt.Errorf("%s was refused with code %#02x (%w)", doing, uint8(code), code)}
 	}
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return fmt.Errorf("%s: %w", doing, ctx.Err())

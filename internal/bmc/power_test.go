@@ -1,0 +1,149 @@
+package bmc
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/bougou/go-ipmi/pkg/types"
+)
+
+func TestNetbootGoesByTheRealPowerState(t *testing.T) {
+	for name, tc := range map[string]struct {
+		power         string
+		faults, calls []string
+	}{
+		"on":                                   {"1", []string{"strict"}, []string{"boot pxe", "reset 1"}},
+		"off, where a reset would do nothing":  {"0", nil, []string{"boot pxe", "power 1"}},
+		"off, where a reset would be refused":  {"0", []string{"strict"}, []string{"boot pxe", "power 1"}},
+		"off and slow to start":                {"0", []string{"slow"}, []string{"boot pxe", "power 1"}},
+		"goes off, and the reset does nothing": {"1", []string{"shutting-down"}, []string{"boot pxe", "reset 1", "power 1"}},
+		"goes off, and the reset is refused":   {"1", []string{"shutting-down", "strict"}, []string{"boot pxe", "reset 1", "power 1"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := startSimulator(t, tc.power, tc.faults...)
+			must(t, controllerAt(t, s.address, "uefi", admin).Netboot(t.Context()))
+			s.want(t, "1", tc.calls...)
+		})
+	}
+}
+
+func TestADroppedPowerCommandIsRepeatedWithTheBootDevice(t *testing.T) {
+	s := startSimulator(t, "0", "drops-one")
+	c := controllerAt(t, s.address, "uefi", admin)
+	c.timing.repeat = 0
+	must(t, c.Netboot(t.Context()))
+	s.want(t, "1", "boot pxe", "power 1", "boot pxe", "power 1")
+}
+
+func TestAMachineThatStaysOffIsAnError(t *testing.T) {
+	s := startSimulator(t, "0", "stuck")
+	c := controllerAt(t, s.address, "uefi", admin)
+	c.timing.settle = 50 * time.Millisecond
+	wantError(t, c.Netboot(t.Context()), s.address, "did not switch on", "power supplies")
+}
+
+func TestARefusedResetIsAnError(t *testing.T) {
+	s := startSimulator(t, "1", "refuses-reset")
+	wantError(t, controllerAt(t, s.address, "uefi", admin).Netboot(t.Context()), "power reset was refused")
+	s.want(t, "1", "boot pxe", "reset 1")
+}
+
+func TestPowerIsLeftAloneWhenPXEDoesNotStick(t *testing.T) {
+	s := startSimulator(t, "1", "ignores-boot")
+	wantError(t, controllerAt(t, s.address, "uefi", admin).Netboot(t.Context()), "PXE cannot be made the boot device", "boot_mode")
+	s.want(t, "1", "boot pxe", "boot pxe")
+}
+
+func TestPowerOffSendsNothingToAMachineThatIsOff(t *testing.T) {
+	s := startSimulator(t, "1", "strict")
+	c := controllerAt(t, s.address, "uefi", admin)
+	must(t, c.PowerOff(t.Context()))
+	must(t, c.PowerOff(t.Context()))
+	s.want(t, "0", "power 0")
+}
+
+func TestPowerOffRefusedBecauseTheMachineJustWentOffIsFine(t *testing.T) {
+	s := startSimulator(t, "1", "strict", "shutting-down")
+	must(t, controllerAt(t, s.address, "uefi", admin).PowerOff(t.Context()))
+	s.want(t, "0", "power 0")
+}
+
+func TestBootModeSetsTheEFIFlagOfAPersistentOverride(t *testing.T) {
+	for mode, flags := range map[string]byte{"uefi": 0xe0, "legacy": 0xc0} {
+		t.Run(mode, func(t *testing.T) {
+			r := startReference(t, quirks{})
+			must(t, controllerAt(t, r.address, mode, admin).Netboot(t.Context()))
+			want := [][]byte{{3, 0x08}, {5, flags, 0x04, 0, 0, 0}}
+			if got := r.requests(types.CommandSetSystemBootOptions); !slices.EqualFunc(got, want, slices.Equal) {
+				t.Errorf("boot options were %x, want %x", got, want)
+			}
+		})
+	}
+}
+
+func TestNetbootMakesDoWithoutOptionalBootOptions(t *testing.T) {
+	r := startReference(t, quirks{refuse: func(c types.Command, data []byte) types.CompletionCode {
+		timer := c == types.CommandSetSystemBootOptions && data[0] == 3
+		persistent := c == types.CommandSetSystemBootOptions && data[0] == 5 && data[1]&0x40 != 0
+		if timer || persistent || c == types.CommandGetSystemBootOptions {
+			return 0xcc
+		}
+		return 0
+	}})
+	must(t, controllerAt(t, r.address, "uefi", admin).Netboot(t.Context()))
+	flags, err := r.chassis.GetBootFlags(t.Context())
+	must(t, err)
+	if on, _ := r.chassis.PowerState(t.Context()); !on || flags.Persist || flags.BootDeviceSelector != types.BootDeviceSelectorForcePXE {
+		t.Errorf("on = %v with %+v, want a one-time PXE boot", on, flags)
+	}
+}
+
+func TestPowerOnRefusedInThePresentStateIsTriedAgain(t *testing.T) {
+	refusals := 2
+	r := startReference(t, quirks{refuse: func(c types.Command, _ []byte) types.CompletionCode {
+		if c == types.CommandChassisControl && refusals > 0 {
+			refusals--
+			return 0xd5
+		}
+		return 0
+	}})
+	c := controllerAt(t, r.address, "uefi", admin)
+	c.timing.repeat = 0
+	must(t, c.Netboot(t.Context()))
+	if got := r.requests(types.CommandChassisControl); len(got) != 3 {
+		t.Errorf("power commands were %x, want three", got)
+	}
+}
+
+func TestASessionLostAtTheResetIsOpenedAgainWithoutASecondReset(t *testing.T) {
+	r := startReference(t, quirks{forgetsSessionAfter: types.CommandChassisControl})
+	must(t, r.chassis.SetPower(t.Context(), true))
+	c := controllerAt(t, r.address, "uefi", admin)
+	c.timing.reply = 200 * time.Millisecond
+	must(t, c.Netboot(t.Context()))
+	if got := r.requests(types.CommandChassisControl); len(got) != 1 || r.passwordTries() != 2 {
+		t.Errorf("power commands %x in %d logins, want one reset and two logins", got, r.passwordTries())
+	}
+}
+
+func TestACancelledRunStillLogsOut(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	r := startReference(t, quirks{refuse: func(c types.Command, _ []byte) types.CompletionCode {
+		if c == types.CommandChassisControl {
+			cancel()
+			return 0xd5
+		}
+		return 0
+	}})
+	err := controllerAt(t, r.address, "uefi", admin).Netboot(ctx)
+	if !errors.Is(err, context.Canceled) || errors.Is(err, ErrUnreachable) {
+		t.Errorf("got %v, want only a cancellation", err)
+	}
+	if n := r.bmc.Sessions.Count(); n != 0 {
+		t.Errorf("%d sessions are left open", n)
+	}
+}
