@@ -1,0 +1,59 @@
+apiVersion: kubeadm.k8s.io/v1beta4
+bootstrapTokens:
+- description: 'Unused: each join gets a token of its own.'
+  ttl: 1s
+kind: InitConfiguration
+localAPIEndpoint:
+  advertiseAddress: 192.0.2.11
+  bindPort: 8443
+nodeRegistration:
+  criSocket: unix:///run/containerd/containerd.sock
+  ignorePreflightErrors:
+  - Mem
+  - DirAvailable--etc-kubernetes-manifests
+  kubeletExtraArgs:
+  - name: v
+    value: "2"
+  - name: node-ip
+    value: 192.0.2.11
+  name: c1
+  taints: []
+skipPhases:
+- addon/coredns
+- addon/kube-proxy
+---
+apiServer:
+  certSANs:
+  - api.example.com
+  - 192.0.2.12
+  - c1.example.com
+  extraArgs:
+  - name: audit-log-maxage
+    value: "30"
+apiVersion: kubeadm.k8s.io/v1beta4
+clusterName: lab
+controlPlaneEndpoint: k8s.example.com:8443
+etcd:
+  local:
+    extraArgs:
+    - name: quota-backend-bytes
+      value: "8589934592"
+kind: ClusterConfiguration
+kubernetesVersion: v1.34.3
+networking:
+  dnsDomain: lab.local
+  podSubnet: 10.244.0.0/16
+  serviceSubnet: 10.96.0.0/12
+proxy:
+  disabled: true
+---
+apiVersion: kubelet.config.k8s.io/v1beta1
+cgroupDriver: systemd
+kind: KubeletConfiguration
+maxPods: 200
+podPidsLimit: 4194304
+---
+apiVersion: kubeproxy.config.k8s.io/v1alpha1
+clusterCIDR: 10.244.0.0/16
+kind: KubeProxyConfiguration
+mode: nftables

@@ -1,0 +1,20 @@
+apiVersion: kubeadm.k8s.io/v1beta4
+discovery:
+  bootstrapToken:
+    apiServerEndpoint: 192.0.2.12:8443
+    caCertHashes:
+    - sha256:aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa
+    token: abcdef.0123456789abcdef
+kind: JoinConfiguration
+nodeRegistration:
+  criSocket: unix:///run/containerd/containerd.sock
+  ignorePreflightErrors:
+  - DirAvailable--etc-kubernetes-manifests
+  kubeletExtraArgs:
+  - name: node-ip
+    value: 192.0.2.21
+  name: "007"
+  taints:
+  - effect: NoSchedule
+    key: gpu
+    value: "yes"
