@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestUsage(t *testing.T) {
+	for _, c := range []struct {
+		line   string
+		status int
+		want   string
+	}{
+		{"", 0, "Run a standing boot server"},
+		{"--version", 0, "1.2.3"},
+		{"serve --help", 0, "--no-dhcp"},
+		{"sever", 2, "Did you mean"},
+		{"serve", 2, "--directory is required"},
+		{"serve --directory DIR extra", 2, "serve --help"},
+		{"serve --directory DIR --http-port 0", 2, "from 1 to 65535"},
+		{"serve --directory DIR --log-level loud", 2, "--log-level"},
+		{"serve --directory DIR --log-format xml", 2, "text or json"},
+		{"serve --directory DIR --api-address 127.0.0.1:0 --address boot", 1, "IPv4 address"},
+		{"serve --directory DIR --api-address 127.0.0.1:0 --ipxe-directory DIR", 1, "ipxe package"},
+	} {
+		args := strings.Fields(c.line)
+		for i := range args {
+			args[i] = strings.Replace(args[i], "DIR", t.TempDir(), 1)
+		}
+		var out strings.Builder
+		if status := run(t.Context(), "1.2.3", args, &out, &out); status != c.status || !strings.Contains(out.String(), c.want) {
+			t.Errorf("%q: got status %d and %q; want %d and %q", c.line, status, out.String(), c.status, c.want)
+		}
+	}
+}
