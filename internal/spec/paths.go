@@ -22,7 +22,9 @@ type reservation struct {
 var systemPaths = []reservation{
 	{"it is read-only on Flatcar; use /opt or /etc", []string{"/usr", "/bin", "/sbin", "/lib", "/lib64"}},
 	{"it belongs to the kernel; use /etc/sysctl.d, a udev rule or a unit", []string{"/proc", "/sys", "/dev"}},
-	{"it belongs to liveboot; choose another path", []string{"/persist", "/etc/liveboot", "/run/liveboot"}},
+	{"it belongs to liveboot; choose another path", []string{
+		"/persist", "/etc/liveboot", "/run/liveboot", "/var/lib/liveboot", "/etc/systemd/system/liveboot-*",
+	}},
 	{"the machine id follows from the cluster and the node's name, and with this file no unit would be enabled", []string{"/etc/machine-id"}},
 	{"the host name is the node's name", []string{"/etc/hostname"}},
 	{"a node makes its own host keys, and keeps them on its persistent partition", []string{"/etc/ssh/ssh_host_*_key", "/etc/ssh/ssh_host_*_key.pub"}},
@@ -30,7 +32,7 @@ var systemPaths = []reservation{
 
 var persistedPaths = []reservation{
 	{"the persistent partition is mounted over it after Ignition has run; use files or static_pods", []string{
-		"/etc/kubernetes", "/var/lib/etcd", "/var/lib/kubelet", "/var/lib/containerd", "/var/log/pods",
+		"/etc/kubernetes", "/var/lib/etcd", "/var/lib/kubelet", "/var/lib/containerd", "/var/log/containers", "/var/log/pods",
 	}},
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_4/types"
 )
 
-var butaneKey = regexp.MustCompile(`(?m)^[\s{]*"?(variant|storage|systemd|passwd)"?\s*:`)
+var butaneKey = regexp.MustCompile(`(?m)^\s*(variant|storage|systemd|passwd):`)
 
 // ParseIgnitionSnippet takes an Ignition config of spec 3.0 to 3.4, and
 // returns it compact and with sorted keys.
@@ -32,8 +32,13 @@ func DecodeIgnitionSnippet(s string) (types.Config, error) {
 	}
 	text := word(s)
 	var butane struct{ Variant string }
-	if err := json.Unmarshal([]byte(text), &butane); butane.Variant != "" || (err != nil && !strings.HasPrefix(text, "{") && butaneKey.MatchString(text)) {
+	err := json.Unmarshal([]byte(text), &butane)
+	if butane.Variant != "" || (!strings.HasPrefix(text, "{") && butaneKey.MatchString(text)) {
 		return types.Config{}, errors.New("the snippet is Butane, not Ignition JSON; convert it with the butane program or the ct provider's ct_config data source")
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line := 1 + strings.Count(text[:syntax.Offset], "\n")
+		return types.Config{}, fmt.Errorf("the snippet is not valid JSON, at line %d: %w", line, err)
 	}
 	config, report, err := v3_4.ParseCompatibleVersion([]byte(text))
 	if errors.Is(err, ignerrors.ErrUnknownVersion) || errors.Is(err, ignerrors.ErrInvalidVersion) {
@@ -50,7 +55,7 @@ func DecodeIgnitionSnippet(s string) (types.Config, error) {
 		problems = append(problems, fmt.Errorf("the snippet is not valid Ignition: %w", err))
 	}
 	if err == nil {
-		problems = slices.Concat(problems, forbiddenSections(config), forbiddenPaths(config.Storage))
+		problems = slices.Concat(problems, forbiddenSections(config), forbiddenPaths(config.Storage), forbiddenUnits(config.Systemd))
 	}
 	return config, errors.Join(problems...)
 }
@@ -94,10 +99,25 @@ func forbiddenPaths(s types.Storage) []error {
 	var problems []error
 	for _, p := range paths {
 		p = path.Clean(p)
-		if r, ok := reservationOf(p, systemPaths); ok {
+		if r, ok := reservationOf(p, slices.Concat(systemPaths, persistedPaths)); ok {
 			problems = append(problems, fmt.Errorf("a snippet cannot write %s: %s", p, r.reason))
-		} else if r, ok := reservationOf(p, persistedPaths); ok {
-			problems = append(problems, fmt.Errorf("a snippet cannot write %s: %s", p, r.reason))
+		}
+	}
+	return problems
+}
+
+// forbiddenUnits keeps a snippet from replacing what opens the persistent
+// partition, or what makes the kubelet wait for it.
+func forbiddenUnits(s types.Systemd) []error {
+	var problems []error
+	for _, unit := range s.Units {
+		if strings.HasPrefix(unit.Name, "liveboot-") && (unit.Contents != nil || unit.Enabled != nil || unit.Mask != nil) {
+			problems = append(problems, fmt.Errorf("a snippet cannot replace, disable or mask %s, since names that start with liveboot- are reserved; add a drop-in, or choose another name", unit.Name))
+		}
+		for _, dropIn := range unit.Dropins {
+			if strings.Contains(dropIn.Name, "-liveboot") {
+				problems = append(problems, fmt.Errorf("the drop-in name %s of %s is reserved; choose one without -liveboot", dropIn.Name, unit.Name))
+			}
 		}
 	}
 	return problems

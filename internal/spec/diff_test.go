@@ -1,0 +1,169 @@
+package spec
+
+import (
+	"net/netip"
+	"reflect"
+	"strings"
+	"testing"
+)
+
+func testCluster() Cluster {
+	return Cluster{
+		ID: "0123abcd", Name: "lab", Endpoint: Endpoint{"k8s.example.com", 6443},
+		ControllerAddresses: []string{"192.0.2.11"}, KubernetesVersion: "1.34.3",
+		OSChannel: "stable", OSVersion: "4593.2.5", SSHAuthorizedKeys: []string{keyA},
+		PodCIDR: netip.MustParsePrefix(DefaultPodCIDR), ServiceCIDR: netip.MustParsePrefix(DefaultServiceCIDR),
+		KubeProxy: true, MaxUnavailable: 1,
+	}
+}
+
+func testNode() Node {
+	return Node{
+		Member{Name: "w1", Role: Worker, Address: "192.0.2.21"},
+		Machine{MAC: "52:54:00:00:00:01", Architecture: "amd64", BMC: &BMC{"ipmi://192.0.2.121:623", "default", "uefi"}},
+	}
+}
+
+type declared struct {
+	Cluster
+	N Node
+}
+
+// edits has an entry for each field, under the field's name.
+var edits = map[string]struct {
+	attribute string
+	effect    Effect
+	edit      func(*declared)
+}{
+	"ID":                  {"cluster", Refused, func(d *declared) { d.ID = "f" }},
+	"Name":                {"name", Refused, func(d *declared) { d.Name = "b" }},
+	"Endpoint":            {"endpoint", Refused, func(d *declared) { d.Endpoint.Port = 443 }},
+	"ControllerAddresses": {"controller_addresses", InPlace, func(d *declared) { d.ControllerAddresses = []string{"a"} }},
+	"KubernetesVersion":   {"kubernetes_version", Refused, func(d *declared) { d.KubernetesVersion = "1.35.0" }},
+	"OSChannel":           {"os_channel", Reboot, func(d *declared) { d.OSChannel = "beta" }},
+	"OSVersion":           {"os_version", Reboot, func(d *declared) { d.OSVersion = "1.0.0" }},
+	"OSSigningKey":        {"os_signing_key", InPlace, func(d *declared) { d.OSSigningKey = "a" }},
+	"SSHAuthorizedKeys":   {"ssh_authorized_keys", Reboot, func(d *declared) { d.SSHAuthorizedKeys = []string{keyB} }},
+	"PodCIDR":             {"pod_cidr", Refused, func(d *declared) { d.PodCIDR = d.ServiceCIDR }},
+	"ServiceCIDR":         {"service_cidr", Refused, func(d *declared) { d.ServiceCIDR = d.PodCIDR }},
+	"KubeProxy":           {"kube_proxy", Refused, func(d *declared) { d.KubeProxy = false }},
+	"MaxUnavailable":      {"max_unavailable", InPlace, func(d *declared) { d.MaxUnavailable = 2 }},
+	"KubeadmPatches":      {"kubeadm_patches", InPlace, func(d *declared) { d.KubeadmPatches = []Patch{{}} }},
+	"CABundle":            {"ca_bundle", Reboot, func(d *declared) { d.CABundle = "a" }},
+	"NTPServers":          {"ntp_servers", Reboot, func(d *declared) { d.NTPServers = []string{"a"} }},
+	"Mirrors.OS":          {"mirrors.os", InPlace, func(d *declared) { d.Mirrors.OS = "a" }},
+	"Mirrors.Extensions":  {"mirrors.extensions", InPlace, func(d *declared) { d.Mirrors.Extensions = "a" }},
+	"Mirrors.Registries":  {"mirrors.registries", Reboot, func(d *declared) { d.Mirrors.Registries = map[string]string{"a": "b"} }},
+
+	"N.Name":                   {"name", Refused, func(d *declared) { d.N.Name = "b" }},
+	"N.Role":                   {"role", Refused, func(d *declared) { d.N.Role = Controller }},
+	"N.Address":                {"address", Reboot, func(d *declared) { d.N.Address = "b" }},
+	"N.Labels":                 {"node_labels", InPlace, func(d *declared) { d.N.Labels = map[string]string{"a": ""} }},
+	"N.Taints":                 {"node_taints", InPlace, func(d *declared) { d.N.Taints = []Taint{{}} }},
+	"N.Files":                  {"files", InPlace, func(d *declared) { d.N.Files = []File{{}} }},
+	"N.StaticPods":             {"static_pods", InPlace, func(d *declared) { d.N.StaticPods = map[string]string{"a": ""} }},
+	"N.SecretsVersion":         {"secret_files_wo_version", InPlace, func(d *declared) { d.N.SecretsVersion = 1 }},
+	"N.WaitForReady":           {"wait_for_ready", InPlace, func(d *declared) { d.N.WaitForReady = true }},
+	"N.MAC":                    {"mac", Refused, func(d *declared) { d.N.MAC = "b" }},
+	"N.BMC":                    {"bmc", InPlace, func(d *declared) { d.N.BMC = nil }},
+	"N.Architecture":           {"architecture", Reboot, func(d *declared) { d.N.Architecture = "arm64" }},
+	"N.Install":                {"enable_install", Refused, func(d *declared) { d.N.Install = true }},
+	"N.PersistDisk":            {"persist_disk", InPlace, func(d *declared) { d.N.PersistDisk = "/dev/sdb" }},
+	"N.OSVersion":              {"os_version", Reboot, func(d *declared) { d.N.OSVersion = "1.0.0" }},
+	"N.KernelArgs":             {"kernel_args", Reboot, func(d *declared) { d.N.KernelArgs = []string{"a"} }},
+	"N.IgnitionSnippets":       {"ignition_snippets", Reboot, func(d *declared) { d.N.IgnitionSnippets = []string{"a"} }},
+	"N.Consent.AllowWipe":      {"allow_wipe", InPlace, func(d *declared) { d.N.Consent.AllowWipe = true }},
+	"N.Consent.AbandonCluster": {"abandon_cluster", InPlace, func(d *declared) { d.N.Consent.AbandonCluster = "a" }},
+}
+
+func TestEachEditHasItsEffect(t *testing.T) {
+	c, n := testCluster(), testNode()
+	for field, e := range edits {
+		to := declared{testCluster(), testNode()}
+		e.edit(&to)
+		change := Diff(c, n, to.Cluster, to.N)
+		if change.Effect != e.effect || len(change.Reasons) != 1 || change.Reasons[0].Attribute != e.attribute ||
+			!strings.Contains(change.Explain(e.effect), e.attribute) {
+			t.Errorf("%s gave %+v; want only %s, %s", field, change, e.attribute, e.effect)
+		}
+		// A node that is booted with an old digest is rebooted, so the two must agree.
+		wantNew := e.effect == Reboot && field != "N.Address"
+		if isNew := BootDigest(c, n) != BootDigest(to.Cluster, to.N); e.effect != Refused && isNew != wantNew {
+			t.Errorf("%s: new boot digest is %t, want %t", field, isNew, wantNew)
+		}
+	}
+}
+
+func TestNoFieldEscapesTheDiff(t *testing.T) {
+	var walk func(prefix string, typ reflect.Type)
+	walk = func(prefix string, typ reflect.Type) {
+		for _, f := range reflect.VisibleFields(typ) {
+			if _, ok := edits[prefix+f.Name]; ok || f.Anonymous {
+				continue
+			}
+			if f.Type.Kind() == reflect.Struct {
+				walk(prefix+f.Name+".", f.Type)
+			} else {
+				t.Errorf("%s%s needs a place in Diff, and in edits", prefix, f.Name)
+			}
+		}
+	}
+	walk("", reflect.TypeFor[declared]())
+}
+
+func TestNothingIsNoChangeHoweverItIsHeld(t *testing.T) {
+	c, n := testCluster(), testNode()
+	c.NTPServers, c.Mirrors.Registries = []string{}, map[string]string{}
+	n.Labels, n.KernelArgs, n.Files = map[string]string{}, []string{}, []File{}
+	if change := Diff(testCluster(), testNode(), c, n); change.Effect != None || change.Reasons != nil {
+		t.Errorf("got %+v", change)
+	}
+	// Running machines carry this value; another would reboot them all.
+	if got, want := BootDigest(c, n), "4fa36dae93854579"; got != want {
+		t.Errorf("the boot digest is %s, want %s", got, want)
+	}
+}
+
+func TestACanaryIsNotRebootedWhenTheClusterCatchesUp(t *testing.T) {
+	canary, upgraded := testNode(), testCluster()
+	canary.OSVersion, upgraded.OSVersion = "4757.2.0", "4757.2.0"
+	if got := Diff(testCluster(), canary, upgraded, canary).Effect; got != None {
+		t.Errorf("keeping the override: %s", got)
+	}
+	if got := Diff(testCluster(), canary, upgraded, testNode()).Effect; got != InPlace {
+		t.Errorf("dropping the override: %s", got)
+	}
+}
+
+func TestTheGreatestEffectWins(t *testing.T) {
+	from, to := testNode(), testNode()
+	from.Role, to.Role = Controller, Controller
+	to.Address, to.SecretsVersion, to.KernelArgs = "192.0.2.12", 1, []string{"quiet"}
+	change := Diff(testCluster(), from, testCluster(), to)
+	if change.Effect != Refused || len(change.Reasons) != 3 || !strings.Contains(change.Explain(Refused), "from 192.0.2.21 to 192.0.2.12") {
+		t.Errorf("got %+v", change)
+	}
+}
+
+func TestAClusterSurvivesEncoding(t *testing.T) {
+	c := testCluster()
+	c.KubeadmPatches = []Patch{{KubeletConfiguration, `{"maxPods":200}`}}
+	c.Mirrors = Mirrors{OS: "http://m/os", Registries: map[string]string{AnyRegistry: "http://m:5000"}}
+	c.NTPServers = []string{"ntp.example.com"}
+	if got, err := DecodeCluster(c.Encode()); err != nil || !reflect.DeepEqual(got, c) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	edited := func(from, to string) string { return strings.Replace(c.Encode(), from, to, 1) }
+	checkForms(t, DecodeCluster, forms{bad: map[string]string{
+		"lab": "liveboot_cluster.main.spec", "{}": "liveboot_cluster.main.spec", c.Encode() + "x": "liveboot_cluster.main.spec",
+		edited(`"format":1`, `"format":2`):         "upgrade the provider",
+		edited(`"name"`, `"pools":1,"name"`):       "pools",
+		edited("1.34.3", "v1.34.3"):                "kubernetes_version",
+		edited("6443", "0"):                        "endpoint",
+		edited("maxPods", "cgroupDriver"):          "kubeadm_patches",
+		edited(AnyRegistry, "../a"):                "mirrors.registries",
+		edited("ntp.example.com", `a\nb`):          "ntp_servers",
+		edited(DefaultPodCIDR, "10.96.0.0/16"):     "overlap",
+		edited(`unavailable":1`, `unavailable":0`): "max_unavailable",
+	}})
+}
