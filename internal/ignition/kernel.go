@@ -1,0 +1,26 @@
+package ignition
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// KernelArgs returns the node's kernel arguments, without the two that depend
+// on the boot server: initrd and ignition.config.url.
+func KernelArgs(c spec.Cluster, n spec.Node) []string {
+	// The id goes here and not in /etc/machine-id, with which systemd would
+	// not take the boot for a first one, and would enable no unit.
+	return append([]string{"flatcar.first_boot=1", "systemd.machine_id=" + MachineID(c, n)}, n.KernelArgs...)
+}
+
+// MachineID returns the id that the node has at every boot. It is the same
+// for a node of that name on other hardware, and differs between clusters.
+func MachineID(c spec.Cluster, n spec.Node) string {
+	sum := sha256.Sum256([]byte("liveboot machine id\x00" + c.ID + "\x00" + n.Name))
+	// systemd's own ids are version 4 UUIDs.
+	sum[6] = sum[6]&0x0f | 0x40
+	sum[8] = sum[8]&0x3f | 0x80
+	return hex.EncodeToString(sum[:16])
+}

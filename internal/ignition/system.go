@@ -1,0 +1,103 @@
+package ignition
+
+import (
+	_ "embed"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"text/template"
+
+	"github.com/coreos/ignition/v2/config/v3_4/types"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+var (
+	//go:embed files/dhcp-identity.conf
+	dhcpIdentity string
+	//go:embed files/cni.network
+	cniNetwork string
+	//go:embed files/wait-for-any.conf
+	waitForAny string
+	//go:embed files/liveboot-ca.service
+	caUnit string
+	//go:embed files/timesyncd.conf.tmpl
+	timesyncdText string
+
+	timesyncdTemplate = template.Must(template.New("timesyncd.conf").Parse(timesyncdText))
+)
+
+func (b *builder) identity(c spec.Cluster, n spec.Node) {
+	core := types.PasswdUser{Name: "core"}
+	for _, key := range c.SSHAuthorizedKeys {
+		core.SSHAuthorizedKeys = append(core.SSHAuthorizedKeys, types.SSHAuthorizedKey(key))
+	}
+	b.Passwd.Users = append(b.Passwd.Users, core)
+	b.file("/etc/hostname", 0o644, n.Name+"\n")
+}
+
+// network amends Flatcar's files for live and for installed systems. A file
+// of our own would hide all else that they set.
+func (b *builder) network() {
+	for _, name := range []string{"yy-pxe.network", "zz-default.network"} {
+		b.file("/etc/systemd/network/"+name+".d/10-liveboot.conf", 0o644, dhcpIdentity)
+	}
+	b.file("/etc/systemd/network/90-liveboot-cni.network", 0o644, cniNetwork)
+	b.dropIn("systemd-networkd-wait-online.service", "10-liveboot.conf", waitForAny)
+}
+
+// noUpdates leaves the OS version, and the time of a reboot, to Terraform.
+func (b *builder) noUpdates() {
+	b.unit("update-engine.service").Mask = new(true)
+	b.unit("locksmithd.service").Mask = new(true)
+}
+
+// trust serves Ignition's own downloads, Go programs such as containerd,
+// which read every file in /etc/ssl/certs, and those that read the bundle.
+func (b *builder) trust(bundle string) {
+	if bundle == "" {
+		return
+	}
+	b.Ignition.Security.TLS.CertificateAuthorities = []types.Resource{inline(bundle)}
+	// OpenSSL's index of the directory skips a file with several certificates.
+	count := 0
+	for block, rest := pem.Decode([]byte(bundle)); block != nil; block, rest = pem.Decode(rest) {
+		count++
+		b.file(fmt.Sprintf("/etc/ssl/certs/liveboot-%d.pem", count), 0o644, string(pem.EncodeToMemory(block)))
+	}
+	u := b.unit("liveboot-ca.service")
+	u.Contents, u.Enabled = new(caUnit), new(true)
+}
+
+func (b *builder) clock(servers []string) {
+	if len(servers) > 0 {
+		templateFile(b, "/etc/systemd/timesyncd.conf.d/10-liveboot.conf", timesyncdTemplate, servers)
+	}
+}
+
+func (b *builder) persistence(c spec.Cluster, n spec.Node) {
+	assets, err := persist.Files(persist.Config{
+		ClusterID:  c.ID,
+		Name:       n.Name,
+		MAC:        n.MAC,
+		Disk:       n.PersistDisk,
+		BootDigest: spec.BootDigest(c, n),
+	})
+	b.err = errors.Join(b.err, err)
+	for _, asset := range assets {
+		b.file(asset.Path, asset.Mode, string(asset.Content))
+	}
+	for _, unit := range persist.Units() {
+		if unit.Contents != "" {
+			b.unit(unit.Name).Contents = new(unit.Contents)
+		}
+		// To Ignition, false is an order to disable.
+		if unit.Enabled {
+			b.unit(unit.Name).Enabled = new(true)
+		}
+		for _, dropIn := range unit.DropIns {
+			b.dropIn(unit.Name, dropIn.Name, dropIn.Contents)
+		}
+	}
+}
