@@ -103,10 +103,10 @@ type drainProgress struct {
 func (p *drainProgress) note(line string) { p.log.InfoContext(p.ctx, line) }
 
 func (p *drainProgress) complain(line string) {
-	p.log.WarnContext(p.ctx, line)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.complaint = line
+	p.log.WarnContext(p.ctx, line)
 }
 
 func (p *drainProgress) finished(pod *corev1.Pod, _ bool, err error) {
