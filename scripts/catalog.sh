@@ -1,0 +1,127 @@
+# shellcheck shell=bash
+# What scripts/tools installs, and where each thing comes from.
+
+kubernetes=1.34.3
+
+# Prints a group's members. A system package is written PACKAGE:SIGN, where the
+# sign is a program or a file that shows it to be present. (bash 3, as on macOS,
+# has no associative arrays.)
+members() {
+	case $1 in
+	base)
+		echo gcc:gcc libc6-dev:/usr/include/stdio.h curl:curl ca-certificates:/etc/ssl/certs
+		command -v micromamba >/dev/null || echo unzip:unzip
+		;;
+	rack)
+		echo terraform tofu kubeadm kubectl kube-apiserver kube-controller-manager
+		echo openipmi:ipmi_sim ipmitool:ipmitool dnsmasq-base:dnsmasq iproute2:ip ipxe:/usr/lib/ipxe/undionly.kpxe
+		echo jq:jq fdisk:sfdisk e2fsprogs:mkfs.ext4 openssh-client:ssh-agent
+		;;
+	test)
+		members rack
+		echo etcd openssh-server:sshd shellcheck:shellcheck
+		;;
+	lab)
+		members base
+		members rack
+		echo kubelet kube-scheduler kube-proxy coredns ignition
+		echo mmdebstrap:mmdebstrap debian-archive-keyring:/usr/share/keyrings/debian-archive-keyring.gpg
+		echo squashfs-tools:mksquashfs cpio:cpio libblkid-dev:/usr/include/blkid/blkid.h pkg-config:pkg-config
+		;;
+	lint) echo golangci-lint shellcheck:shellcheck ;;
+	docs) echo terraform tfplugindocs ;;
+	*) return 1 ;;
+	esac
+}
+
+pin() {
+	case $1 in
+	terraform) echo 1.15.5 ;;
+	tofu) echo 1.11.5 ;;
+	kube*) echo $kubernetes ;;
+	coredns) echo 1.8.4 ;;
+	etcd) echo 3.6.5 ;;
+	golangci-lint) echo 2.12.2 ;;
+	tfplugindocs) echo 0.25.0 ;;
+	ignition) sed -n 's|.*github.com/coreos/ignition/v2 v\([^ ]*\).*|\1|p' go.mod ;;
+	esac
+}
+
+# Succeeds if a copy that the user brought will do.
+suitable() {
+	case $1 in
+	kubeadm) [[ $(kubeadm version -o short) == "v$kubernetes" ]] ;;
+	kubectl) [[ $(kubectl version --client) == *"Client Version: v$kubernetes"$'\n'* ]] ;;
+	kube*) [[ $("$1" --version) == "Kubernetes v$kubernetes" ]] ;;
+	# Write-only attributes came with 1.11.
+	terraform | tofu) [[ ! $("$1" version) =~ ^[A-Za-z]+\ v(0|1\.([0-9]|10))\. ]] ;;
+	golangci-lint) [[ ! $(golangci-lint version) =~ version\ v?1\. ]] ;;
+	# The lab needs its own build flags, and the docs one generator's exact output.
+	ignition | tfplugindocs) false ;;
+	esac
+}
+
+linux_only() {
+	[[ $1 == *:* || $1 == ignition || $1 == coredns || ($1 == kube* && $1 != kubectl) ]]
+}
+
+conda_package() {
+	case $1 in
+	tofu) echo "opentofu=$(pin "$1")" ;;
+	kubectl) echo kubernetes-client=$kubernetes ;;
+	kubeadm | kubelet | kube-proxy) echo kubernetes-node=$kubernetes ;;
+	kube*) echo kubernetes-server=$kubernetes ;;
+	# conda-forge's is older than the pin, and the tests take either.
+	etcd) echo 'etcd>=3.4' ;;
+	terraform | coredns | golangci-lint) echo "$1=$(pin "$1")" ;;
+	esac
+}
+
+# Usage: from_maker PROGRAM OS ARCH DESTINATION
+from_maker() {
+	local os=$2 arch=$3 v base file checksums
+	v=$(pin "$1")
+	case $1 in
+	ignition)
+		# The lab's machines have no SELinux policy to relabel by.
+		go_install "github.com/coreos/ignition/v2/internal@v$v" "$4" \
+			-ldflags "-s -w -X github.com/coreos/ignition/v2/internal/distro.selinuxRelabel=false"
+		return
+		;;
+	tfplugindocs)
+		go_install "github.com/hashicorp/terraform-plugin-docs/cmd/tfplugindocs@v$v" "$4"
+		return
+		;;
+	terraform)
+		base=https://releases.hashicorp.com/terraform/$v
+		file=terraform_${v}_${os}_$arch.zip checksums=terraform_${v}_SHA256SUMS
+		;;
+	tofu)
+		base=https://github.com/opentofu/opentofu/releases/download/v$v
+		file=tofu_${v}_${os}_$arch.zip checksums=tofu_${v}_SHA256SUMS
+		;;
+	kube*)
+		base=https://dl.k8s.io/release/v$v/bin/$os/$arch
+		file=$1 checksums=$1.sha256
+		;;
+	coredns)
+		base=https://github.com/coredns/coredns/releases/download/v$v
+		file=coredns_${v}_${os}_$arch.tgz checksums=coredns_${v}_${os}_$arch.tgz.sha256
+		;;
+	etcd)
+		base=https://github.com/etcd-io/etcd/releases/download/v$v
+		file=etcd-v$v-$os-$arch.zip checksums=SHA256SUMS
+		[[ $os != linux ]] || file=${file%.zip}.tar.gz
+		;;
+	golangci-lint)
+		base=https://github.com/golangci/golangci-lint/releases/download/v$v
+		file=golangci-lint-$v-$os-$arch.tar.gz checksums=golangci-lint-$v-checksums.txt
+		;;
+	esac
+	scripts/download "$base/$file" "$base/$checksums" "$4"
+}
+
+# Usage: go_install PACKAGE@VERSION DESTINATION [FLAG...]
+go_install() {
+	GOBIN=$2.build go install "${@:3}" "$1" && mv "$2.build"/* "$2"
+}
