@@ -157,8 +157,9 @@ cmd_choose() {
 	done
 	[[ $min =~ ^[0-9]{1,18}$ ]] || die "--min-bytes takes a number of bytes, not '$min'"
 
-	result=$(choice "$named" "$((10#$min))") && [[ $result ]] ||
+	if ! result=$(choice "$named" "$((10#$min))") || [[ ! $result ]]; then
 		die "standard input is not the output of: lsblk --json --bytes --output-all"
+	fi
 	if [[ $(jq 'has("error")' <<<"$result") == true ]]; then
 		die "$(jq -r '.error, "  " + .rejected[].summary' <<<"$result")"
 	fi

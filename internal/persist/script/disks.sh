@@ -42,10 +42,8 @@ ambiguity() { printf "this node's partition is on more than one disk: %s" "$(lis
 
 part_number() { printf '%s' "${part##*[!0-9]}"; }
 
-# probe TAG DEVICE [START SIZE] prints a tag of the signature there, if any.
-probe() {
-	blkid --probe --output value --match-tag "$1" ${3:+--offset "$3" --size "$4"} "$2" || true
-}
+# probe TAG DISK START SIZE prints a tag of the signature there, if any.
+probe() { blkid --probe --output value --match-tag "$1" --offset "$3" --size "$4" "$2" || true; }
 
 # stable_name DISK prints a name that will still be right after a reboot.
 stable_name() {

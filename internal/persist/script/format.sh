@@ -11,8 +11,7 @@ name_part() {
 	part_name=$1
 }
 
-# RAID and ZFS keep metadata at the far end, and would come back from it. The
-# start goes last, so that an interrupted job does not look like a blank disk.
+# RAID and ZFS keep metadata at the far end too, and would come back from it.
 zero_ends() {
 	local size offset
 	size=$(blockdev --getsize64 "$1")

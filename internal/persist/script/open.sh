@@ -34,11 +34,14 @@ mount_part() {
 			problem="this node's partition $part cannot be read"
 			return
 		fi
-		if [[ $(probe TYPE "$part") != ext4 ]]; then
+		# Asking for ext4 alone keeps a stray second signature from passing for damage.
+		blkid --probe --match-types ext4 "$part" >/dev/null || status=$?
+		if ((status == 2)); then
 			problem="this node's partition $part is damaged: it has no ext4 filesystem" damaged=true
 			return
 		fi
 		# 1 and 2 mean repaired, 4 that errors remain, and the rest that it could not tell.
+		status=0
 		output=$(e2fsck -p "$part" 2>&1) || status=$?
 		output=$(tail -n 5 <<<"$output" | tr -s '\n\t' ' ')
 		if ((status & 4 && status < 16)); then

@@ -1,0 +1,167 @@
+package persist_test
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+func openMachine(t *testing.T) *machine {
+	t.Helper()
+	m := newMachine(t, 5*gib)
+	m.powerOn()
+	m.claim(noConsent)
+	return m
+}
+
+func file(path, content string) spec.File {
+	return spec.File{Path: path, Content: content, Mode: 0o640}
+}
+
+func TestDeclaredFilesAreInstalledKeptAndPruned(t *testing.T) {
+	const (
+		pod = "/etc/kubernetes/manifests/pod.yaml"
+		odd = "/opt/a dir/-$(reboot) 'q\" *[x]\\é\n"
+	)
+	m := openMachine(t)
+	files := []spec.File{file(pod, "one"), file(odd, "odd"), file("/etc/motd", "ours"), file("/top", "")}
+	check(t, m.PutFiles(t.Context(), files))
+	m.expect("oneoddours640", `cat "$@" /top; stat -c %a "$1"`, pod, odd, "/etc/motd")
+
+	const identity = `stat -c '%i %z' "$1"`
+	before := m.sh(identity, pod)
+	files[1].Content = "odder"
+	check(t, m.PutFiles(t.Context(), files))
+	m.expect(before, identity, pod)
+
+	m.sh(`echo tampered >"$1"; chmod 666 "$2"; rm /top`, pod, odd)
+	if diff := cmp.Diff([]string{pod, odd, "/top"}, m.status().ChangedFiles); diff != "" {
+		t.Error(diff)
+	}
+	if status := m.reboot(); len(status.ChangedFiles) != 0 {
+		t.Errorf("a boot left %q changed", status.ChangedFiles)
+	}
+	m.expect("oneodderours", `cat "$@"`, pod, odd, "/etc/motd")
+
+	// A file gives way to a directory, and a directory to a file.
+	check(t, m.PutFiles(t.Context(), []spec.File{file("/top/inner", "a"), file("/opt/a dir", "b")}))
+	m.expect("abstock", `ls -A /etc/kubernetes/manifests; cat /top/inner '/opt/a dir' /etc/motd`)
+	check(t, m.PutFiles(t.Context(), nil))
+	m.reboot()
+	m.expect("stock", `ls -A /etc/kubernetes/manifests; test ! -e /top; cat /etc/motd`)
+}
+
+func TestAPathMovesBetweenFilesAndSecrets(t *testing.T) {
+	m := openMachine(t)
+	public, secret := []spec.File{file("/etc/motd", "public")}, []spec.File{file("/etc/motd", "secret")}
+	check(t, m.PutFiles(t.Context(), public))
+	check(t, m.PutSecrets(t.Context(), secret))
+	m.expect("secret", `cat /etc/motd`)
+	check(t, m.PutFiles(t.Context(), nil))
+	m.expect("secret", `cat /etc/motd`)
+	check(t, m.PutFiles(t.Context(), public))
+	check(t, m.PutSecrets(t.Context(), nil))
+	m.expect("public", `cat /etc/motd; grep -rl secret /persist /var/lib/liveboot || true`)
+	check(t, m.PutFiles(t.Context(), nil))
+	m.expect("stock", `cat /etc/motd`)
+}
+
+func TestABadSetLosesNothing(t *testing.T) {
+	m := openMachine(t)
+	good := file("/etc/good", "good")
+	err := m.PutFiles(t.Context(), []spec.File{good, file("/etc/ssh", "over a directory")})
+	contains(t, fmt.Sprint(err), "could not install /etc/ssh")
+	inState(t, m.reboot(), persist.Open, "could not install /etc/ssh")
+	m.expect("goodkey 1", `cat /etc/good /etc/ssh/ssh_host_ed25519_key`)
+	check(t, m.PutFiles(t.Context(), []spec.File{good}))
+
+	_, err = m.Run(t.Context(), strings.NewReader(strings.Repeat("\x00", 1024)), persist.ScriptPath, "put", "files", "1")
+	contains(t, fmt.Sprint(err), "did not arrive whole")
+	contains(t, fmt.Sprint(m.PutFiles(t.Context(), []spec.File{file("/etc/../x", "")})), "not the plain, absolute path")
+	m.expect("good", `"$1" sync; cat /etc/good`, persist.ScriptPath)
+}
+
+func TestNothingIsStoredInRAMWhileThePartitionIsClosed(t *testing.T) {
+	m := newMachine(t, 5*gib)
+	m.powerOn()
+	contains(t, fmt.Sprint(m.PutFiles(t.Context(), nil)), "not open")
+	contains(t, fmt.Sprint(m.WriteRecord(t.Context(), m.record())), "not open")
+	inState(t, m.status(), persist.Unusable, "has not run")
+}
+
+func TestExtensionsAreVerifiedAndMergedAtEveryBoot(t *testing.T) {
+	m := openMachine(t)
+	// The machine has a network of its own, so curl is pointed at a socket.
+	root, err := os.Open(fmt.Sprintf("/proc/%d/root/test", m.rootPID))
+	check(t, err)
+	listener, err := net.Listen("unix", fmt.Sprintf("/proc/self/fd/%d/mirror", root.Fd()))
+	check(t, err)
+	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, filepath.Base(r.URL.Path))
+	})}
+	go func() { _ = server.Serve(listener) }()
+	m.sh(`printf '#!/bin/sh\nexec /usr/bin/curl --unix-socket /test/mirror "$@"\n' >/stand-ins/curl; chmod +x /stand-ins/curl`)
+	put := func(served, expected string) error {
+		return m.PutExtension(t.Context(), "kubernetes", "http://localhost/"+served, fmt.Sprintf("%x", sha256.Sum256([]byte(expected))))
+	}
+
+	check(t, put("v1", "v1"))
+	contains(t, fmt.Sprint(put("corrupt", "v2")), "SHA-256")
+	m.expect("v1", `cat /run/extensions/kubernetes.raw`)
+	check(t, put("v2", "v2"))
+	check(t, server.Close())
+	check(t, root.Close())
+	check(t, put("v2", "v2"))
+
+	want := map[string]string{"kubernetes": fmt.Sprintf("%x", sha256.Sum256([]byte("v2")))}
+	if diff := cmp.Diff(want, m.reboot().Extensions); diff != "" {
+		t.Error(diff)
+	}
+	m.expect("v2v2", `cat /run/extensions/kubernetes.raw /persist/extensions/kubernetes/*.raw`)
+	contains(t, m.sh(`cat /test/calls`), "systemd-sysext refresh\nsystemctl daemon-reload")
+}
+
+func TestStatusReadsARecordOfFormat1(t *testing.T) {
+	const kubeconfig = "/etc/kubernetes/kubelet.conf"
+	m := openMachine(t)
+	m.sh(`echo "$1" >/persist/record.json; printf a >"$2"`, fixture(t, "record-format-1.json"), kubeconfig)
+	status := m.reboot()
+	want := &persist.Record{
+		ClusterID: "c1", Generation: "g1", Name: "node1", Role: spec.Controller, MAC: mac, Joined: true,
+		Declared: spec.Node{
+			Member: spec.Member{
+				Name: "node1", Role: spec.Controller, Address: "192.0.2.10",
+				Files: []spec.File{{Path: "/etc/motd", Content: "hello\n", Mode: 0o644}},
+			},
+			Machine: spec.Machine{MAC: mac, Architecture: "amd64"},
+		},
+		KubeadmDigest: "k1", EtcdDigest: "e1",
+		Generated: map[string]string{kubeconfig: fmt.Sprintf("%x", sha256.Sum256([]byte("a")))},
+	}
+	if diff := cmp.Diff(want, status.Record); diff != "" {
+		t.Error(diff)
+	}
+	if status.BootID == "" || status.Uptime <= 0 || status.Config.BootDigest != "b1" || len(status.ChangedGenerated) != 0 ||
+		!slices.Contains(status.MACs, mac) || !slices.Equal(status.Addresses, []netip.Addr{netip.MustParseAddr("192.0.2.10")}) {
+		t.Errorf("status is %+v", status)
+	}
+
+	m.sh(`printf b >"$1"`, kubeconfig)
+	if diff := cmp.Diff([]string{kubeconfig}, m.status().ChangedGenerated); diff != "" {
+		t.Error(diff)
+	}
+	want.Name = "node2"
+	contains(t, fmt.Sprint(m.WriteRecord(t.Context(), *want)), "not that of node node1")
+}
