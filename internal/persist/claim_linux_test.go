@@ -77,7 +77,7 @@ func TestForeignDataNeedsAllowWipe(t *testing.T) {
 		{"an unformatted partition", `echo ,100M | sfdisk -q --label dos "$1"`, "p1 (100 MiB)"},
 		{
 			"someone else's use of our label",
-			`echo size=100M,name=persist | sfdisk -q --label gpt "$1"; udevadm settle; mkfs.ext4 -q -L persist "$1"p1`,
+			`echo size=100M,name=persist | sfdisk -q --label gpt "$1"; mkfs.ext4 -qF -L persist -E offset=1048576 "$1" 100M`,
 			`(100 MiB, ext4, labelled "persist")`,
 		},
 		{
@@ -271,6 +271,14 @@ func TestEraseLeavesABlankDisk(t *testing.T) {
 	m.powerOn()
 	m.claim(noConsent)
 	m.sh(`test ! -e /etc/kubernetes/ca.key`)
+}
+
+func TestEraseLeavesAPartitionThatSomeoneHasMounted(t *testing.T) {
+	m := openMachine(t)
+	m.powerOn()
+	m.sh(`partx --add "$1"; udevadm settle; mkdir /mnt; mount "$1"p1 /mnt`, m.disks[0].path)
+	isRefusal(t, m.Erase(t.Context(), "c1"), "Unmount it")
+	inState(t, m.reboot(), persist.Open)
 }
 
 func TestEraseCopesWithAnImageThatIsStillOpen(t *testing.T) {

@@ -64,6 +64,8 @@ cmd_erase() {
 		if mountpoint -q "$MOUNT"; then die "$MOUNT is mounted, but no disk has this node's partition"; fi
 		echo '{"erased": false}'
 		return
+	elif ! mountpoint -q "$MOUNT" && findmnt --source "$part" >/dev/null; then
+		refuse "someone has mounted $part elsewhere than on $MOUNT" "Unmount it and try again"
 	fi
 
 	set_verdict unusable "erasing the partition has not finished"
@@ -76,9 +78,9 @@ cmd_erase() {
 		overwrite_secrets || warn "some keys could not be overwritten"
 		release_filesystem
 	fi
-	expose_part || die "the kernel does not present $part; reboot the machine and try again"
-	blkdiscard "$part" &>/dev/null || true
-	zero_ends "$part"
+	if expose_part; then blkdiscard "$part" &>/dev/null || true; fi
+	# Through the disk, as some kernels allow no write to a busy filesystem's device.
+	zero_ends "$disk" "$part_start" "$part_size"
 	edit_table --delete "$disk" "$(part_number)"
 	partx --delete --nr "$(part_number)" "$disk" 2>/dev/null || true
 

@@ -11,11 +11,11 @@ name_part() {
 	part_name=$1
 }
 
-# RAID and ZFS keep metadata at the far end too, and would come back from it.
+# zero_ends DEVICE START SIZE. RAID and ZFS keep metadata at the far end too,
+# and would come back from it.
 zero_ends() {
-	local size offset
-	size=$(blockdev --getsize64 "$1")
-	for offset in $((size - MIB)) 0; do
+	local offset
+	for offset in $(($2 + $3 - MIB)) "$2"; do
 		dd if=/dev/zero of="$1" bs="$MIB" count=1 seek="$offset" oflag=seek_bytes conv=notrunc,fsync status=none
 	done
 }
@@ -50,9 +50,9 @@ partition_disk() {
 	settle
 	# Without --force, wipefs leaves alone a disk that the kernel knows to be in
 	# use, which catches users that lsblk cannot see.
-	wipefs --all --quiet "$disk" ||
+	wipefs --all --quiet "$disk" >&2 ||
 		die "$disk could not be wiped; if something still uses it, reboot the machine and try again"
-	zero_ends "$disk"
+	zero_ends "$disk" 0 "$size"
 	partx --delete "$disk" 2>/dev/null || true
 	edit_table --wipe always "$disk" <<-TABLE
 		label: gpt
@@ -74,8 +74,8 @@ format_part() {
 
 	if [[ $part_name != "$UNFINISHED" ]]; then name_part "$UNFINISHED"; fi
 	expose_part || die "the kernel does not present $part; reboot the machine and try again"
-	wipefs --all --quiet "$part" || die "$part could not be wiped; reboot the machine and try again"
-	zero_ends "$part"
+	wipefs --all --quiet "$part" >&2 || die "$part could not be wiped; reboot the machine and try again"
+	zero_ends "$part" 0 "$part_size"
 	# The filesystem's own UUID stays random. It seeds the checksums, so what an
 	# earlier filesystem left in the unzeroed tables can never pass for current.
 	mkfs.ext4 -q -F -b 4096 -m 1 -L "$LABEL" -J size=128 -E nodiscard,lazy_itable_init=1 \

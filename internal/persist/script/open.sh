@@ -35,8 +35,8 @@ mount_part() {
 			return
 		fi
 		# Asking for ext4 alone keeps a stray second signature from passing for damage.
-		blkid --probe --match-types ext4 "$part" >/dev/null || status=$?
-		if ((status == 2)); then
+		output=$(blkid --probe --match-types ext4 --output value --match-tag TYPE "$part") || status=$?
+		if [[ $output != ext4 ]] && ((status == 0 || status == 2)); then
 			problem="this node's partition $part is damaged: it has no ext4 filesystem" damaged=true
 			return
 		fi
