@@ -28,7 +28,9 @@ type Entry struct {
 	ClusterID string     `json:"cluster_id"`
 	Name      string     `json:"name"`
 	// Generation sorts later for each new resource that takes the machine.
-	Generation string          `json:"generation"`
+	Generation string `json:"generation"`
+	// BootDigest identifies the settings that the entry was made from.
+	BootDigest string          `json:"boot_digest"`
 	Release    flatcar.Release `json:"release"`
 	KernelArgs []string        `json:"kernel_args"`
 	Ignition   []byte          `json:"ignition"`

@@ -1,0 +1,62 @@
+terraform {
+  required_providers {
+    liveboot = { source = "liveboot/liveboot" }
+  }
+}
+
+# Logs in with the SSH agent, and to BMCs with LIVEBOOT_BMC_USERNAME and
+# LIVEBOOT_BMC_PASSWORD. Set LIVEBOOT_SERVER_URL and LIVEBOOT_SERVER_TOKEN to
+# use a standing boot server, so that nodes can reboot while Terraform is not
+# running.
+provider "liveboot" {}
+
+resource "liveboot_cluster" "main" {
+  name                 = "quickstart"
+  endpoint             = var.endpoint
+  controller_addresses = [for c in var.controllers : c.address]
+  kubernetes_version   = var.kubernetes_version
+  os_version           = var.os_version
+  ssh_authorized_keys  = var.ssh_authorized_keys
+
+  # Only a site without the internet needs these.
+  mirrors         = var.mirrors
+  os_signing_key  = var.os_signing_key
+  kubeadm_patches = var.kubeadm_patches
+}
+
+resource "liveboot_controller" "all" {
+  for_each = var.controllers
+
+  cluster        = liveboot_cluster.main.spec
+  name           = each.key
+  mac            = each.value.mac
+  address        = each.value.address
+  bmc            = { url = "ipmi://${each.value.bmc}" }
+  enable_install = false
+  persist_disk   = each.value.disk
+}
+
+resource "liveboot_worker" "all" {
+  for_each   = var.workers
+  depends_on = [liveboot_controller.all]
+
+  cluster        = liveboot_cluster.main.spec
+  name           = each.key
+  mac            = each.value.mac
+  address        = each.value.address
+  bmc            = { url = "ipmi://${each.value.bmc}" }
+  enable_install = false
+  persist_disk   = each.value.disk
+}
+
+# This puts an administrator's credentials in the state. To configure other
+# providers, use the ephemeral resource of the same name, which does not.
+data "liveboot_kubeconfig" "main" {
+  depends_on = [liveboot_controller.all]
+  cluster    = liveboot_cluster.main.spec
+}
+
+output "kubeconfig" {
+  value     = data.liveboot_kubeconfig.main.kubeconfig
+  sensitive = true
+}

@@ -1,0 +1,50 @@
+variable "endpoint" {
+  description = "Where the Kubernetes API is reached. With one controller, its address will do."
+  type        = string
+}
+
+variable "controllers" {
+  description = "The controllers, by name. Without a disk, the smallest is used."
+  type        = map(object({ mac = string, address = string, bmc = string, disk = optional(string) }))
+}
+
+variable "workers" {
+  description = "The workers, by name. Without a disk, the smallest is used."
+  type        = map(object({ mac = string, address = string, bmc = string, disk = optional(string) }))
+  default     = {}
+}
+
+variable "ssh_authorized_keys" {
+  description = "Public keys for the user core. The SSH agent must hold one of them."
+  type        = list(string)
+}
+
+variable "kubernetes_version" {
+  description = "A version that Flatcar's sysext bakery has."
+  type        = string
+  default     = "1.34.3"
+}
+
+variable "os_version" {
+  description = "A release of Flatcar Stable."
+  type        = string
+  default     = "4593.2.5"
+}
+
+variable "mirrors" {
+  description = "Where to download the OS, system extensions and container images."
+  type        = object({ os = optional(string), extensions = optional(string), registries = optional(map(string)) })
+  default     = null
+}
+
+variable "os_signing_key" {
+  description = "The OpenPGP key that the OS images are signed with, if not Flatcar's."
+  type        = string
+  default     = null
+}
+
+variable "kubeadm_patches" {
+  description = "Changes to kubeadm's configuration."
+  type        = list(string)
+  default     = null
+}

@@ -1,0 +1,90 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// Paths that kubeadm fixes.
+const (
+	AdminKubeconfig   = "/etc/kubernetes/admin.conf"
+	KubeletKubeconfig = "/etc/kubernetes/kubelet.conf"
+	ClusterCA         = pki + "ca.crt"
+	EtcdManifest      = manifests + "etcd.yaml"
+
+	pki       = "/etc/kubernetes/pki/"
+	manifests = "/etc/kubernetes/manifests/"
+)
+
+// GeneratedFiles lists the configuration that kubeadm writes on a node. Files
+// with certificates in them are left out, as renewing those is no drift.
+func GeneratedFiles(role spec.Role) []string {
+	files := []string{KubeletKubeconfig, "/var/lib/kubelet/config.yaml", "/var/lib/kubelet/kubeadm-flags.env"}
+	if role == spec.Controller {
+		files = append(files, EtcdManifest,
+			manifests+"kube-apiserver.yaml", manifests+"kube-controller-manager.yaml", manifests+"kube-scheduler.yaml")
+	}
+	return files
+}
+
+// Task is a piece of work for kubeadm.
+type Task string
+
+// The tasks, which scripts/kubeadm.sh describes.
+const (
+	Init                Task = "init"
+	Join                Task = "join"
+	Forget              Task = "forget"
+	RewriteKubelet      Task = "rewrite-kubelet"
+	RewriteControlPlane Task = "rewrite-control-plane"
+	RewriteEtcd         Task = "rewrite-etcd"
+	Upload              Task = "upload"
+)
+
+// Kubeadm carries out a task in a systemd unit, which goes on if the connection
+// breaks. It first waits for a task that is still running. config is kept in
+// RAM, and only for as long as the task runs.
+func (h *Host) Kubeadm(ctx context.Context, task Task, config []byte) error {
+	if _, err := h.runScript(ctx, "run-unit.sh", strings.NewReader(string(config)), script("kubeadm.sh"), string(task)); err != nil {
+		return fmt.Errorf("kubeadm %s: %w", task, err)
+	}
+	return nil
+}
+
+// Bootstrapped waits for a running task, and reports whether Init or Join has
+// succeeded on this partition.
+func (h *Host) Bootstrapped(ctx context.Context) (bool, error) {
+	output, err := h.runScript(ctx, "run-unit.sh", nil, script("kubeadm.sh"), "report")
+	return strings.Contains(string(output), "bootstrapped"), err
+}
+
+// SharedKeys returns the CAs and the service account key, which every
+// controller must have.
+func (h *Host) SharedKeys(ctx context.Context) ([]spec.File, error) {
+	var files []spec.File
+	for _, name := range []string{"ca.crt", "ca.key", "sa.pub", "sa.key", "front-proxy-ca.crt", "front-proxy-ca.key", "etcd/ca.crt", "etcd/ca.key"} {
+		content, err := h.ReadFile(ctx, pki+name)
+		if err != nil {
+			return nil, err
+		}
+		file := spec.File{Path: pki + name, Content: string(content), Mode: 0o644}
+		if strings.HasSuffix(name, ".key") {
+			file.Mode = 0o600
+		}
+		files = append(files, file)
+	}
+	return files, nil
+}
+
+// EtcdCredentials returns what the API server uses to reach etcd.
+func (h *Host) EtcdCredentials(ctx context.Context) (etcd.Credentials, error) {
+	ca, caErr := h.ReadFile(ctx, pki+"etcd/ca.crt")
+	certificate, certificateErr := h.ReadFile(ctx, pki+"apiserver-etcd-client.crt")
+	key, keyErr := h.ReadFile(ctx, pki+"apiserver-etcd-client.key")
+	return etcd.Credentials{CA: ca, Certificate: certificate, Key: key}, errors.Join(caErr, certificateErr, keyErr)
+}

@@ -1,0 +1,10 @@
+#!/bin/bash
+# Prints who this machine is, as JSON: identify.sh LIVEBOOT_SCRIPT
+set -euo pipefail
+liveboot=false
+if [[ -x $1 ]]; then liveboot=true; fi
+printf '{"boot_id": "%s", "system_uuid": "%s", "liveboot": %s, "links": %s}\n' \
+	"$(</proc/sys/kernel/random/boot_id)" \
+	"$(cat /sys/class/dmi/id/product_uuid 2>/dev/null)" \
+	"$liveboot" \
+	"$(ip -json address)"

@@ -1,0 +1,102 @@
+#!/bin/bash
+# kubeadm's tasks, each of which can be cut short and run again: kubeadm.sh TASK CONFIG
+set -euo pipefail
+shopt -s nullglob
+config=$2
+etc=/etc/kubernetes
+# Exists once init or join has run to its end.
+done_flag=$etc/.liveboot-bootstrapped
+
+phase() { kubeadm init phase "$@" --config "$config"; }
+
+finish() {
+	sync --file-system "$etc"
+	touch "$done_flag"
+	sync --file-system "$etc"
+}
+
+task_report() {
+	if [[ -e $done_flag ]]; then echo bootstrapped; fi
+}
+
+# A second attempt goes on with the keys and data of the first, whose traces
+# the preflight checks would object to.
+task_init() {
+	local resume=()
+	if [[ -e $etc/pki/ca.crt ]]; then resume=(--ignore-preflight-errors all); fi
+	kubeadm init --config "$config" --skip-token-print "${resume[@]}"
+	finish
+}
+
+task_join() {
+	kubeadm join --config "$config"
+	finish
+}
+
+# Makes the node a stranger to the cluster again. Unlike kubeadm reset, it keeps
+# the user's static pods and leaves etcd's membership to the caller.
+task_forget() {
+	local task
+	rm -f "$done_flag"
+	[[ -e $etc/pki || -e /var/lib/kubelet/config.yaml ]] || return 0
+	# systemd starts the kubelet again at once, and without this file it exits.
+	rm -f /var/lib/kubelet/config.yaml
+	systemctl stop kubelet.service || true
+	for task in $(ctr --namespace k8s.io tasks list --quiet); do
+		ctr --namespace k8s.io tasks delete --force "$task" || true
+	done
+	rm -rf "$etc"/{admin,super-admin,kubelet,bootstrap-kubelet,controller-manager,scheduler}.conf \
+		"$etc"/manifests/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}.yaml \
+		/var/lib/kubelet/pki /var/lib/etcd/member "$etc/pki"
+}
+
+task_rewrite_kubelet() { phase kubelet-start; }
+
+# rewrite PROGRAM PHASE... has kubeadm write a static pod's manifest. If that
+# changes it, the old process must be gone before anyone judges the new one.
+rewrite() {
+	local manifest=$etc/manifests/$1.yaml before pids pid
+	before=$(cat "$manifest" 2>/dev/null) || true
+	pids=$(pgrep --full "^$1 ") || true
+	phase "${@:2}"
+	[[ $(<"$manifest") != "$before" ]] || return 0
+	for pid in $pids; do
+		# The kubelet restarts nothing for a change of comments or layout.
+		timeout 90 tail --pid "$pid" --sleep-interval 0.2 --follow /dev/null || true
+	done
+}
+
+task_rewrite_control_plane() {
+	local new=$etc/.liveboot-kubeconfigs name
+	# kubeadm keeps whatever certificates and kubeconfigs it finds.
+	rm -rf "$new" "$etc"/pki/apiserver.{crt,key}
+	phase certs apiserver
+	for name in admin controller-manager scheduler; do
+		phase kubeconfig "$name" --kubeconfig-dir "$new"
+		mv "$new/$name.conf" "$etc"
+	done
+	rmdir "$new"
+	for name in apiserver controller-manager scheduler; do
+		rewrite "kube-$name" control-plane "$name"
+	done
+}
+
+# The manifest names this member alone as the initial cluster. etcd ignores that
+# once it has data, and without data it would start a second cluster.
+task_rewrite_etcd() {
+	if [[ ! -d /var/lib/etcd/member ]]; then
+		echo "etcd has no data in /var/lib/etcd, so its manifest is left as it is"
+		return 1
+	fi
+	rewrite etcd etcd local
+}
+
+# Updates the copies that joining nodes and kube-proxy read.
+task_upload() {
+	phase upload-config all
+	if kubectl --kubeconfig "$etc/admin.conf" --namespace kube-system get daemonset kube-proxy &>/dev/null; then
+		phase addon kube-proxy
+	fi
+}
+
+"task_${1//-/_}"

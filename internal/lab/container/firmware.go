@@ -1,0 +1,59 @@
+//go:build linux
+
+package container
+
+import (
+	"compress/gzip"
+	"context"
+	_ "embed"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab/pxe"
+)
+
+//go:embed kernel.sh
+var kernelScript string
+
+// Firmware is a machine's first process, in its own network and mount
+// namespaces. It netboots until it gets an image, and then becomes kernel.sh.
+func Firmware(ctx context.Context, dir string, cgroups []string, console io.Writer) error {
+	ram := filepath.Join(dir, "ram")
+	if err := os.MkdirAll(ram, 0o755); err != nil {
+		return err
+	}
+	if err := syscall.Mount("tmpfs", ram, "tmpfs", 0, "mode=755"); err != nil {
+		return err
+	}
+
+	for {
+		cmdline, err := pxe.Boot(ctx, "eth0", console, func(initrd io.Reader) error { return unpack(ctx, initrd, ram) })
+		if err == nil {
+			script := filepath.Join(ram, "kernel.sh")
+			if err := os.WriteFile(script, []byte(kernelScript), 0o755); err != nil {
+				return err
+			}
+			return syscall.Exec(script, append([]string{script, "load", dir, cmdline}, cgroups...), []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"})
+		}
+		fmt.Fprintln(console, "firmware:", err)
+		time.Sleep(2 * time.Second)
+	}
+}
+
+func unpack(ctx context.Context, initrd io.Reader, dir string) error {
+	archive, err := gzip.NewReader(initrd)
+	if err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, "cpio", "--extract", "--quiet", "--unconditional", "--block-size=2048", "usr.squashfs")
+	cmd.Dir, cmd.Stdin = dir, archive
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("unpacking the initrd: %w: %s", err, output)
+	}
+	return nil
+}

@@ -1,0 +1,125 @@
+#!/usr/bin/env bash
+# Plays a container machine's kernel: kernel.sh load DIR CMDLINE CGROUP...
+# The firmware has left usr.squashfs in DIR/ram. Each stage starts the next in
+# more namespaces, and the last becomes the machine's systemd.
+set -euo pipefail
+stage=$1 dir=$2 cmdline=$3
+shift 3
+ram=$dir/ram
+initramfs=$ram/initramfs
+root=$initramfs/sysroot
+
+load() {
+	mkdir -p "$root"
+	mount -t tmpfs -o mode=755 tmpfs "$root"
+	mkdir "$root/usr"
+	mount -t squashfs -o loop,ro "$ram/usr.squashfs" "$root/usr"
+	local uptime
+	IFS=. read -r uptime _ </proc/uptime
+	exec unshare --pid --time --boottime="-$uptime" --fork --kill-child "$0" confine "$dir" "$cmdline" "$@"
+}
+
+confine() {
+	local cgroup
+	for cgroup in "$@"; do
+		echo 0 >"$cgroup/cgroup.procs"
+	done
+	exec unshare --cgroup "$0" boot "$dir" "$cmdline"
+}
+
+# pretend PATH VALUE shows the machine a value that is not its host's.
+pretend() {
+	local file=$ram/${1//\//_}
+	echo "$2" >"$file"
+	mount --bind "$file" "$root$1"
+}
+
+mount_proc() {
+	mount -t proc proc "$root/proc"
+	mount --bind "$root/proc/sys" "$root/proc/sys"
+	mount --bind "$root/proc/sys/net" "$root/proc/sys/net"
+	mount -o remount,bind,ro "$root/proc/sys"
+	[[ ! -e $root/proc/sysrq-trigger ]] || mount --bind /dev/null "$root/proc/sysrq-trigger"
+	pretend /proc/cmdline "$cmdline"
+	pretend /proc/sys/kernel/random/boot_id "$(</proc/sys/kernel/random/uuid)"
+	# The kubelet insists on these.
+	pretend /proc/sys/vm/overcommit_memory 1
+	pretend /proc/sys/vm/panic_on_oom 0
+	pretend /proc/sys/kernel/panic 10
+	pretend /proc/sys/kernel/panic_on_oops 1
+	pretend /proc/sys/kernel/keys/root_maxkeys 1000000
+	pretend /proc/sys/kernel/keys/root_maxbytes 25000000
+}
+
+mount_sys() {
+	mount -t sysfs -o ro sysfs "$root/sys"
+	local path type options
+	while read -r path type options; do
+		if [[ $type == tmpfs ]]; then
+			mount -t tmpfs -o mode=755 tmpfs "$root$path"
+			find "$path" -maxdepth 1 -type l -exec cp -P -t "$root$path" {} +
+			continue
+		fi
+		mkdir -p "$root$path"
+		# The options of cgroup v2 belong to the host, and cannot be repeated.
+		[[ $type == cgroup ]] || options=rw
+		mount -t "$type" -o "${options/,release_agent=*,/,}" "$type" "$root$path"
+	done < <(findmnt --raw --noheadings --submounts --output TARGET,FSTYPE,FS-OPTIONS /sys/fs/cgroup)
+}
+
+mount_dev() {
+	mount --bind "$dir/dev" "$root/dev"
+	cp -af /dev/{null,zero,full,random,urandom,tty} "$root/dev"
+	mkdir -p "$root"/dev/{pts,shm}
+	mount -t devpts -o newinstance,ptmxmode=0666,mode=620,gid=5 devpts "$root/dev/pts"
+	ln -sfn pts/ptmx "$root/dev/ptmx"
+	ln -sfn null "$root/dev/kmsg"
+	ln -sfn null "$root/dev/console"
+	ln -sfn /proc/self/fd "$root/dev/fd"
+}
+
+# The programs that would see through the container get stand-ins. An overlay
+# keeps them in place when systemd-sysext mounts its own over /usr.
+mount_stand_ins() {
+	local program
+	mkdir -p "$ram/stand-ins/bin" "$root/run/lab/real"
+	for program in "$root"/usr/lib/lab/container/*; do
+		cp "$program" "$ram/stand-ins/bin"
+		cp "$root/usr/bin/${program##*/}" "$root/run/lab/real"
+	done
+	mount -t overlay -o "ro,lowerdir=$ram/stand-ins:$root/usr" overlay "$root/usr"
+}
+
+boot() {
+	hostname localhost
+	mkdir -p "$root"/{proc,sys,dev,run,boot}
+	mount -t tmpfs -o mode=755 tmpfs "$root/run"
+	mount_proc
+	mount_sys
+	mount_dev
+	mount_stand_ins
+	# kubeadm's preflight reads the kernel's configuration.
+	cp "/boot/config-$(uname -r)" "$root/boot" 2>/dev/null || true
+
+	local shared
+	mkdir -p "$initramfs"/{etc,tmp}
+	ln -s usr/bin usr/sbin usr/lib usr/lib64 "$initramfs"
+	for shared in usr proc sys dev run; do
+		mkdir "$initramfs/$shared"
+		mount --rbind "$root/$shared" "$initramfs/$shared"
+	done
+	chroot "$initramfs" /usr/lib/lab/bin/prepare-root
+
+	# In a container, systemd takes its own arguments for the kernel's.
+	local arguments
+	read -ra arguments <<<"$cmdline"
+	cd "$root"
+	pivot_root . mnt
+	hash -r
+	umount --lazy /mnt
+	mount --make-rshared /
+	exec setpriv --bounding-set -sys_module,-sys_time,-sys_rawio env -i container=lab \
+		/usr/lib/systemd/systemd "${arguments[@]}" SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1
+}
+
+"$stage" "$@"

@@ -1,0 +1,179 @@
+//go:build linux
+
+// Package demo brings up a cluster in a rack that then stays, for a person to
+// try things on.
+package demo
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"text/template"
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
+)
+
+const (
+	workspaceName = "demo"
+	envFile       = lab.Dir + "/demo.env.json"
+)
+
+var (
+	//go:embed hello.yaml
+	hello string
+	//go:embed next-steps.txt.tmpl
+	nextSteps string
+)
+
+// Options name what the demo shows.
+type Options struct {
+	Provider string
+	Example  string
+}
+
+// variables are those of examples/quickstart.
+type variables struct {
+	lab.Site
+	Endpoint    string          `json:"endpoint"`
+	Controllers map[string]node `json:"controllers"`
+	Workers     map[string]node `json:"workers"`
+}
+
+type node struct {
+	MAC     string `json:"mac"`
+	Address string `json:"address"`
+	BMC     string `json:"bmc"`
+}
+
+func nodes(machines []lab.Machine) map[string]node {
+	byName := map[string]node{}
+	for _, m := range machines {
+		byName[m.Name] = node{MAC: m.MAC(), Address: m.Address(), BMC: m.BMCAddress()}
+	}
+	return byName
+}
+
+// Run starts a rack, applies the example and waits for a pod to run.
+func Run(ctx context.Context, options Options, out io.Writer) error {
+	started := time.Now()
+	var plan lab.Plan
+	for i, name := range []string{"c1", "w1", "w2"} {
+		plan.Machines = append(plan.Machines, lab.Machine{Name: name, Slot: i + 1, Disks: []lab.Disk{{Serial: name, Size: 64 * lab.GiB}}})
+	}
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(out, "==> Starting a rack of three machines, all switched off")
+	rack, err := lab.Start(ctx, program, plan, out)
+	if err != nil {
+		return err
+	}
+	w, err := prepare(ctx, rack, options)
+	if err != nil {
+		return errors.Join(err, rack.Stop())
+	}
+	if err := rack.Release(); err != nil {
+		return err
+	}
+	if err := bringUp(ctx, w, out); err != nil {
+		return fmt.Errorf("%w\nThe rack is still up, with its logs in %s; make demo-down removes it", err, lab.Dir)
+	}
+	return template.Must(template.New("").Parse(nextSteps)).Execute(out, struct {
+		Took   time.Duration
+		Worker lab.Machine
+	}{time.Since(started).Round(time.Second), plan.Machines[1]})
+}
+
+func prepare(ctx context.Context, rack *lab.Rack, options Options) (*lab.Workspace, error) {
+	provider, err := filepath.Abs(options.Provider)
+	if err != nil {
+		return nil, err
+	}
+	w, err := rack.Workspace(workspaceName, provider)
+	if err != nil {
+		return nil, err
+	}
+	sources, _ := filepath.Glob(filepath.Join(options.Example, "*.tf"))
+	if len(sources) == 0 {
+		return nil, fmt.Errorf("%s has no .tf files", options.Example)
+	}
+	for _, source := range sources {
+		content, err := os.ReadFile(source)
+		if err != nil {
+			return nil, err
+		}
+		if err := os.WriteFile(filepath.Join(w.Dir, filepath.Base(source)), content, 0o644); err != nil {
+			return nil, err
+		}
+	}
+	machines := rack.Plan.Machines
+	err = lab.WriteVariables(w, variables{
+		Site:        rack.Site(),
+		Endpoint:    machines[0].Address(),
+		Controllers: nodes(machines[:1]),
+		Workers:     nodes(machines[1:]),
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := w.Serve(context.WithoutCancel(ctx), provider); err != nil {
+		return nil, err
+	}
+	env, err := json.Marshal(w.Env)
+	if err != nil {
+		return nil, err
+	}
+	return w, os.WriteFile(envFile, env, 0o600)
+}
+
+func bringUp(ctx context.Context, w *lab.Workspace, out io.Writer) error {
+	for _, step := range []struct{ title, stdin, command string }{
+		{"", "", "terraform init >/dev/null"},
+		{"terraform apply", "", "terraform apply -auto-approve -json | jq -r --unbuffered '.\"@message\", .diagnostic.detail // empty'"},
+		{"", "", "terraform output -raw kubeconfig >kubeconfig"},
+		{"Installing a network plugin, and a pod", lab.PodNetwork, "kubectl apply -f -"},
+		{"", hello, "kubectl apply -f -"},
+		{"", "", "kubectl wait --for=condition=Ready --timeout=3m nodes --all"},
+		{"", "", "kubectl rollout status --timeout=3m deployment/hello"},
+		{"kubectl get nodes", "", "kubectl get nodes"},
+		{"kubectl get pods", "", "kubectl get pods -o wide"},
+	} {
+		if step.title != "" {
+			fmt.Fprintln(out, "\n==>", step.title)
+		}
+		cmd := w.Command(ctx, "bash", "-o", "pipefail", "-c", step.command)
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(step.stdin), out, out
+		if err := cmd.Run(); err != nil {
+			return fmt.Errorf("%s: %w", step.command, err)
+		}
+	}
+	return nil
+}
+
+// Exec runs a command in the demo's workspace, on this process's terminal.
+func Exec(ctx context.Context, args []string) error {
+	rack, err := lab.Attach()
+	if err != nil {
+		return err
+	}
+	w := &lab.Workspace{Rack: rack, Dir: filepath.Join(lab.Dir, workspaceName)}
+	env, err := os.ReadFile(envFile)
+	if err != nil {
+		return fmt.Errorf("the running rack is not the demo's: %w", err)
+	}
+	if err := json.Unmarshal(env, &w.Env); err != nil {
+		return err
+	}
+	// Ctrl-C reaches the command from the terminal, and it decides when to end.
+	cmd := w.Command(context.WithoutCancel(ctx), args[0], args[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdin, os.Stdout, os.Stderr, nil
+	return cmd.Run()
+}

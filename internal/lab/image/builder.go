@@ -1,0 +1,103 @@
+//go:build linux
+
+package image
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+)
+
+// part is made by its recipe, which is called as: NAME.sh OUT [BASE FILES] ARGS...
+type part struct {
+	name string
+	// base is the directory of the part that this one is cut from.
+	base string
+	// files is the embedded directory that the recipe reads.
+	files  string
+	args   []string
+	finish func(out string) error
+}
+
+func (p part) recipe() string { return "recipe/" + p.name + ".sh" }
+
+func (p part) digest() (string, error) {
+	sum := sha256.New()
+	fmt.Fprintln(sum, p.base, p.args)
+	for _, root := range []string{p.recipe(), p.files} {
+		if root == "" {
+			continue
+		}
+		err := fs.WalkDir(sources, root, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			content, err := sources.ReadFile(path)
+			fmt.Fprintf(sum, "%s %d %s", path, len(content), content)
+			return err
+		})
+		if err != nil {
+			return "", err
+		}
+	}
+	return fmt.Sprintf("%.6x", sum.Sum(nil)), nil
+}
+
+type builder struct {
+	dir      string
+	progress io.Writer
+}
+
+// part returns the directory of p, which it builds unless it is there.
+func (b builder) part(ctx context.Context, p part) (string, error) {
+	digest, err := p.digest()
+	if err != nil {
+		return "", err
+	}
+	final := filepath.Join(b.dir, p.name+"-"+digest)
+	if _, err := os.Stat(final); err == nil {
+		return final, nil
+	}
+
+	fmt.Fprintf(b.progress, "Building the lab's %s image (once)\n", p.name)
+	outdated, _ := filepath.Glob(filepath.Join(b.dir, p.name+"-*"))
+	for _, path := range outdated {
+		if err := os.RemoveAll(path); err != nil {
+			return "", err
+		}
+	}
+	out := filepath.Join(b.dir, p.name+"-unfinished")
+	if err := b.cook(ctx, p, out); err != nil {
+		return "", fmt.Errorf("building the %s image: %w", p.name, err)
+	}
+	return final, os.Rename(out, final)
+}
+
+func (b builder) cook(ctx context.Context, p part, out string) error {
+	src := filepath.Join(out, "src")
+	if err := os.CopyFS(src, sources); err != nil {
+		return err
+	}
+	args := []string{filepath.Join(src, p.recipe()), out}
+	if p.base != "" {
+		args = append(args, p.base, filepath.Join(src, p.files))
+	}
+	cmd := exec.CommandContext(ctx, "bash", append(args, p.args...)...)
+	cmd.Stdout, cmd.Stderr = b.progress, b.progress
+	// What a recipe mounts must not outlive it, or removing its output would
+	// reach into the host's /dev.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
+	if err := cmd.Run(); err != nil {
+		return err
+	}
+	if p.finish == nil {
+		return nil
+	}
+	return p.finish(out)
+}

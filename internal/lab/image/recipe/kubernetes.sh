@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Packs the Kubernetes system extension and the layers of the container images
+# from the programs on PATH: kubernetes.sh OUT BASE FILES VERSION
+set -euo pipefail
+out=$1 base=$2/tree files=$3 version=$4
+work=$out/work
+
+extension() {
+	local root=$work/extension program
+	mkdir -p "$root"/usr/{bin,local/bin/cni} "$out/extensions/kubernetes"
+	cp -R "$files/extension/." "$root"
+	for program in kubelet kubeadm kubectl; do
+		cp -L "$(command -v "$program")" "$root/usr/bin"
+	done
+	cp "$base"/usr/lib/cni/{bridge,host-local,loopback,portmap} "$root/usr/local/bin/cni"
+	mksquashfs "$root" "$out/extensions/kubernetes-v$version-x86-64.raw" -comp lz4 -all-root -quiet -no-progress
+	(cd "$out/extensions" && sha256sum -- *.raw >kubernetes/SHA256SUMS)
+}
+
+# The layer that all images share: a shell, and what kube-proxy calls.
+userland() {
+	local root=$work/userland applet
+	local programs=(/usr/bin/busybox /usr/sbin/xtables-nft-multi /usr/sbin/conntrack)
+	mkdir -p "$root"/usr/{bin,sbin,lib,lib64} "$root"/{etc,tmp}
+	ln -s usr/bin usr/sbin usr/lib usr/lib64 "$root"
+	{
+		printf '%s\n' "${programs[@]}" /usr/lib/x86_64-linux-gnu/xtables /etc/protocols
+		chroot "$base" ldd "${programs[@]}" /usr/bin/etcd | grep -o '/lib[^ ]*\.so[^ ]*' | sed 's|^|/usr|'
+	} | sort -u | tar -C "$base" --dereference --ignore-failed-read -cf - -T - 2>/dev/null | tar -C "$root" -xf -
+	for applet in $(chroot "$base" busybox --list); do
+		[[ -e $root/usr/bin/$applet ]] || ln -s busybox "$root/usr/bin/$applet"
+	done
+	for applet in {iptables,ip6tables}{,-save,-restore}; do
+		ln -s xtables-nft-multi "$root/usr/sbin/$applet"
+	done
+	install -m 0755 "$files/run-coredns" "$files/pod-network" "$root/usr/bin"
+	tar -C "$root" -cf "$out/layers/userland.tar" .
+}
+
+layer() {
+	local name=$1 program=$2
+	install -D -m 0755 "$program" "$work/$name/usr/local/bin/$name"
+	tar -C "$work/$name" -cf "$out/layers/$name.tar" usr
+}
+
+mkdir -p "$out/layers"
+extension
+userland
+layer etcd "$base/usr/bin/etcd"
+for name in kube-apiserver kube-controller-manager kube-scheduler kube-proxy coredns; do
+	layer "$name" "$(command -v "$name")"
+done
+rm -rf "$work"

@@ -1,0 +1,13 @@
+kind: ClusterConfiguration
+etcd:
+  local:
+    imageTag: "@ETCD@"
+---
+# The table's size belongs to the host's kernel.
+kind: KubeProxyConfiguration
+conntrack:
+  maxPerCore: 0
+---
+# So does swap.
+kind: KubeletConfiguration
+failSwapOn: false

@@ -1,0 +1,87 @@
+//go:build linux
+
+// Package lab runs an emulated rack: machines behind real BMC simulators, on a
+// network of their own, with a mirror of everything that they download. This
+// package is the handle that tests and the demo hold; the rack itself is the
+// program in cmd/rack. One rack runs at a time.
+package lab
+
+import (
+	"fmt"
+	"path/filepath"
+)
+
+// Where the rack lives on its host.
+const (
+	// Dir holds the running rack's disks, logs and sockets.
+	Dir = "/var/lib/liveboot-rack"
+	// CacheDir holds the built images.
+	CacheDir = "/var/cache/liveboot-rack"
+)
+
+// Files in Dir.
+const (
+	ControlSocket = Dir + "/control.sock"
+	AgentSocket   = Dir + "/agent.sock"
+	LogFile       = Dir + "/rack.log"
+)
+
+// The rack's network is 10.77.0.0/24.
+const (
+	// RouterAddress is the site's router, DHCP server and name server.
+	RouterAddress = "10.77.0.1"
+	// OperatorAddress is where commands, boot servers and the mirror run.
+	OperatorAddress = "10.77.0.2"
+	// Domain is the DNS domain of the machines.
+	Domain = "rack.test"
+	// BMCUsername logs in to every BMC.
+	BMCUsername = "admin"
+)
+
+// GiB is a unit of disk size.
+const GiB = 1 << 30
+
+// Plan says what stands in a rack.
+type Plan struct {
+	Machines []Machine
+}
+
+// Machine is one server.
+type Machine struct {
+	Name string
+	// Slot is a number from 1 to 9, which fixes the machine's addresses.
+	Slot  int
+	Disks []Disk
+}
+
+// Disk is a sparse file that the machine sees as a disk.
+type Disk struct {
+	Serial string
+	Size   int64
+	// Transport is what lsblk calls the disk's bus. The default is sata.
+	Transport string
+}
+
+// ByID is the disk's stable name on its machine.
+func (d Disk) ByID() string { return "/dev/disk/by-id/ata-LAB_" + d.Serial }
+
+// File is the disk's backing file.
+func (d Disk) File() string { return filepath.Join(Dir, "disks", d.Serial) }
+
+// MAC is the address of the port that netboots.
+func (m Machine) MAC() string { return fmt.Sprintf("52:54:00:77:ab:%02x", m.Slot) }
+
+// Address is reserved for the DHCP client that identifies itself by the MAC.
+func (m Machine) Address() string { return fmt.Sprintf("10.77.0.%d", 10+m.Slot) }
+
+// Hostname resolves to Address inside the rack.
+func (m Machine) Hostname() string { return m.Name + "." + Domain }
+
+// BMCAddress is where the machine's BMC answers IPMI.
+func (m Machine) BMCAddress() string { return fmt.Sprintf("10.77.0.%d", 100+m.Slot) }
+
+// Dir holds the machine's console log and its BMC's files.
+func (m Machine) Dir() string { return filepath.Join(Dir, "machines", m.Name) }
+
+// ConsoleLog has what the firmware and the early boot printed.
+func (m Machine) ConsoleLog() string { return filepath.Join(m.Dir(), "console.log") }

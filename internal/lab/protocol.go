@@ -1,0 +1,56 @@
+//go:build linux
+
+package lab
+
+// Info describes the running rack.
+type Info struct {
+	Plan Plan
+	// PID is a process in the rack's namespaces, as the host numbers it.
+	PID int
+	// Path is the PATH that the rack was started with.
+	Path        string
+	BMCPassword string
+	// SSHPublicKey and SSHPrivateKey are the pair in the rack's SSH agent.
+	SSHPublicKey  string
+	SSHPrivateKey string
+	// SigningKey verifies the OS images on the rack's mirror.
+	SigningKey string
+}
+
+// Action is something that happens to a machine other than through its BMC.
+type Action string
+
+// The actions.
+const (
+	// CutPower and RestorePower are a blackout and its end.
+	CutPower     Action = "cut power"
+	RestorePower Action = "restore power"
+	// Hang stops every process. The machine's kernel still accepts connections.
+	Hang Action = "hang"
+	// BreakNetboot makes the firmware ignore the order to netboot.
+	BreakNetboot Action = "break netboot"
+	MendNetboot  Action = "mend netboot"
+	// SyncDisks makes the machine's disks and their backing files agree.
+	SyncDisks Action = "sync disks"
+)
+
+// Order asks for an action on a machine.
+type Order struct {
+	Machine string
+	Action  Action
+}
+
+// ChassisCall is a request from a machine's BMC simulator, such as "set power 1".
+type ChassisCall struct {
+	Machine string
+	Words   []string
+}
+
+// Report is a machine as the rack sees it.
+type Report struct {
+	On bool
+	// Boots counts the times that the firmware started.
+	Boots int
+	// BMCWrites lists what the BMC was told to change, oldest first.
+	BMCWrites []string
+}

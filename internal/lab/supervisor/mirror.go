@@ -1,0 +1,69 @@
+//go:build linux
+
+package supervisor
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"net/http"
+	"path/filepath"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/registry"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab/image"
+)
+
+// startMirror serves the OS, the extensions and the container images.
+func startMirror(ctx context.Context, images image.Set, log *slog.Logger) error {
+	mux := http.NewServeMux()
+	for prefix, dir := range map[string]string{
+		"/flatcar/amd64-usr/" + image.OSVersion + "/": images.Release,
+		"/extensions/": images.Extensions,
+	} {
+		mux.Handle(prefix, http.StripPrefix(prefix, http.FileServer(http.Dir(dir))))
+	}
+	mux.Handle("/v2/", registry.New(
+		registry.WithBlobHandler(registry.NewDiskBlobHandler(filepath.Join(images.Containers, "blobs"))),
+		registry.Logger(slog.NewLogLogger(log.Handler(), slog.LevelDebug)),
+	))
+
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", ":80")
+	if err != nil {
+		return err
+	}
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
+	go func() { log.Error("the mirror stopped", "error", server.Serve(listener)) }()
+	return tagImages(ctx, images.Containers)
+}
+
+// tagImages gives the registry the manifests. It has the blobs already.
+func tagImages(ctx context.Context, dir string) error {
+	index, err := layout.ImageIndexFromPath(dir)
+	if err != nil {
+		return err
+	}
+	manifest, err := index.IndexManifest()
+	if err != nil {
+		return err
+	}
+	for _, entry := range manifest.Manifests {
+		img, err := index.Image(entry.Digest)
+		if err != nil {
+			return err
+		}
+		tag, err := name.NewTag(lab.OperatorAddress+":80/"+entry.Annotations[image.NameAnnotation], name.Insecure)
+		if err != nil {
+			return err
+		}
+		if err := remote.Put(tag, img, remote.WithContext(ctx), remote.WithTransport(&http.Transport{})); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+//go:build linux
+
+// Package supervisor is the running rack: its network, its mirror, a BMC for
+// each machine, and the machines' power.
+package supervisor
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/rpc"
+	"os"
+	"syscall"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab/container"
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab/image"
+)
+
+// config is what the keeper sends to the supervisor.
+type config struct {
+	Plan   lab.Plan
+	Images image.Set
+	PID    int
+}
+
+// Run is the first process in the rack's namespaces. It ends by being killed.
+func Run(ctx context.Context, in io.Reader, out io.Writer) error {
+	if os.Getpid() != 1 {
+		return errors.New("only the rack's keeper may start the supervisor")
+	}
+	var cfg config
+	if err := json.NewDecoder(in).Decode(&cfg); err != nil {
+		return err
+	}
+	if err := syscall.Mount("proc", "/proc", "proc", 0, ""); err != nil {
+		return err
+	}
+	logFile, err := os.Create(lab.LogFile)
+	if err != nil {
+		return err
+	}
+	rack, err := assemble(ctx, cfg, logFile)
+	if err != nil {
+		return err
+	}
+
+	control := rpc.NewServer()
+	if err := control.Register(rack); err != nil {
+		return err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "unix", lab.ControlSocket)
+	if err != nil {
+		return err
+	}
+	go control.Accept(listener)
+	for _, m := range cfg.Plan.Machines {
+		if err := startBMC(ctx, m, rack.info.BMCPassword, logFile); err != nil {
+			return fmt.Errorf("starting the BMC of %s: %w", m.Name, err)
+		}
+	}
+	fmt.Fprintln(out, lab.ReadyLine)
+	<-ctx.Done()
+	return nil
+}
+
+func assemble(ctx context.Context, cfg config, logFile *os.File) (*Rack, error) {
+	log := slog.New(slog.NewTextHandler(logFile, nil))
+	signingKey, err := os.ReadFile(cfg.Images.SigningKey)
+	if err != nil {
+		return nil, err
+	}
+	rack := &Rack{
+		machines: map[string]*chassis{},
+		info: lab.Info{
+			Plan:        cfg.Plan,
+			PID:         cfg.PID,
+			Path:        os.Getenv("PATH"),
+			BMCPassword: rand.Text()[:16],
+			SigningKey:  string(signingKey),
+		},
+	}
+	if rack.info.SSHPublicKey, rack.info.SSHPrivateKey, err = startAgent(ctx); err != nil {
+		return nil, fmt.Errorf("starting the SSH agent: %w", err)
+	}
+	if err := startNetwork(ctx, cfg.Plan, logFile); err != nil {
+		return nil, fmt.Errorf("starting the network: %w", err)
+	}
+	if err := startMirror(ctx, cfg.Images, log); err != nil {
+		return nil, fmt.Errorf("starting the mirror: %w", err)
+	}
+	for _, m := range cfg.Plan.Machines {
+		hardware, err := container.New(ctx, m)
+		if err != nil {
+			return nil, fmt.Errorf("building %s: %w", m.Name, err)
+		}
+		rack.machines[m.Name] = newChassis(hardware, log.With("machine", m.Name))
+	}
+	return rack, nil
+}

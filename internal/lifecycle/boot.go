@@ -1,0 +1,121 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
+	"github.com/liveboot/terraform-provider-liveboot/internal/ignition"
+	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/netboot"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
+)
+
+func (n Node) bootDigest() string { return spec.BootDigest(n.Cluster, n.Node) }
+
+func (j *job) publish(ctx context.Context) error {
+	config, err := ignition.Render(j.Cluster, j.Node.Node)
+	if err != nil {
+		return err
+	}
+	// A port that is taken should stop the job before it drains anything.
+	if j.needsBoot {
+		if err := j.site.config.Boot.Listen(ctx); err != nil {
+			return err
+		}
+	}
+	return j.site.config.Boot.Publish(ctx, inventory.Entry{
+		MAC:        j.MAC,
+		ClusterID:  j.Cluster.ID,
+		Name:       j.Name,
+		Generation: j.Generation,
+		BootDigest: j.bootDigest(),
+		Release:    flatcar.ReleaseOf(j.Cluster, j.Node.Node),
+		KernelArgs: ignition.KernelArgs(j.Cluster, j.Node.Node),
+		Ignition:   config,
+	})
+}
+
+func (j *job) reset(ctx context.Context) error {
+	defer j.hangUp()
+	j.resetAt = time.Now()
+	switch {
+	case j.bmc != nil:
+		if j.host != nil {
+			// A machine that cannot even sync is all the more in need of the reset.
+			_ = brief(ctx, j.host.Sync)
+		}
+		return j.bmc.Netboot(ctx)
+	case j.host != nil:
+		return j.host.Reboot(ctx)
+	}
+	j.log.WarnContext(ctx, j.Name+" has no bmc: netboot it by hand now")
+	return nil
+}
+
+// awaitBoot waits for SSH from the boot that this job asked for. The old OS
+// may answer for a while yet, and a new one may refuse keys for a moment.
+func (j *job) awaitBoot(ctx context.Context) error {
+	oldBoot := j.status.BootID
+	err := until(ctx, func() error {
+		id, err := j.connect(ctx, j.Address, "")
+		switch {
+		case err != nil:
+			return err
+		case !slices.Contains(id.MACs, j.MAC):
+			return fmt.Errorf("another machine answers, with the MACs %v", id.MACs)
+		case id.BootID == oldBoot || j.bmc != nil && j.status.Uptime > time.Since(j.resetAt)+time.Minute:
+			return errors.New("the machine has not restarted")
+		case j.status.Config.BootDigest != j.bootDigest():
+			return errors.New("the machine runs something other than its boot entry")
+		case !slices.Contains(id.Addresses, j.ip):
+			return finalError{fmt.Errorf("the machine's addresses are %v, without %s. A node's address must be its own, with no NAT between", id.Addresses, j.ip)}
+		}
+		return nil
+	})
+	if err != nil {
+		j.hangUp()
+		return j.explainBoot(ctx, err)
+	}
+	return j.checkHostKey()
+}
+
+func (j *job) explainBoot(ctx context.Context, err error) error {
+	if !errors.Is(err, errTimeout) {
+		return err
+	}
+	advice := "Look at the machine's console and the external boot server's log"
+	progress, progressErr := briefly(context.WithoutCancel(ctx), func(ctx context.Context) (netboot.Progress, error) {
+		return j.site.config.Boot.Progress(ctx, j.MAC)
+	})
+	if progressErr == nil {
+		advice = progress.Explain()
+	}
+	if j.bmc == nil {
+		advice += "\nThis node has no bmc, so someone must make it netboot"
+	}
+	return fmt.Errorf("%w\n%s", err, advice)
+}
+
+// checkHostKey lets a new key pass only where the old one is gone with its
+// partition, and only when the node is being replaced.
+func (j *job) checkHostKey() error {
+	key := j.host.HostKey()
+	if j.pin == "" || key == j.pin {
+		return nil
+	}
+	if record := j.status.Record; j.previous != nil || record != nil && record.Joined {
+		j.hangUp()
+		return unexpectedKey(&sshconn.HostKeyError{Want: j.pin, Got: key})
+	}
+	j.warn("the machine has lost its persistent partition, so its new host key is pinned")
+	return nil
+}
+
+func unexpectedKey(err error) error {
+	return fmt.Errorf("%w. Nothing was sent to it. If the machine has lost its disk, taint the node; otherwise find out who answers at this address", err)
+}

@@ -1,0 +1,206 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
+	"github.com/liveboot/terraform-provider-liveboot/internal/host"
+	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
+)
+
+// tokenLifetime only matters if the job dies before it revokes its token.
+const tokenLifetime = 20 * time.Minute
+
+func (j *job) isOutside() bool { return !j.record.Joined }
+
+func (j *job) kubeadmNode() kubeadm.Node {
+	return kubeadm.Node{Cluster: j.Cluster, Member: j.Member, IP: j.ip}
+}
+
+// checkMembership notices that etcd has dropped a controller that still has its
+// partition. That one can only join afresh.
+func (j *job) checkMembership(ctx context.Context) error {
+	if !j.record.Joined {
+		return nil
+	}
+	if err := j.site.config.Boot.DropPermit(ctx, j.Cluster.ID); err != nil {
+		return err
+	}
+	dropped := false
+	// If no other controller answers, this one's data is all that there is to go by.
+	_ = j.site.withEtcd(ctx, j.Cluster, j.Address, func(_ *etcd.Client, members etcd.Members) error {
+		_, isMember := members.Find(j.Name, j.ip)
+		dropped = !isMember && hasQuorum(members)
+		return nil
+	})
+	if !dropped {
+		return nil
+	}
+	j.warn("etcd had dropped this controller, so it joins afresh")
+	if err := j.host.Kubeadm(ctx, host.Forget, nil); err != nil {
+		return err
+	}
+	j.record.Joined = false
+	return j.saveRecord(ctx)
+}
+
+func hasQuorum(members etcd.Members) bool {
+	for _, m := range members {
+		if m.Healthy {
+			return true
+		}
+	}
+	return false
+}
+
+// bootstrap starts the cluster or joins it, unless an earlier run's kubeadm
+// has gone on to do so by itself.
+func (j *job) bootstrap(ctx context.Context) error {
+	done, err := j.host.Bootstrapped(ctx)
+	if err != nil {
+		return err
+	}
+	if !done {
+		if err := j.initOrJoin(ctx); err != nil {
+			return err
+		}
+		if err := j.noteGenerated(ctx); err != nil {
+			return err
+		}
+	}
+	j.record.Joined = true
+	if err := j.saveRecord(ctx); err != nil || j.isWorker() {
+		return err
+	}
+	return j.site.config.Boot.DropPermit(ctx, j.Cluster.ID)
+}
+
+func (j *job) initOrJoin(ctx context.Context) error {
+	if j.isWorker() {
+		return j.join(ctx)
+	}
+	if _, serving := j.servingElsewhere(ctx); serving {
+		return j.join(ctx)
+	}
+	err := j.site.config.Boot.ClaimPermit(ctx, j.Cluster.ID, j.MAC)
+	if errors.Is(err, inventory.ErrNoPermit) || errors.As(err, new(inventory.PermitTakenError)) {
+		if joinErr := j.join(ctx); joinErr != nil {
+			return fmt.Errorf("%w\nThis controller will not start a second cluster: %w. "+
+				"Bring back another controller, or replace the liveboot_cluster resource to start anew", joinErr, err)
+		}
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	config, err := kubeadm.InitConfig(j.kubeadmNode())
+	if err != nil {
+		return err
+	}
+	j.log.InfoContext(ctx, j.Name+": kubeadm init")
+	return j.host.Kubeadm(ctx, host.Init, config)
+}
+
+func (j *job) join(ctx context.Context) error {
+	var sponsor *controller
+	err := j.takeTurn(ctx, func(ctx context.Context) (activity, error) {
+		_, err := j.site.controlPlane(ctx, j.Cluster)
+		return joining, err
+	})
+	if err == nil {
+		err = patiently(ctx, j.controllerInSight, func() (err error) {
+			sponsor, err = j.site.findController(ctx, j.Cluster, j.Address, (*controller).ready)
+			return err
+		})
+	}
+	if err != nil {
+		return err
+	}
+	defer sponsor.close()
+
+	if err := j.clearPredecessor(ctx); err != nil {
+		return err
+	}
+	if j.isController() {
+		if err := j.copyKeys(ctx, sponsor.host); err != nil {
+			return err
+		}
+	}
+	token, err := sponsor.api.CreateToken(ctx, "liveboot: "+j.Name, tokenLifetime)
+	if err != nil {
+		return err
+	}
+	defer j.revoke(ctx, token)
+	config, err := kubeadm.JoinConfig(j.kubeadmNode(), kubeadm.Discovery{
+		APIServer: j.Cluster.Endpoint.On(sponsor.address), Token: token.Value, CAHash: token.CAHash,
+	})
+	if err != nil {
+		return err
+	}
+	j.log.InfoContext(ctx, j.Name+": kubeadm join")
+	return j.host.Kubeadm(ctx, host.Join, config)
+}
+
+// clearPredecessor removes what a lost partition or a broken-off join left. The
+// etcd member goes while it may still be running, since the removal can need its vote.
+func (j *job) clearPredecessor(ctx context.Context) error {
+	if j.isController() {
+		if err := patiently(ctx, j.controllerInSight, func() error { return j.leaveEtcd(ctx) }); err != nil {
+			return fmt.Errorf("removing this controller's old etcd member: %w", err)
+		}
+	}
+	if err := j.host.Kubeadm(ctx, host.Forget, nil); err != nil {
+		return err
+	}
+	return j.withAPI(ctx, func(api *kube.Client) error {
+		old, err := api.Node(ctx, j.Name)
+		if errors.Is(err, kube.ErrNotFound) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if err := j.requireOwnName(ctx, old); err != nil {
+			return finalError{err}
+		}
+		return api.DeleteNode(ctx, j.Name)
+	})
+}
+
+// leaveEtcd removes this node's member, if there is one, through another controller.
+func (j *job) leaveEtcd(ctx context.Context) error {
+	return j.site.withEtcd(ctx, j.Cluster, j.Address, func(client *etcd.Client, members etcd.Members) error {
+		member, found := members.Find(j.Name, j.ip)
+		if !found {
+			return nil
+		}
+		return client.Remove(ctx, member.ID)
+	})
+}
+
+// copyKeys passes the CAs through memory, so that they are never in etcd.
+func (j *job) copyKeys(ctx context.Context, from *host.Host) error {
+	files, err := from.SharedKeys(ctx)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if err := j.host.WriteFile(ctx, file); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *job) revoke(ctx context.Context, token kube.Token) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*probeTimeout)
+	defer cancel()
+	if err := j.withAPI(ctx, func(api *kube.Client) error { return api.RevokeToken(ctx, token) }); err != nil {
+		j.warn("the join token could not be revoked, and expires within %s: %v", tokenLifetime, err)
+	}
+}

@@ -1,0 +1,247 @@
+package lifecycle
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
+	"github.com/liveboot/terraform-provider-liveboot/internal/host"
+	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// controller is a way into the cluster. Kubernetes and etcd are reached through
+// its SSH connection, and never through the endpoint, whose load balancer may
+// still be empty.
+type controller struct {
+	address     string
+	host        *host.Host
+	credentials kube.Credentials
+	api         *kube.Client
+}
+
+func (c *controller) close() {
+	c.api.Close()
+	_ = c.host.Close()
+}
+
+func (c *controller) ready(ctx context.Context) error { return c.api.Ready(ctx) }
+
+// openController trusts nothing but a pinned host key, since it fetches the
+// cluster's credentials.
+func (s *Site) openController(ctx context.Context, c spec.Cluster, address string) (_ *controller, err error) {
+	pin, err := s.config.Boot.Pin(ctx, c.ID, address)
+	if errors.Is(err, inventory.ErrNotFound) {
+		return nil, errors.New("no host key is known for it; if it is in Terraform's state, a run with refresh brings the key back")
+	}
+	if err != nil {
+		return nil, err
+	}
+	h, err := host.Connect(ctx, s.config.SSH, address, pin.HostKey)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			_ = h.Close()
+		}
+	}()
+
+	status, err := h.Persist.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if status.Record == nil || !status.Record.Joined || status.Record.ClusterID != c.ID {
+		return nil, errors.New("it has not joined this cluster")
+	}
+	adminConf, err := h.ReadFile(ctx, host.AdminKubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	credentials, err := kube.ParseCredentials(adminConf, c.Name)
+	if err != nil {
+		return nil, err
+	}
+	api, err := kube.New(credentials, c.Endpoint.On(address), h.DialContext, s.config.Log)
+	if err != nil {
+		return nil, err
+	}
+	return &controller{address: address, host: h, credentials: credentials, api: api}, nil
+}
+
+// findController tries all controllers but one at once, and returns the first
+// that passes the check, which may be nil. The caller closes it.
+func (s *Site) findController(ctx context.Context, c spec.Cluster, except string, check func(*controller, context.Context) error) (*controller, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*probeTimeout)
+	defer cancel()
+	var (
+		group    sync.WaitGroup
+		once     sync.Once
+		found    *controller
+		failures = make([]error, len(c.ControllerAddresses))
+	)
+	for i, address := range c.ControllerAddresses {
+		if address == except {
+			continue
+		}
+		group.Go(func() {
+			candidate, err := briefly(ctx, func(ctx context.Context) (*controller, error) { return s.openController(ctx, c, address) })
+			if err == nil && check != nil {
+				err = check(candidate, ctx)
+			}
+			won := false
+			if err == nil {
+				once.Do(func() { found, won = candidate, true })
+				cancel()
+			} else {
+				failures[i] = fmt.Errorf("%s: %w", address, err)
+			}
+			if candidate != nil && !won {
+				candidate.close()
+			}
+		})
+	}
+	group.Wait()
+	if found == nil {
+		return nil, errors.Join(append([]error{errors.New("no controller can be used")}, failures...)...)
+	}
+	return found, nil
+}
+
+// apiCache keeps one connection for all jobs, and for a refresh one list of Nodes.
+type apiCache struct {
+	mu      sync.Mutex
+	current *controller
+
+	listMu   sync.Mutex
+	listedAt time.Time
+	nodes    []kube.Node
+	listErr  error
+}
+
+// controlPlane returns a controller whose API server is ready. It is shared,
+// and so must not be closed.
+func (s *Site) controlPlane(ctx context.Context, c spec.Cluster) (*controller, error) {
+	cache := &s.state(c).api
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	if current := cache.current; current != nil {
+		err := brief(ctx, current.ready)
+		if err == nil || ctx.Err() != nil {
+			return current, err
+		}
+		current.close()
+	}
+	var err error
+	cache.current, err = s.findController(ctx, c, "", (*controller).ready)
+	return cache.current, err
+}
+
+func (s *Site) nodes(ctx context.Context, c spec.Cluster) ([]kube.Node, error) {
+	controller, err := s.controlPlane(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	return briefly(ctx, controller.api.Nodes)
+}
+
+// recentNodes spares a refresh of many nodes from asking, or failing, for each.
+func (s *Site) recentNodes(ctx context.Context, c spec.Cluster) ([]kube.Node, error) {
+	cache := &s.state(c).api
+	cache.listMu.Lock()
+	defer cache.listMu.Unlock()
+	if time.Since(cache.listedAt) > time.Minute {
+		cache.nodes, cache.listErr = s.nodes(ctx, c)
+		cache.listedAt = time.Now()
+	}
+	return cache.nodes, cache.listErr
+}
+
+// withAPI rides out an API server's restart, and waits for a controller that
+// this run is still building.
+func (j *job) withAPI(ctx context.Context, use func(*kube.Client) error) error {
+	return patiently(ctx, j.controllerInSight, func() error {
+		controller, err := j.site.controlPlane(ctx, j.Cluster)
+		if err != nil {
+			return err
+		}
+		return use(controller.api)
+	})
+}
+
+func (j *job) controllerInSight() bool {
+	return len(j.shared.turns.others(j.Name, holder.isBusyController)) > 0
+}
+
+// withEtcd hands use a client and the membership, from the first controller
+// whose etcd member answers.
+func (s *Site) withEtcd(ctx context.Context, c spec.Cluster, except string, use func(*etcd.Client, etcd.Members) error) error {
+	controller, err := s.findController(ctx, c, except, func(candidate *controller, ctx context.Context) error {
+		client, err := candidate.etcd(ctx)
+		if err == nil {
+			err = client.Close()
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	defer controller.close()
+	client, err := briefly(ctx, controller.etcd)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	members, err := briefly(ctx, client.Members)
+	if err != nil {
+		return err
+	}
+	return use(client, members)
+}
+
+func (s *Site) etcdMembers(ctx context.Context, c spec.Cluster) (members etcd.Members, err error) {
+	err = s.withEtcd(ctx, c, "", func(_ *etcd.Client, found etcd.Members) error {
+		members = found
+		return nil
+	})
+	return members, err
+}
+
+func (c *controller) etcd(ctx context.Context) (*etcd.Client, error) {
+	credentials, err := c.host.EtcdCredentials(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// etcd's certificate always names the loopback address.
+	return etcd.Connect(ctx, "127.0.0.1", credentials, c.host.DialContext)
+}
+
+// servingElsewhere looks for an API server at the other controllers' addresses.
+// Any TLS handshake counts, so this needs no key and sends nothing.
+func (j *job) servingElsewhere(ctx context.Context) (address string, found bool) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout/2)
+	defer cancel()
+	dialer := tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true}} //nolint:gosec // only the handshake matters
+	answers := make(chan string, len(j.Cluster.ControllerAddresses))
+	var group sync.WaitGroup
+	for _, other := range j.Cluster.ControllerAddresses {
+		if other == j.Address {
+			continue
+		}
+		group.Go(func() {
+			if conn, err := dialer.DialContext(ctx, "tcp", j.Cluster.Endpoint.On(other)); err == nil {
+				_ = conn.Close()
+				answers <- other
+			}
+		})
+	}
+	group.Wait()
+	close(answers)
+	address, found = <-answers
+	return address, found
+}

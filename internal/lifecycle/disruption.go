@@ -1,0 +1,159 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
+)
+
+// drainLimit bounds a drain, which a disruption budget could block for ever.
+const drainLimit = 10 * time.Minute
+
+// takeTurn waits until judge, which looks at the cluster, names an activity
+// that no other job blocks. judge's objections are final after the grace.
+func (j *job) takeTurn(ctx context.Context, judge func(context.Context) (activity, error)) error {
+	defer j.clock.pause()()
+	t := &j.shared.turns
+	held := t.set(j.Name, waiting)
+	if held == disrupting {
+		t.set(j.Name, held)
+		return nil
+	}
+	hope := func() bool { return len(t.others(j.Name, holder.isBusy)) > 0 }
+	return patiently(ctx, hope, func() error {
+		t.deciding.Lock()
+		defer t.deciding.Unlock()
+		a, err := judge(ctx)
+		if err != nil {
+			return err
+		}
+		if ahead := t.others(j.Name, func(h holder) bool { return h.blocks(j.Role, a) }); len(ahead) > 0 {
+			return fmt.Errorf("waiting for %s", strings.Join(ahead, ", "))
+		}
+		t.set(j.Name, a)
+		return nil
+	})
+}
+
+// awaitDisruption takes the disruption lock, if there is anything to disrupt.
+// A tainted node looks new, so the cluster is asked rather than Terraform.
+func (j *job) awaitDisruption(ctx context.Context) error {
+	return j.takeTurn(ctx, func(ctx context.Context) (activity, error) {
+		nodes, apiErr := j.site.nodes(ctx, j.Cluster)
+		j.before = nil
+		if i := slices.IndexFunc(nodes, func(n kube.Node) bool { return n.Name == j.Name }); i >= 0 {
+			j.before = &nodes[i]
+			if err := j.requireOwnName(ctx, *j.before); err != nil {
+				return 0, finalError{err}
+			}
+		}
+		if j.isController() {
+			return j.judgeController(ctx)
+		}
+		if apiErr != nil {
+			if !j.answers {
+				return preparing, nil
+			}
+			return 0, fmt.Errorf("cannot tell whether the cluster can spare this node: %w", apiErr)
+		}
+		down := j.shared.turns.others(j.Name, holder.isDown)
+		return judgeWorker(j.before, !j.switchedOff, nodes, down, j.Cluster.MaxUnavailable)
+	})
+}
+
+// requireOwnName refuses to displace a live Node that is some other machine.
+func (j *job) requireOwnName(ctx context.Context, n kube.Node) error {
+	if !n.Ready || len(n.Addresses) == 0 || slices.Contains(n.Addresses, j.ip.String()) || n.BootID == j.status.BootID {
+		return nil
+	}
+	for _, address := range n.Addresses {
+		if pin, err := j.site.config.Boot.Pin(ctx, j.Cluster.ID, address); err == nil && pin.MAC == j.MAC {
+			return nil
+		}
+	}
+	return fmt.Errorf("the cluster has a Ready Node named %s at %s, which is another machine. Give this node another name, or remove that one first",
+		n.Name, strings.Join(n.Addresses, ", "))
+}
+
+func isDown(n kube.Node) bool { return !n.Ready || n.Drained }
+
+// judgeWorker counts the Nodes that are really down, and not only those that
+// this run took down, so that one bad edit stops at the limit in every run.
+func judgeWorker(self *kube.Node, powered bool, nodes []kube.Node, takenDown []string, limit int) (activity, error) {
+	if self == nil {
+		return preparing, nil
+	}
+	if isDown(*self) || !powered {
+		return repairing, nil
+	}
+	var down []string
+	for _, n := range nodes {
+		if !n.ControlPlane && (isDown(n) || slices.Contains(takenDown, n.Name)) {
+			down = append(down, n.Name)
+		}
+	}
+	if len(down) >= limit {
+		return 0, fmt.Errorf("max_unavailable is %d, and these workers are down already: %s. Repair or remove them, or raise max_unavailable",
+			limit, strings.Join(down, ", "))
+	}
+	return disrupting, nil
+}
+
+func (j *job) judgeController(ctx context.Context) (activity, error) {
+	members, err := j.site.etcdMembers(ctx, j.Cluster)
+	if err != nil {
+		// With no view of etcd, a machine that is off or that shows us no running
+		// member is safe to reset, and so is any of a cluster that is not serving.
+		if !j.switchedOff && j.host == nil {
+			if address, found := j.servingElsewhere(ctx); found && j.answers {
+				return 0, fmt.Errorf("an API server answers at %s, but etcd's health cannot be read: %w", address, err)
+			}
+		}
+		if j.status.Record != nil && j.status.Record.Joined {
+			return repairing, nil
+		}
+		return preparing, nil
+	}
+
+	self, isMember := members.Find(j.Name, j.ip)
+	switch {
+	case !isMember:
+		return preparing, nil
+	case !self.Running:
+		return repairing, nil
+	}
+	err = members.CanStop(self.ID)
+	if errors.Is(err, etcd.ErrTooFew) {
+		j.warn("with fewer than three controllers, the Kubernetes API is down while this one restarts")
+		return disrupting, nil
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%w. Repair the controller that is down first", err)
+	}
+	return disrupting, nil
+}
+
+// canDrain is false for a node that is down, as its pods would never end.
+func (j *job) canDrain() bool {
+	return j.needsBoot && j.host != nil && j.before != nil && j.before.Ready
+}
+
+func (j *job) drain(ctx context.Context) error {
+	limited, cancel := context.WithTimeout(ctx, drainLimit)
+	defer cancel()
+	err := j.withAPI(limited, func(api *kube.Client) error { return api.Drain(limited, j.Name) })
+	if err == nil {
+		return nil
+	}
+	// The node has not been touched, so it goes back into service.
+	undoErr := brief(context.WithoutCancel(ctx), func(ctx context.Context) error {
+		return j.withAPI(ctx, func(api *kube.Client) error { return api.Uncordon(ctx, j.Name) })
+	})
+	return errors.Join(fmt.Errorf("%w. The machine was not reset; check the disruption budgets of its pods", err), undoErr)
+}

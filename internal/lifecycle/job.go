@@ -1,0 +1,117 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
+	"github.com/liveboot/terraform-provider-liveboot/internal/host"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
+	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// step is one named part of an operation.
+type step struct {
+	name string
+	run  func(*job, context.Context) error
+	// when is asked once the earlier steps have run. nil means always.
+	when func(*job) bool
+}
+
+// StepError says which machine failed, and how far it had come.
+type StepError struct {
+	Node, Step string
+	Err        error
+}
+
+func (e *StepError) Error() string {
+	return fmt.Sprintf("%s failed at the stage %q: %v", e.Node, e.Step, e.Err)
+}
+
+func (e *StepError) Unwrap() error { return e.Err }
+
+// job is one operation on one node. Its steps fill it in as they learn.
+type job struct {
+	Request
+	site     *Site
+	shared   *clusterState
+	log      *slog.Logger
+	clock    *clock
+	warnings []string
+
+	// previous is the node as it was declared before an update.
+	previous *Node
+	ip       netip.Addr
+	bmc      *bmc.Controller
+	bmcInfo  bmc.Info
+	// switchedOff is true if the BMC said so when the job began.
+	switchedOff bool
+	// pin is the host key that the machine is known by, if any.
+	pin string
+
+	// answers is true if anything spoke SSH at the address when the job began.
+	answers bool
+	// host is nil until the machine lets us in, and again while it reboots.
+	host     *host.Host
+	identity host.Identity
+	status   persist.Status
+	record   persist.Record
+	// before is the cluster's Node when the job's turn came, or nil.
+	before *kube.Node
+
+	needsBoot bool
+	resetAt   time.Time
+	// lastController is true if a retirement leaves nobody to report to.
+	lastController bool
+	// finished ends the job early, and well.
+	finished bool
+}
+
+func (s *Site) newJob(r Request) *job {
+	return &job{Request: r, site: s, shared: s.state(r.Cluster), log: s.config.Log.With("node", r.Name)}
+}
+
+func (j *job) run(ctx context.Context, steps []step) (Outcome, error) {
+	ctx, j.clock = startClock(ctx, j.Timeout)
+	defer j.clock.stop()
+	defer j.shared.turns.enter(j.Member)()
+	defer j.hangUp()
+
+	for _, s := range steps {
+		if j.finished || s.when != nil && !s.when(j) {
+			continue
+		}
+		j.log.InfoContext(ctx, j.Name+": "+s.name)
+		if err := s.run(j, ctx); err != nil {
+			if cause := context.Cause(ctx); errors.Is(cause, errTimeout) && !errors.Is(err, errTimeout) {
+				err = fmt.Errorf("%w: %w", cause, err)
+			}
+			node := fmt.Sprintf("%s %s (%s, %s)", j.Role, j.Name, j.Address, j.MAC)
+			return Outcome{j.Facts, j.warnings}, &StepError{Node: node, Step: s.name, Err: err}
+		}
+	}
+	return Outcome{j.Facts, j.warnings}, nil
+}
+
+func (j *job) warn(format string, args ...any) {
+	if text := j.Name + ": " + fmt.Sprintf(format, args...); !slices.Contains(j.warnings, text) {
+		j.warnings = append(j.warnings, text)
+	}
+}
+
+func (j *job) hangUp() {
+	if j.host != nil {
+		_ = j.host.Close()
+		j.host = nil
+	}
+}
+
+func (j *job) isController() bool { return j.Role == spec.Controller }
+func (j *job) isWorker() bool     { return j.Role == spec.Worker }
+func (j *job) mustBoot() bool     { return j.needsBoot }

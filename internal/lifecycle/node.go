@@ -1,0 +1,58 @@
+package lifecycle
+
+import (
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// Node is a declared node, with what earlier runs learned about it.
+type Node struct {
+	Cluster spec.Cluster
+	spec.Node
+	Facts
+}
+
+// Facts are learned while a node is provisioned, and kept in Terraform's state.
+type Facts struct {
+	// Generation tells one provisioning of a machine from the next. A later
+	// one sorts after an earlier one.
+	Generation string
+	// HostKey is the pinned SSH host key, in authorized_keys form.
+	HostKey string
+	// Disk is a stable name of the disk that holds the persistent partition.
+	Disk string
+}
+
+// Request asks for a node to be brought to its declared form.
+type Request struct {
+	Node
+	// Secrets are the secret files. They reach the machine and nothing else.
+	Secrets []spec.File
+	// Timeout limits the work. Time spent waiting for other nodes is not counted.
+	Timeout time.Duration
+}
+
+// Outcome is what an operation leaves, also when it fails.
+type Outcome struct {
+	Facts
+	Warnings []string
+}
+
+// Status sums up an observation.
+type Status string
+
+// The statuses.
+const (
+	InSync      Status = "in-sync"
+	Drifted     Status = "drifted"
+	Unreachable Status = "unreachable"
+)
+
+// Observation is what a refresh found.
+type Observation struct {
+	Status Status
+	// Drift lists the differences that Update mends.
+	Drift    []string
+	Warnings []string
+}

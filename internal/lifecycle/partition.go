@@ -1,0 +1,78 @@
+package lifecycle
+
+import (
+	"context"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
+	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+func (j *job) claim(ctx context.Context) error {
+	// Only a replacement may erase anything, whatever the node allows.
+	consent := j.Consent
+	if j.previous != nil {
+		consent = spec.Consent{}
+	}
+	j.record = persist.Record{ClusterID: j.Cluster.ID, Generation: j.Generation, Name: j.Name, Role: j.Role, MAC: j.MAC, Declared: j.Node.Node}
+	claimed, err := j.host.Persist.Claim(ctx, j.record, j.PersistDisk, consent)
+	if err != nil {
+		return err
+	}
+	for _, reason := range claimed.Rejected {
+		j.log.InfoContext(ctx, j.Name+": passed over "+reason)
+	}
+	for _, warning := range claimed.Warnings {
+		j.warn("%s", warning)
+	}
+	if j.previous == nil {
+		j.HostKey, j.Disk = j.host.HostKey(), claimed.Disk
+	}
+	if err := j.site.rememberPin(ctx, j.Node); err != nil {
+		return err
+	}
+
+	if j.status, err = j.host.Persist.Status(ctx); err != nil {
+		return err
+	}
+	if old := j.status.Record; old != nil {
+		j.record.Joined, j.record.Generated = old.Joined, old.Generated
+		j.record.KubeadmDigest, j.record.EtcdDigest = old.KubeadmDigest, old.EtcdDigest
+	}
+	// The record goes first, so that an update which is cut short and then
+	// reverted shows as drift.
+	return j.saveRecord(ctx)
+}
+
+func (j *job) saveRecord(ctx context.Context) error { return j.host.Persist.WriteRecord(ctx, j.record) }
+
+// rememberPin shares a node's host key with the jobs of other nodes, which do
+// not see its state.
+func (s *Site) rememberPin(ctx context.Context, n Node) error {
+	return s.config.Boot.SetPin(ctx, inventory.Pin{ClusterID: n.Cluster.ID, Address: n.Address, MAC: n.MAC, HostKey: n.HostKey})
+}
+
+func (j *job) installKubernetes(ctx context.Context) error {
+	extension := flatcar.KubernetesOf(j.Cluster, j.Node.Node)
+	if j.previous != nil && j.status.Extensions[extension.Name] != "" {
+		return nil
+	}
+	download, err := j.site.config.Boot.Offer(ctx, bootserver.Asset{Extension: &extension}, j.ip.String())
+	if err != nil || j.status.Extensions[extension.Name] == download.SHA256 {
+		return err
+	}
+	return j.host.Persist.PutExtension(ctx, extension.Name, download.URL, download.SHA256)
+}
+
+func (j *job) pushFiles(ctx context.Context) error {
+	if err := j.host.Persist.PutFiles(ctx, j.AllFiles()); err != nil {
+		return err
+	}
+	// A write-only value may differ in every run, so its version decides.
+	if j.previous != nil && j.previous.SecretsVersion == j.SecretsVersion && j.status.Record.Declared.SecretsVersion == j.SecretsVersion {
+		return nil
+	}
+	return j.host.Persist.PutSecrets(ctx, j.Secrets)
+}

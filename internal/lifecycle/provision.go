@@ -1,0 +1,55 @@
+package lifecycle
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+)
+
+// Provision resets a machine into a fresh OS and makes it a node. It keeps the
+// node's persistent partition if the machine has it, and so also serves a taint.
+// After a failure, the outcome has a generation if anything was left behind.
+func (s *Site) Provision(ctx context.Context, r Request) (Outcome, error) {
+	j := s.newJob(r)
+	j.needsBoot = true
+	return j.run(ctx, provisionSteps())
+}
+
+func provisionSteps() []step {
+	return append([]step{
+		{name: "check the settings", run: (*job).checkSettings},
+		{name: "log in to the BMC", run: (*job).checkBMC},
+		{name: "probe the address", run: (*job).probe},
+		{name: "look for a controller", run: (*job).requireController, when: (*job).isWorker},
+		{name: "wait for a turn", run: (*job).awaitDisruption},
+		{name: "begin a generation", run: (*job).beginGeneration},
+	}, convergeSteps()...)
+}
+
+// convergeSteps take a machine, running or not, to its declared form.
+func convergeSteps() []step {
+	return []step{
+		{name: "publish the boot entry", run: (*job).publish},
+		{name: "drain", run: (*job).drain, when: (*job).canDrain},
+		{name: "reset the machine", run: (*job).reset, when: (*job).mustBoot},
+		{name: "wait for the boot", run: (*job).awaitBoot, when: (*job).mustBoot},
+		{name: "claim the persistent partition", run: (*job).claim},
+		{name: "install Kubernetes", run: (*job).installKubernetes},
+		{name: "push the files", run: (*job).pushFiles},
+		{name: "check etcd's membership", run: (*job).checkMembership, when: (*job).isController},
+		{name: "join the cluster", run: (*job).bootstrap, when: (*job).isOutside},
+		{name: "rewrite kubeadm's files", run: (*job).reconfigure, when: (*job).isStale},
+		{name: "wait for the control plane", run: (*job).awaitOwnControlPlane, when: (*job).isController},
+		{name: "wait for the Node", run: (*job).awaitNode},
+		{name: "set labels and taints", run: (*job).declareNode},
+		{name: "wait until Ready", run: (*job).awaitReady, when: (*job).mustBeReady},
+	}
+}
+
+func (j *job) beginGeneration(context.Context) error {
+	generation, err := uuid.NewV7()
+	if err == nil {
+		j.Generation = generation.String()
+	}
+	return err
+}

@@ -1,0 +1,100 @@
+package lifecycle
+
+import (
+	"sync"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// activity is what a job is doing to its node, as far as other jobs care.
+type activity int
+
+const (
+	// preparing touches nothing that the cluster depends on.
+	preparing activity = iota
+	// waiting is for a turn.
+	waiting
+	// repairing works on a node that was down already.
+	repairing
+	// joining adds the node to the cluster.
+	joining
+	// disrupting takes down a node that was up.
+	disrupting
+)
+
+type holder struct {
+	role     spec.Role
+	activity activity
+}
+
+// turns is the disruption lock. It is held inside one Create, Update or Delete
+// only, so that its holder never needs another of Terraform's slots.
+type turns struct {
+	// deciding is held from looking at the cluster until acting on what was seen.
+	deciding sync.Mutex
+
+	mu   sync.Mutex
+	jobs map[string]*holder
+}
+
+func (t *turns) enter(m spec.Member) (leave func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.jobs == nil {
+		t.jobs = map[string]*holder{}
+	}
+	h := &holder{role: m.Role}
+	t.jobs[m.Name] = h
+	return func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if t.jobs[m.Name] == h {
+			delete(t.jobs, m.Name)
+		}
+	}
+}
+
+// set returns the activity that it replaces.
+func (t *turns) set(name string, a activity) activity {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	h := t.jobs[name]
+	if h == nil {
+		return preparing
+	}
+	a, h.activity = h.activity, a
+	return a
+}
+
+// others names the jobs, apart from this node's, that match.
+func (t *turns) others(name string, match func(holder) bool) []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var names []string
+	for other, h := range t.jobs {
+		if other != name && match(*h) {
+			names = append(names, other)
+		}
+	}
+	return names
+}
+
+func (h holder) isBusy() bool           { return h.activity != waiting }
+func (h holder) isBusyController() bool { return h.role == spec.Controller && h.isBusy() }
+func (h holder) isDown() bool           { return h.activity == repairing || h.activity == disrupting }
+
+// blocks reports whether a job of this role must wait for h before it begins a.
+func (h holder) blocks(role spec.Role, a activity) bool {
+	controller := h.role == spec.Controller
+	switch {
+	case a == disrupting && role == spec.Controller:
+		return h.activity >= repairing
+	case a == disrupting:
+		return controller && h.activity >= repairing
+	case a == joining && role == spec.Controller:
+		return controller && h.activity >= joining
+	case a == joining:
+		return controller && h.activity == disrupting
+	}
+	return false
+}

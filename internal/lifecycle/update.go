@@ -1,0 +1,90 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
+)
+
+// Update brings a node to its declared form, and mends its drift. It reboots
+// the node only if that is what it takes, and never erases anything.
+func (s *Site) Update(ctx context.Context, old Node, r Request) (Outcome, error) {
+	j := s.newJob(r)
+	j.previous = &old
+	return j.run(ctx, updateSteps())
+}
+
+func updateSteps() []step {
+	return slices.Concat([]step{
+		{name: "check the settings", run: (*job).checkSettings},
+		{name: "connect", run: (*job).reconnect},
+		{name: "log in to the BMC", run: (*job).checkBMCOfNode, when: (*job).mustBoot},
+		{name: "wait for a turn", run: (*job).awaitDisruption, when: (*job).isDisruptive},
+	}, convergeSteps(), []step{
+		{name: "forget the old address", run: (*job).dropOldPin, when: (*job).hasMoved},
+	})
+}
+
+// reconnect finds the node by its pinned key, and decides whether it must boot.
+func (j *job) reconnect(ctx context.Context) (err error) {
+	j.needsBoot = spec.Diff(j.previous.Cluster, j.previous.Node, j.Cluster, j.Node.Node).Effect == spec.Reboot
+	err = patiently(ctx, func() bool { return false }, func() error {
+		// An earlier run may have moved the node already.
+		for _, address := range slices.Compact([]string{j.previous.Address, j.Address}) {
+			if j.identity, err = j.connect(ctx, address, j.pin); err == nil {
+				return nil
+			}
+		}
+		if errors.As(err, new(*sshconn.HostKeyError)) {
+			return finalError{unexpectedKey(err)}
+		}
+		if j.needsBoot || j.wasLeftDown(ctx) {
+			j.needsBoot, j.answers = true, errors.Is(err, sshconn.ErrAuthentication)
+			return nil
+		}
+		return fmt.Errorf("%w. If the node does not come back, reset or taint it", err)
+	})
+	if err != nil || j.host == nil {
+		return err
+	}
+	j.answers = true
+	if record := j.status.Record; record != nil && record.Generation > j.Generation {
+		return errors.New("the machine has been provisioned again since this resource was created. Remove the duplicate from the configuration")
+	}
+	j.needsBoot = j.status.Config.BootDigest != j.bootDigest() || !slices.Contains(j.identity.Addresses, j.ip)
+	return nil
+}
+
+// wasLeftDown tells a node that needs a boot from one that is merely out of
+// reach, which an update in place must not reset.
+func (j *job) wasLeftDown(ctx context.Context) bool {
+	return len(j.site.whyDown(ctx, *j.previous, func() ([]kube.Node, error) { return j.site.nodes(ctx, j.Cluster) })) > 0
+}
+
+func (j *job) checkBMCOfNode(ctx context.Context) error {
+	if err := j.checkBMC(ctx); err != nil || j.host == nil {
+		return err
+	}
+	return j.requireOwnMachine(j.identity)
+}
+
+// isDisruptive is also true where a controller's components will restart.
+func (j *job) isDisruptive() bool {
+	if j.needsBoot || j.isWorker() {
+		return j.needsBoot
+	}
+	record := j.status.Record
+	return record == nil || record.KubeadmDigest != kubeadm.Digest(j.kubeadmNode()) || len(j.status.ChangedGenerated) > 0
+}
+
+func (j *job) hasMoved() bool { return j.previous.Address != j.Address }
+
+func (j *job) dropOldPin(ctx context.Context) error {
+	return j.site.forgetPin(ctx, *j.previous)
+}
