@@ -1,0 +1,61 @@
+package provider
+
+import (
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/ignition"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// bootModel is all that a node's boot data depends on, besides its role.
+type bootModel struct {
+	Cluster          types.String `tfsdk:"cluster"`
+	Name             types.String `tfsdk:"name"`
+	MAC              types.String `tfsdk:"mac"`
+	Address          types.String `tfsdk:"address"`
+	EnableInstall    types.Bool   `tfsdk:"enable_install"`
+	PersistDisk      types.String `tfsdk:"persist_disk"`
+	OSVersion        types.String `tfsdk:"os_version"`
+	Architecture     types.String `tfsdk:"architecture"`
+	KernelArgs       types.List   `tfsdk:"kernel_args"`
+	IgnitionSnippets types.List   `tfsdk:"ignition_snippets"`
+}
+
+// disruptiveAttributes are those for which a change is a reboot, or worse.
+var disruptiveAttributes = []string{"cluster", "name", "mac", "address", "enable_install", "os_version", "architecture", "kernel_args", "ignition_snippets"}
+
+func (d *decoder) boot(m bootModel, c *spec.Cluster, n *spec.Node) {
+	required(d, path.Root("cluster"), m.Cluster, spec.DecodeCluster, c)
+	required(d, path.Root("name"), m.Name, spec.ParseName, &n.Name)
+	required(d, path.Root("mac"), m.MAC, spec.ParseMAC, &n.MAC)
+	required(d, path.Root("address"), m.Address, spec.ParseAddress, &n.Address)
+	d.flag(path.Root("enable_install"), m.EnableInstall, true, &n.Install)
+	optional(d, path.Root("persist_disk"), m.PersistDisk, spec.ParseDisk, &n.PersistDisk)
+	optional(d, path.Root("os_version"), m.OSVersion, spec.ParseOSVersion, &n.OSVersion)
+	required(d, path.Root("architecture"), orDefault(m.Architecture, spec.DefaultArchitecture), spec.ParseArchitecture, &n.Architecture)
+	sequence(d, path.Root("kernel_args"), m.KernelArgs, spec.ParseKernelArg, spec.ParseKernelArgs, &n.KernelArgs)
+	counted(d, path.Root("ignition_snippets"), m.IgnitionSnippets, "snippets", spec.MaxSnippets, spec.ParseIgnitionSnippet, &n.IgnitionSnippets)
+}
+
+// hasBoot reports whether the boot data can be rendered.
+func (d *decoder) hasBoot() bool { return d.has(disruptiveAttributes...) && d.has("persist_disk") }
+
+// checkAddress refuses an address that does not fit the cluster.
+func (d *decoder) checkAddress(c spec.Cluster, n spec.Node) {
+	if d.has("cluster", "role", "address") {
+		d.check(path.Root("address"), c.CheckAddress(n.Role, n.Address))
+		d.check(path.Root("address"), c.CheckOutsideCIDRs(n.Address))
+	}
+}
+
+// render returns the node's Ignition config.
+func (d *decoder) render(c spec.Cluster, n spec.Node) types.String {
+	rendered, err := ignition.Render(c, n)
+	if err != nil && len(n.IgnitionSnippets) == 0 {
+		d.diags.AddError("Cannot render the Ignition config of "+n.Name, err.Error())
+	} else {
+		d.check(path.Root("ignition_snippets"), err)
+	}
+	return types.StringValue(string(rendered))
+}

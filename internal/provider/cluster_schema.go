@@ -1,0 +1,126 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// What a change does, as the end of an attribute's description.
+const (
+	isFixed       = " It cannot be changed."
+	rebootsNodes  = " Changing it reboots every node, `max_unavailable` at a time."
+	rebootsNode   = " Changing it reboots the node."
+	rebootsNobody = " Changing it reboots nothing."
+)
+
+func withDefault(fallback, meaning, change string) schema.StringAttribute {
+	return schema.StringAttribute{
+		Optional: true, Computed: true, Default: stringdefault.StaticString(fallback),
+		MarkdownDescription: meaning + " Default: `" + fallback + "`." + change,
+	}
+}
+
+func flagWithDefault(fallback bool, meaning, change string) schema.BoolAttribute {
+	return schema.BoolAttribute{
+		Optional: true, Computed: true, Default: booldefault.StaticBool(fallback),
+		MarkdownDescription: fmt.Sprintf("%s Default: `%t`.%s", meaning, fallback, change),
+	}
+}
+
+func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = schema.Schema{
+		Version: 1,
+		MarkdownDescription: "What all nodes of a Kubernetes cluster share. It touches no machine itself: nodes take its `spec`, and carry out its changes. " +
+			"No edit replaces a cluster; one that cannot be carried out is refused by the plan.",
+		Attributes: map[string]schema.Attribute{
+			"name": schema.StringAttribute{
+				Required:            true,
+				MarkdownDescription: fmt.Sprintf("The cluster's name in kubeconfigs: up to %d letters, digits, hyphens and dots.", spec.MaxNameLength) + isFixed,
+			},
+			"endpoint": schema.StringAttribute{
+				Required: true,
+				MarkdownDescription: fmt.Sprintf("Where clients and kubelets reach the API: a DNS name or an IP address, with an optional port (default %d) and `https://`. "+
+					"It must lead to the controllers, and their API servers listen on the same port.", spec.DefaultAPIPort) + isFixed,
+			},
+			"controller_addresses": schema.ListAttribute{
+				Required: true, ElementType: types.StringType,
+				MarkdownDescription: fmt.Sprintf("The `address` of each `liveboot_controller`, from 1 to %d, in any order. The provider reaches the cluster through them.", spec.MaxControllers) + rebootsNobody,
+			},
+			"kubernetes_version": schema.StringAttribute{
+				Required:            true,
+				MarkdownDescription: fmt.Sprintf("A Kubernetes release from 1.%d.0 on, such as `1.34.3`, with or without `v`. It cannot be changed: upgrades are not supported yet.", spec.MinKubernetesMinor),
+			},
+			"os_version": schema.StringAttribute{
+				Required:            true,
+				MarkdownDescription: "A Flatcar release of `os_channel`, such as `4593.2.5`. Changing it reboots each node that has no `os_version` of its own, `max_unavailable` at a time.",
+			},
+			"os_channel": withDefault(spec.DefaultOSChannel, "The Flatcar channel: `stable`, `beta`, `alpha` or `lts`.", rebootsNodes),
+			"os_signing_key": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: fmt.Sprintf("The armored OpenPGP public key that must have signed the OS images, up to %d KiB. Default: Flatcar's image signing key.", spec.MaxSigningKeyBytes>>10) + rebootsNobody,
+			},
+			"ssh_authorized_keys": schema.ListAttribute{
+				Required: true, ElementType: types.StringType,
+				MarkdownDescription: fmt.Sprintf("Public keys for the user `core`, from 1 to %d, among them the provider's own. An element may be a whole `authorized_keys` file. "+
+					"Order and comments do not count.", spec.MaxAuthorizedKeys) + rebootsNodes,
+			},
+			"pod_cidr":     withDefault(spec.DefaultPodCIDR, "The range of pods' addresses: /8 to /24 for IPv4, /48 to /64 for IPv6. It may hold no node's address.", isFixed),
+			"service_cidr": withDefault(spec.DefaultServiceCIDR, "The range of services' addresses: /12 to /28 for IPv4, /108 to /124 for IPv6. It may hold no node's address, and not overlap `pod_cidr`.", isFixed),
+			"kube_proxy":   flagWithDefault(true, "Whether kubeadm installs kube-proxy. Turn it off for a network plugin that replaces it.", isFixed),
+			"max_unavailable": schema.Int64Attribute{
+				Optional: true, Computed: true, Default: int64default.StaticInt64(spec.DefaultMaxUnavailable),
+				MarkdownDescription: fmt.Sprintf("How many nodes may be down before an apply stops rebooting others, 1 or more. Default: `%d`.", spec.DefaultMaxUnavailable) + rebootsNobody,
+			},
+			"kubeadm_patches": schema.ListAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: fmt.Sprintf("Up to %d YAML documents of up to %d KiB, applied in order as JSON merge patches. Each has a `kind`: `ClusterConfiguration`, `InitConfiguration`, "+
+					"`JoinConfiguration`, `KubeletConfiguration` or `KubeProxyConfiguration`. They are stored in state, and cannot set what another attribute does. Default: none. "+
+					"Changing them has kubeadm write its files again, with no reboot.", spec.MaxPatches, spec.MaxPatchBytes>>10),
+			},
+			"mirrors": schema.SingleNestedAttribute{
+				Optional:            true,
+				MarkdownDescription: "Replacements for the public download sites, as `http` or `https` URLs without a login. Default: none.",
+				Attributes: map[string]schema.Attribute{
+					"os": schema.StringAttribute{
+						Optional:            true,
+						MarkdownDescription: "A mirror of the channel, laid out as `URL/amd64-usr/VERSION/FILE` with each file's `.sig` beside it. Default: Flatcar's release server." + rebootsNobody,
+					},
+					"extensions": schema.StringAttribute{
+						Optional:            true,
+						MarkdownDescription: "A mirror of the system extensions, laid out as `URL/kubernetes-vVERSION-x86-64.raw` and `URL/kubernetes/SHA256SUMS`. Default: Flatcar's sysext bakery." + rebootsNobody,
+					},
+					"registries": schema.MapAttribute{
+						Optional: true, ElementType: types.StringType,
+						MarkdownDescription: fmt.Sprintf("Mirrors of up to %d container registries, by the registry's host, such as `registry.k8s.io`, or `*` for all others. Default: none.", spec.MaxRegistries) + rebootsNodes,
+					},
+				},
+			},
+			"ca_bundle": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: fmt.Sprintf("PEM certificates, up to %d KiB, that nodes and downloads trust beside the system's. Default: none.", spec.MaxCABundleBytes>>10) + rebootsNodes,
+			},
+			"ntp_servers": schema.ListAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: fmt.Sprintf("Up to %d time servers, as DNS names or IP addresses. Default: those from DHCP, or else Flatcar's.", spec.MaxNTPServers) + rebootsNodes,
+			},
+
+			"id": schema.StringAttribute{
+				Computed:            true,
+				MarkdownDescription: "A random identifier, which tells this cluster's disks from those of an earlier cluster of the same name.",
+			},
+			"spec": schema.StringAttribute{
+				Computed:            true,
+				MarkdownDescription: "All of the above in normal form, for the `cluster` attribute of nodes and data sources. It holds no secret, and changes only when the meaning of an attribute does. Pass it on as it is.",
+			},
+		},
+	}
+}

@@ -1,0 +1,89 @@
+package provider
+
+import (
+	"context"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
+	"github.com/liveboot/terraform-provider-liveboot/internal/ignition"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+var _ datasource.DataSourceWithValidateConfig = ignitionDataSource{}
+
+type ignitionDataSource struct{}
+
+type ignitionModel struct {
+	bootModel
+	Role types.String `tfsdk:"role"`
+
+	Rendered      types.String `tfsdk:"rendered"`
+	KernelCmdline types.String `tfsdk:"kernel_cmdline"`
+	KernelURL     types.String `tfsdk:"kernel_url"`
+	InitrdURL     types.String `tfsdk:"initrd_url"`
+}
+
+func (ignitionDataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_ignition"
+}
+
+func (ignitionDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "A node's boot data, for a boot server of your own (`boot_server.external`). Give it the same values as the node. It contacts nothing, and holds no secret.",
+		Attributes: map[string]schema.Attribute{
+			"cluster":           schema.StringAttribute{Required: true, MarkdownDescription: aboutCluster},
+			"role":              schema.StringAttribute{Required: true, MarkdownDescription: "`controller` or `worker`."},
+			"name":              schema.StringAttribute{Required: true, MarkdownDescription: aboutName},
+			"mac":               schema.StringAttribute{Required: true, MarkdownDescription: aboutMAC},
+			"address":           schema.StringAttribute{Required: true, MarkdownDescription: aboutAddress},
+			"enable_install":    schema.BoolAttribute{Optional: true, MarkdownDescription: aboutInstall + " Either value is accepted here, though nodes cannot install yet. Default: `true`."},
+			"persist_disk":      schema.StringAttribute{Optional: true, MarkdownDescription: aboutPersistDisk},
+			"os_version":        schema.StringAttribute{Optional: true, MarkdownDescription: aboutOSVersion},
+			"architecture":      schema.StringAttribute{Optional: true, MarkdownDescription: aboutArchitecture + " Default: `" + spec.DefaultArchitecture + "`."},
+			"kernel_args":       schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutKernelArgs},
+			"ignition_snippets": schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutSnippets},
+
+			"rendered": schema.StringAttribute{Computed: true, MarkdownDescription: "The Ignition config, as JSON of spec 3.4.0."},
+			"kernel_cmdline": schema.StringAttribute{
+				Computed:            true,
+				MarkdownDescription: "The kernel's arguments, separated by spaces. The boot server must add `ignition.config.url=` with where it serves `rendered`, and for UEFI `initrd=` with the initrd's name.",
+			},
+			"kernel_url": schema.StringAttribute{Computed: true, MarkdownDescription: "The kernel, on Flatcar's release server or the cluster's mirror. Its signature has `.sig` appended; the boot server must verify it."},
+			"initrd_url": schema.StringAttribute{Computed: true, MarkdownDescription: "The initrd, beside the kernel and signed in the same way."},
+		},
+	}
+}
+
+func (d *decoder) ignition(ctx context.Context, config tfsdk.Config) (m ignitionModel, c spec.Cluster, n spec.Node) {
+	m, ok := load[ignitionModel](ctx, config, d.diags)
+	if ok {
+		required(d, path.Root("role"), m.Role, spec.ParseRole, &n.Role)
+		d.boot(m.bootModel, &c, &n)
+		d.checkAddress(c, n)
+	}
+	return m, c, n
+}
+
+func (ignitionDataSource) ValidateConfig(ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
+	newDecoder(&resp.Diagnostics).ignition(ctx, req.Config)
+}
+
+func (ignitionDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+	d := newDecoder(&resp.Diagnostics)
+	m, c, n := d.ignition(ctx, req.Config)
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	release := flatcar.ReleaseOf(c, n)
+	m.Rendered = d.render(c, n)
+	m.KernelCmdline = types.StringValue(strings.Join(ignition.KernelArgs(c, n), " "))
+	m.KernelURL = types.StringValue(release.URL(flatcar.KernelFile))
+	m.InitrdURL = types.StringValue(release.URL(flatcar.InitrdFile))
+	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
+}

@@ -1,0 +1,87 @@
+package provider
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+const (
+	markKey    = "plan"
+	markFormat = 1
+)
+
+type intent string
+
+const (
+	intentCreate intent = "create"
+	intentUpdate intent = "update"
+	intentRemove intent = "remove"
+)
+
+// A mark tells Delete whether it is half of a replacement, which the protocol
+// does not. Delete gets the private data of the last ModifyPlan: for a
+// replacement that is the call which plans the new object. Marks also end up in
+// state, so every ModifyPlan must overwrite the previous one.
+type mark struct {
+	Format int    `json:"format"`
+	Intent intent `json:"intent"`
+	// MAC is that of the node to be created, or empty while it is unknown.
+	MAC spec.MAC `json:"mac,omitempty"`
+	// Owner passes a resource's claims from the first ModifyPlan of a
+	// replacement to the second.
+	Owner string `json:"owner,omitempty"`
+}
+
+type privateData interface {
+	GetKey(ctx context.Context, key string) ([]byte, diag.Diagnostics)
+	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
+}
+
+// readMark returns the zero mark if there is none that this release can read.
+func readMark(ctx context.Context, private privateData) mark {
+	var m mark
+	data, _ := private.GetKey(ctx, markKey)
+	if json.Unmarshal(data, &m) != nil || m.Format != markFormat {
+		return mark{}
+	}
+	return m
+}
+
+func (m mark) write(ctx context.Context, private privateData, diags *diag.Diagnostics) {
+	m.Format = markFormat
+	data, err := json.Marshal(m)
+	if err != nil {
+		diags.AddError("Cannot record the plan", err.Error())
+		return
+	}
+	diags.Append(private.SetKey(ctx, markKey, data)...)
+}
+
+// leaves reports whether the machine leaves the cluster for good. In doubt it
+// stays, since a partition that was kept can still be erased.
+func (m mark) leaves(own spec.MAC) (bool, error) {
+	switch m.Intent {
+	case intentRemove:
+		return true, nil
+	case intentCreate:
+		return m.MAC != "" && m.MAC != own, nil
+	default:
+		return false, errors.New("the plan does not say whether the node is being removed or replaced, so the machine was left alone; " +
+			"plan again with this release of the provider and Terraform 1.3 or later, or forget the node with terraform state rm")
+	}
+}
+
+// doubts returns a warning if the machine stays only for want of knowledge.
+func (m mark) doubts(own spec.MAC) []string {
+	if m.Intent != intentCreate || m.MAC != "" {
+		return nil
+	}
+	return []string{fmt.Sprintf("The replacement's MAC was not known to the plan, so the machine with %s was neither erased nor turned off. "+
+		"If the node now has another MAC, turn that machine off yourself.", own)}
+}

@@ -1,0 +1,157 @@
+package provider
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/ignition"
+	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// ModifyPlan runs for the plan, and again with all values known just before
+// Create or Update. Those two can therefore save what was planned.
+func (r *nodeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	switch {
+	case req.Plan.Raw.IsNull():
+		mark{Intent: intentRemove}.write(ctx, resp.Private, &resp.Diagnostics)
+	case req.State.Raw.IsNull():
+		r.planCreate(ctx, req, resp)
+	default:
+		r.planUpdate(ctx, req, resp)
+	}
+}
+
+// planCreate plans a new node, a tainted one, or the new half of a replacement.
+func (r *nodeResource) planCreate(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	d := newDecoder(&resp.Diagnostics)
+	m, n := r.decode(ctx, d, req.Plan)
+	// Only a replacement inherits an owner. Terraform drops the warnings of
+	// this call then, so it must not use up the one about the boot server.
+	owner := readMark(ctx, req.Private).Owner
+	if owner == "" {
+		owner = rand.Text()
+		r.session.warnIfEmbedded(d.diags)
+	}
+	mark{Intent: intentCreate, MAC: n.MAC}.write(ctx, resp.Private, d.diags)
+	r.checkAgainstSite(d, owner, n)
+
+	if d.has("mac") {
+		m.ID = types.StringValue(string(n.MAC))
+	}
+	if d.hasBoot() {
+		m.Ignition = d.render(n.Cluster, n.Node)
+	}
+	m.setStatus(lifecycle.InSync)
+	d.diags.Append(resp.Plan.Set(ctx, m)...)
+}
+
+func (r *nodeResource) planUpdate(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	d := newDecoder(&resp.Diagnostics)
+	owner := rand.Text()
+	mark{Intent: intentUpdate, Owner: owner}.write(ctx, resp.Private, d.diags)
+	prior, old := r.decode(ctx, d, req.State)
+	m, _ := load[nodeModel](ctx, req.Plan, d.diags)
+	if d.diags.HasError() {
+		return
+	}
+	n := old
+	d.node(ctx, m, &n)
+	r.checkAgainstSite(d, owner, n)
+
+	if n.MAC != old.MAC {
+		resp.RequiresReplace.Append(path.Root("mac"))
+		d.diags.AddAttributeWarning(path.Root("mac"), fmt.Sprintf("A new MAC moves %s %s to another machine", old.Role, old.Name),
+			fmt.Sprintf("The machine with %s leaves the cluster: its persistent partition is erased and it is turned off. Then the one with %s joins.", old.MAC, n.MAC))
+		r.session.warnIfEmbedded(d.diags)
+		return
+	}
+	change := spec.Diff(old.Cluster, old.Node, n.Cluster, n.Node)
+	refuse(d.diags, old, change)
+	if d.diags.HasError() {
+		return
+	}
+	r.warn(d, old, change)
+
+	m.ID, m.Generation, m.HostKey, m.Disk = prior.ID, prior.Generation, prior.HostKey, prior.Disk
+	m.Ignition = planIgnition(d, prior.Ignition, old, n)
+	m.Status, m.Drift = prior.Status, prior.Drift
+	switch {
+	case change.Effect != spec.None || prior.drifted():
+		m.setStatus(lifecycle.InSync)
+	case len(d.unknown) > 0 && prior.Status.ValueString() != string(lifecycle.InSync):
+		m.Status = types.StringUnknown()
+	}
+	d.diags.Append(resp.Plan.Set(ctx, m)...)
+}
+
+// checkAgainstSite holds the checks that need more than one resource's own
+// configuration, and so cannot be part of validation.
+func (r *nodeResource) checkAgainstSite(d *decoder, owner string, n lifecycle.Node) {
+	r.session.claims.add(d, owner, n)
+	if r.session.site != nil && d.has("bmc") && n.BMC != nil {
+		d.check(path.Root("bmc"), r.session.checkLogin(*n.BMC))
+	}
+}
+
+// planIgnition keeps the stored config unless the edit changes what this
+// release renders. A new release that renders otherwise thus plans nothing.
+func planIgnition(d *decoder, stored types.String, old, n lifecycle.Node) types.String {
+	if !d.hasBoot() {
+		return types.StringUnknown()
+	}
+	rendered := d.render(n.Cluster, n.Node)
+	if before, err := ignition.Render(old.Cluster, old.Node); err == nil && string(before) == rendered.ValueString() {
+		return stored
+	}
+	return rendered
+}
+
+func refuse(diags *diag.Diagnostics, old lifecycle.Node, change spec.Change) {
+	for _, reason := range change.Reasons {
+		if reason.Effect != spec.Refused {
+			continue
+		}
+		summary := fmt.Sprintf("Cannot change %s of %s %s", reason.Attribute, old.Role, old.Name)
+		if reason.Attribute == "cluster" {
+			// The rest would only list how the other cluster differs.
+			diags.AddAttributeError(path.Root("cluster"), summary, reason.Text+"\n\n"+replacedClusterAdvice(old)+
+				" Mark it with terraform taint, since -replace stops at this error. To destroy everything instead, add -refresh=false.")
+			return
+		}
+		diags.AddAttributeError(path.Root(reason.Attribute), summary, reason.Text)
+	}
+}
+
+func replacedClusterAdvice(old lifecycle.Node) string {
+	return fmt.Sprintf("If the cluster is replaced on purpose, the node must be replaced too, with abandon_cluster = %q, which erases its persistent partition.", old.Cluster.ID)
+}
+
+func (r *nodeResource) warn(d *decoder, old lifecycle.Node, change spec.Change) {
+	node := string(old.Role) + " " + old.Name
+	if change.Effect == spec.Reboot {
+		d.diags.AddWarning("This update reboots "+node,
+			change.Explain(spec.Reboot)+"\n\nThe node is drained, boots a fresh OS and rejoins. Its persistent partition is kept.")
+		r.session.warnIfEmbedded(d.diags)
+	}
+	if unknown := d.unknownAmong(disruptiveAttributes); len(unknown) > 0 {
+		detail := "Not known until the apply: " + strings.Join(unknown, ", ") + ". A value that turns out as before changes nothing. " +
+			"Another may reboot the node; if it is refused, or is another MAC, the apply stops before it touches the machine."
+		if d.unknown["cluster"] {
+			detail += "\n\n" + replacedClusterAdvice(old)
+		}
+		d.diags.AddWarning("This update may reboot "+node, detail)
+	}
+	for _, reason := range change.Reasons {
+		if reason.Attribute == "persist_disk" {
+			d.diags.AddAttributeWarning(path.Root("persist_disk"), "The persistent partition of "+node+" does not move", reason.Text)
+		}
+	}
+}

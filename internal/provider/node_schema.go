@@ -1,0 +1,156 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/setdefault"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+const controlPlaneTaint = "node-role.kubernetes.io/control-plane:NoSchedule"
+
+// The meanings of the attributes that nodes share with the data sources.
+const (
+	aboutCluster      = "The `spec` attribute of a `liveboot_cluster`."
+	aboutMAC          = "The MAC address of the port that netboots, in any common form."
+	aboutAddress      = "The IP address that the site's DHCP server always gives the machine, or a DNS name for it. A controller's must be among the cluster's `controller_addresses`, and a worker's must not."
+	aboutInstall      = "Whether to install Flatcar to disk, rather than run it from RAM."
+	aboutPersistDisk  = "The disk for the persistent partition, best as a link in `/dev/disk/by-id`. Default: the smallest fixed, writable, local disk of at least 4 GiB."
+	aboutOSVersion    = "A Flatcar release for this node alone, such as a canary. Default: the cluster's."
+	aboutArchitecture = "The processor: `amd64` or `arm64`."
+)
+
+var (
+	aboutName       = fmt.Sprintf("The host name, and the name of the Kubernetes Node: up to %d letters, digits, hyphens and dots. Capitals are lowered.", spec.MaxNameLength)
+	aboutKernelArgs = fmt.Sprintf("More kernel arguments, one to an element and up to %d bytes in all, without spaces, quotes or iPXE syntax. Anyone on the network can read them. Default: none.", spec.MaxKernelArgsBytes)
+	aboutSnippets   = fmt.Sprintf("Up to %d Ignition configs (JSON, spec 3.0 to 3.4) of up to %d KiB, merged in order by Ignition's rules. They cannot partition or format. "+
+		"Anyone on the network can read them. Default: none.", spec.MaxSnippets, spec.MaxSnippetBytes>>10)
+)
+
+func (r *nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	summary, addressChange := "A machine that runs a cluster's workloads.", rebootsNode
+	taints := schema.SetAttribute{
+		Optional: true, ElementType: types.StringType,
+		MarkdownDescription: fmt.Sprintf("Up to %d taints, as `key=value:Effect` or `key:Effect`. Those that others set are left alone.", spec.MaxTaints),
+	}
+	if r.role == spec.Controller {
+		summary, addressChange = "A machine that runs a cluster's control plane and etcd. The first one starts the cluster.", isFixed
+		taints.Computed = true
+		taints.Default = setdefault.StaticValue(types.SetValueMust(types.StringType, []attr.Value{types.StringValue(controlPlaneTaint)}))
+		taints.MarkdownDescription += " Default: `" + controlPlaneTaint + "`; with `[]` the controller runs workloads too." + rebootsNobody
+	} else {
+		taints.MarkdownDescription += " Default: none." + rebootsNobody
+	}
+
+	resp.Schema = schema.Schema{
+		Version: 1,
+		MarkdownDescription: summary + " Creating it netboots the machine and joins it to the cluster. Replacing it, by `taint` or `-replace`, reboots it into a fresh OS and keeps its persistent partition. " +
+			"Destroying it drains the node, erases that partition and turns the machine off.",
+		Attributes: map[string]schema.Attribute{
+			"cluster": schema.StringAttribute{Required: true, MarkdownDescription: aboutCluster + " The node follows changes to that cluster, and cannot move to another."},
+			"name":    schema.StringAttribute{Required: true, MarkdownDescription: aboutName + isFixed},
+			"mac": schema.StringAttribute{
+				Required:            true,
+				MarkdownDescription: aboutMAC + " Changing it to another address replaces the node: the old machine is erased and turned off.",
+			},
+			"address": schema.StringAttribute{Required: true, MarkdownDescription: aboutAddress + addressChange},
+			"bmc": schema.SingleNestedAttribute{
+				Optional:            true,
+				MarkdownDescription: "The machine's management controller. Without one, a running node reboots over SSH and a new one waits for its power button." + rebootsNobody,
+				Attributes: map[string]schema.Attribute{
+					"url": schema.StringAttribute{
+						Required:            true,
+						MarkdownDescription: fmt.Sprintf("`ipmi://host`, with an optional port (default %d) and no login. No two nodes can have the same.", spec.DefaultIPMIPort),
+					},
+					"credentials": withDefault(spec.DefaultBMCCredentials, "The name of a login in the provider's `bmc_credentials`.", ""),
+					"boot_mode":   withDefault(spec.DefaultBootMode, "How the firmware netboots: `uefi` or `legacy`.", ""),
+				},
+			},
+			"enable_install": flagWithDefault(true, aboutInstall+" Installing is not supported yet, so set it to `false`.", isFixed),
+			"persist_disk": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: aboutPersistDisk + " Changing it moves nothing: an existing partition stays where it is.",
+			},
+			"allow_wipe": flagWithDefault(false, "Whether the chosen disk may be erased if it holds other data. It does not cover the partition of another liveboot cluster's node; see `abandon_cluster`.",
+				" Changing it erases nothing on a node that has its partition."),
+			"abandon_cluster": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "The `id` of an earlier cluster whose persistent partition on this machine may be erased. The error that asks for it prints the id. Default: none." + rebootsNobody,
+			},
+			"os_version":        schema.StringAttribute{Optional: true, MarkdownDescription: aboutOSVersion + " The node reboots when the release in effect changes."},
+			"architecture":      withDefault(spec.DefaultArchitecture, aboutArchitecture, rebootsNode),
+			"kernel_args":       schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutKernelArgs + rebootsNode},
+			"ignition_snippets": schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutSnippets + " Changing more than their layout reboots the node."},
+			"files": schema.MapNestedAttribute{
+				Optional: true,
+				MarkdownDescription: fmt.Sprintf("Files by absolute path. They are sent over SSH, kept on the persistent partition and put in place at every boot; one that is dropped is removed. "+
+					"With `static_pods` and `secret_files_wo`, up to %d files and %d MiB. Default: none.", spec.MaxFiles, spec.MaxTotalFileBytes>>20) + rebootsNobody,
+				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
+					"content": schema.StringAttribute{
+						Optional:            true,
+						MarkdownDescription: fmt.Sprintf("Required. The file's exact text, up to %d MiB. It is stored in state.", spec.MaxFileBytes>>20),
+					},
+					// The framework would put a default into an unknown object, which Terraform refuses.
+					"mode": schema.StringAttribute{
+						Optional:            true,
+						MarkdownDescription: "Permissions in octal, up to `0777`. The owner is root. Default: `" + defaultFileMode + "`.",
+					},
+				}},
+			},
+			"static_pods": schema.MapAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: "Pod manifests in YAML by name, kept like `files` as `" + spec.StaticPodPath("NAME") + "`, and within the same limits. Default: none." + rebootsNobody,
+			},
+			"secret_files_wo": schema.MapAttribute{
+				Optional: true, Sensitive: true, WriteOnly: true, ElementType: types.StringType,
+				MarkdownDescription: "The content of secret files by absolute path, kept like `files` and within the same limits, with mode `0600`. They are in neither state nor plan, " +
+					"so Terraform cannot see them change: raise `secret_files_wo_version` to send them. Needs Terraform or OpenTofu 1.11. Default: none.",
+			},
+			"secret_files_wo_version": schema.Int64Attribute{
+				Optional:            true,
+				MarkdownDescription: "A number from 1 up, required with `secret_files_wo`. Changing it sends the secret files again and removes dropped ones, with no reboot.",
+			},
+			"node_labels": schema.MapAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: fmt.Sprintf("Up to %d labels for the Node. Those that others set are left alone. Default: none.", spec.MaxLabels) + rebootsNobody,
+			},
+			"node_taints":    taints,
+			"wait_for_ready": flagWithDefault(false, "Whether to wait until the Node is Ready, and not just registered. That takes a network plugin, so leave it off if the same apply installs one later.", rebootsNobody),
+			"timeouts":       timeoutsAttribute(ctx),
+
+			"id":           schema.StringAttribute{Computed: true, MarkdownDescription: "The MAC address, in lower case with colons."},
+			"generation":   schema.StringAttribute{Computed: true, MarkdownDescription: "Tells this provisioning of the machine from earlier and later ones. Only a replacement changes it."},
+			"ignition":     schema.StringAttribute{Computed: true, MarkdownDescription: "The Ignition config, as rendered when its inputs last changed. It holds no secret."},
+			"ssh_host_key": schema.StringAttribute{Computed: true, MarkdownDescription: "The pinned SSH host key, in `authorized_keys` form. It outlasts reboots."},
+			"disk":         schema.StringAttribute{Computed: true, MarkdownDescription: "A stable name of the disk that holds the persistent partition."},
+			"status": schema.StringAttribute{
+				Computed:            true,
+				MarkdownDescription: "What the last refresh found: `in-sync`, `drifted` or `unreachable`. An unreachable node stays in state, and that alone plans nothing.",
+			},
+			"drift": schema.ListAttribute{
+				Computed: true, ElementType: types.StringType,
+				MarkdownDescription: "How the node differed from its declaration at the last refresh. Any entry plans an update that mends it.",
+			},
+		},
+	}
+}
+
+func timeoutsAttribute(ctx context.Context) schema.Attribute {
+	attribute := timeouts.Attributes(ctx, timeouts.Opts{
+		Create: true, CreateDescription: fmt.Sprintf("For booting and joining. Default: `%.0fm`.", createTimeout.Minutes()),
+		Update: true, UpdateDescription: fmt.Sprintf("For an update, with its drain and reboot. Default: `%.0fm`.", updateTimeout.Minutes()),
+		Delete: true, DeleteDescription: fmt.Sprintf("For draining and erasing. A new value counts once it has been applied. Default: `%.0fm`.", deleteTimeout.Minutes()),
+	})
+	if nested, ok := attribute.(schema.SingleNestedAttribute); ok {
+		nested.MarkdownDescription = "Limits on the work for this node, as durations such as `90s` or `1h30m`. Time spent waiting for its turn among other nodes does not count. Changing them touches no machine."
+		return nested
+	}
+	return attribute
+}

@@ -1,0 +1,79 @@
+package provider
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+)
+
+func TestThePlanSaysWhatAnUpdateTakes(t *testing.T) {
+	const embedded = "Live nodes can boot only while Terraform runs"
+	w := newWorkspace(t, "terraform")
+	w.configure(cluster(), controller(), worker(2), worker(3))
+	w.apply().has(embedded).lacks("more similar warning")
+
+	w.site.change(func() {
+		w.site.observations["n3"] = lifecycle.Observation{Status: lifecycle.Unreachable, Warnings: []string{"no route", "no BMC"}}
+	})
+	w.configure(cluster(attrs{"max_unavailable": "2"}), controller(), worker(2, attrs{"node_labels": `{ a = "b" }`}), worker(3))
+	w.run("plan").has("no route", "no BMC", "4 to change").lacks(embedded, "reboot")
+
+	edit := cluster(attrs{"os_version": `"4593.2.6"`}) + controller() + worker(2, attrs{"os_version": `"4593.2.5"`}) + worker(3)
+	w.configure(edit)
+	w.run("plan").has("This update reboots controller n1", "This update reboots worker n3", "os_version takes effect by a reboot", embedded).
+		lacks("reboots worker n2", "more similar warning")
+	w.configure(edit, block(`provider "liveboot"`, attrs{"boot_server": "{ external = true }"}))
+	w.run("plan").has("This update reboots worker n3").lacks(embedded)
+
+	w.configure(gate(1), cluster(attrs{"endpoint": `"other.example.com"`, "kubernetes_version": `"1.35.0"`, "os_channel": later(`"beta"`)}))
+	w.fail("plan").has("Cannot change endpoint of cluster lab", "upgrades are not supported yet")
+	w.configure(cluster(), controller(attrs{"name": `"other"`}), worker(2), worker(3))
+	w.fail("plan").has("Cannot change name of controller n1")
+}
+
+func TestTwoNodesCannotShareAMachine(t *testing.T) {
+	site := newRecorder()
+	var steps []resource.TestStep
+	for attribute, layer := range map[string]attrs{
+		"mac":     {"mac": `"52-54-00-AB-CD-01"`},
+		"name":    {"name": `"N1"`},
+		"address": {"address": `"192.0.2.1"`},
+		"bmc.url": {"bmc": `{ url = "198.51.100.1:623" }`},
+	} {
+		steps = append(steps, resource.TestStep{
+			Config:      cluster() + controller() + worker(2, layer),
+			ExpectError: regexp.MustCompile("Two nodes have the same " + attribute),
+		})
+	}
+	unitTest(t, site, steps...)
+	site.expect(t)
+}
+
+func TestANameIsUniqueOnlyWithinItsCluster(t *testing.T) {
+	w := newWorkspace(t, "terraform")
+	both := cluster() + namedCluster("second") + worker(2) + worker(3, attrs{"name": `"n2"`, "cluster": "liveboot_cluster.second.spec"})
+	w.configure(both)
+	w.apply()
+	w.configure(both, worker(4, attrs{"name": `"n2"`}))
+	w.fail("plan", "-replace=liveboot_worker.n2").has("Two nodes have the same name", "worker n2 at 192.0.2.2", "worker n2 at 192.0.2.4")
+}
+
+func TestABMCLoginIsCheckedByThePlan(t *testing.T) {
+	t.Setenv(envBMCPassword, "")
+	tooLong := strings.Repeat("é", 10) + "x"
+	w := newWorkspace(t, "terraform")
+	login := func(name string) attrs {
+		return attrs{"bmc": `{ url = "` + name + `.example.com", credentials = "` + name + `" }`}
+	}
+	w.configure(cluster(), worker(2), worker(3, login("missing")), worker(4, login("long")), worker(5, login("full")), worker(6, attrs{"bmc": ""}),
+		block(`provider "liveboot"`, attrs{"bmc_credentials": `{
+			long = { username = "u", password = "` + tooLong + `" }
+			full = { username = "u", password = "` + tooLong[:20] + `" }
+		}`}))
+	w.fail("plan").has("set both LIVEBOOT_BMC_USERNAME and LIVEBOOT_BMC_PASSWORD", `no login named "missing"`, "longer than the 20 bytes", "Invalid bmc with liveboot_worker.n4").
+		lacks("é", "with liveboot_worker.n5", "with liveboot_worker.n6")
+}

@@ -1,0 +1,124 @@
+// Package provider is the Terraform side of liveboot: schemas, validation and
+// planning. The work on machines is left to a Site.
+package provider
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"sync"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/provider"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
+)
+
+var (
+	_ provider.ProviderWithEphemeralResources = (*Provider)(nil)
+	_ provider.ProviderWithValidateConfig     = (*Provider)(nil)
+)
+
+// Provider serves one provider configuration.
+type Provider struct {
+	version string
+	newSite func(lifecycle.Config) Site
+
+	mu   sync.Mutex
+	boot bootserver.Service
+}
+
+// New returns a provider that calls newSite once its settings are known.
+func New(version string, newSite func(lifecycle.Config) Site) *Provider {
+	return &Provider{version: version, newSite: newSite}
+}
+
+// Close stops the embedded boot server, if a node needed it.
+func (p *Provider) Close() error { return p.replaceBoot(nil) }
+
+func (p *Provider) replaceBoot(next bootserver.Service) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	previous := p.boot
+	p.boot = next
+	if previous == nil {
+		return nil
+	}
+	return previous.Close()
+}
+
+// Metadata implements provider.Provider.
+func (p *Provider) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
+	resp.TypeName = "liveboot"
+	resp.Version = p.version
+}
+
+// Schema implements provider.Provider.
+func (p *Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
+	resp.Schema = settingsSchema()
+}
+
+// ValidateConfig leaves the environment out, so that terraform validate needs
+// no secrets.
+func (p *Provider) ValidateConfig(ctx context.Context, req provider.ValidateConfigRequest, resp *provider.ValidateConfigResponse) {
+	d := newDecoder(&resp.Diagnostics)
+	d.settings(ctx, req.Config, func(string) string { return "" })
+}
+
+// Configure also runs for plans, and so opens no port, file or connection.
+func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
+	d := newDecoder(&resp.Diagnostics)
+	settings := d.settings(ctx, req.Config, os.Getenv)
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	s := &session{log: slog.New(logHandler{})}
+	resp.ResourceData, resp.DataSourceData, resp.EphemeralResourceData = s, s, s
+	if len(d.unknown) > 0 {
+		return
+	}
+
+	dialer, err := sshconn.NewDialer(settings.ssh)
+	d.check(path.Root("ssh").AtName("private_key"), err)
+	boot, err := settings.boot.service(s.log)
+	d.check(path.Root("boot_server"), err)
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	// A provider that runs under -debug is configured once for each command.
+	if err := p.replaceBoot(boot); err != nil {
+		resp.Diagnostics.AddWarning("The previous boot server did not stop cleanly", err.Error())
+	}
+	s.logins, s.embedded = settings.logins, !boot.Standing()
+	s.site = p.newSite(lifecycle.Config{SSH: dialer, BMCCredentials: settings.logins, Boot: boot, Log: s.log})
+}
+
+// Resources implements provider.Provider.
+func (p *Provider) Resources(context.Context) []func() resource.Resource {
+	return []func() resource.Resource{
+		func() resource.Resource { return &clusterResource{} },
+		func() resource.Resource { return &nodeResource{role: spec.Controller} },
+		func() resource.Resource { return &nodeResource{role: spec.Worker} },
+	}
+}
+
+// DataSources implements provider.Provider.
+func (p *Provider) DataSources(context.Context) []func() datasource.DataSource {
+	return []func() datasource.DataSource{
+		func() datasource.DataSource { return ignitionDataSource{} },
+		func() datasource.DataSource { return &kubeconfigDataSource{} },
+	}
+}
+
+// EphemeralResources implements provider.ProviderWithEphemeralResources.
+func (p *Provider) EphemeralResources(context.Context) []func() ephemeral.EphemeralResource {
+	return []func() ephemeral.EphemeralResource{
+		func() ephemeral.EphemeralResource { return &kubeconfigEphemeral{} },
+	}
+}

@@ -1,0 +1,80 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
+	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// Site does the work on machines. *lifecycle.Site documents the methods.
+type Site interface {
+	CreateCluster(context.Context, spec.Cluster) error
+	DeleteCluster(context.Context, spec.Cluster) error
+	Credentials(context.Context, spec.Cluster) (kube.Credentials, error)
+
+	Provision(context.Context, lifecycle.Request) (lifecycle.Outcome, error)
+	Observe(context.Context, lifecycle.Node) lifecycle.Observation
+	Update(ctx context.Context, old lifecycle.Node, r lifecycle.Request) (lifecycle.Outcome, error)
+	Retire(context.Context, lifecycle.Request) (lifecycle.Outcome, error)
+}
+
+// A session is what the resources share during one plan or one apply.
+type session struct {
+	// site is nil in a plan for which some provider setting is unknown.
+	site     Site
+	logins   map[string]bmc.Credentials
+	embedded bool
+	log      *slog.Logger
+
+	claims          claims
+	embeddedWarning sync.Once
+}
+
+// sessionOf takes the framework's provider data, which is nil during validation.
+func sessionOf(providerData any) *session {
+	if s, ok := providerData.(*session); ok {
+		return s
+	}
+	return &session{}
+}
+
+// ready reports whether there is a site, and adds an error if there is none.
+func (s *session) ready(diags *diag.Diagnostics) bool {
+	if s.site == nil {
+		diags.AddError("The provider's settings are not known yet",
+			"They depend on a resource that has not been applied. Add that resource to depends_on here, or apply it first with -target.")
+	}
+	return s.site != nil
+}
+
+// checkLogin refuses a BMC that the provider could not even try to log in to.
+func (s *session) checkLogin(b spec.BMC) error {
+	login, ok := s.logins[b.Credentials]
+	switch {
+	case !ok && b.Credentials == spec.DefaultBMCCredentials:
+		return fmt.Errorf("there is no login for %s; set both %s and %s, or add %q to the provider's bmc_credentials", b.URL, envBMCUsername, envBMCPassword, b.Credentials)
+	case !ok:
+		return fmt.Errorf("there is no login named %q for %s; add it to the provider's bmc_credentials", b.Credentials, b.URL)
+	}
+	_, err := bmc.New(b, login, s.log)
+	return err
+}
+
+func (s *session) warnIfEmbedded(diags *diag.Diagnostics) {
+	if !s.embedded {
+		return
+	}
+	s.embeddedWarning.Do(func() {
+		diags.AddWarning("Live nodes can boot only while Terraform runs",
+			"The boot server is embedded in the provider, and stops when the apply ends. A live node that restarts later stays down until it is replaced. "+
+				"To have nodes come back by themselves, run `terraform-provider-liveboot serve` on a machine that stays on, and set boot_server.url and boot_server.token.")
+	})
+}

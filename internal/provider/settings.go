@@ -1,0 +1,193 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
+	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
+)
+
+const (
+	envBMCUsername = "LIVEBOOT_BMC_USERNAME"
+	envBMCPassword = "LIVEBOOT_BMC_PASSWORD"
+	envServerURL   = "LIVEBOOT_SERVER_URL"
+	envServerToken = "LIVEBOOT_SERVER_TOKEN"
+)
+
+type settingsModel struct {
+	SSH            types.Object `tfsdk:"ssh"`
+	BMCCredentials types.Map    `tfsdk:"bmc_credentials"`
+	BootServer     types.Object `tfsdk:"boot_server"`
+}
+
+type sshModel struct {
+	PrivateKey types.String `tfsdk:"private_key"`
+	Passphrase types.String `tfsdk:"passphrase"`
+	Agent      types.Bool   `tfsdk:"agent"`
+}
+
+type loginModel struct {
+	Username types.String `tfsdk:"username"`
+	Password types.String `tfsdk:"password"`
+}
+
+type bootServerModel struct {
+	URL           types.String `tfsdk:"url"`
+	Token         types.String `tfsdk:"token"`
+	External      types.Bool   `tfsdk:"external"`
+	Directory     types.String `tfsdk:"directory"`
+	Address       types.String `tfsdk:"address"`
+	HTTPPort      types.Int64  `tfsdk:"http_port"`
+	IPXEDirectory types.String `tfsdk:"ipxe_directory"`
+	ProxyDHCP     types.Bool   `tfsdk:"proxy_dhcp"`
+}
+
+type settings struct {
+	ssh    sshconn.Config
+	logins map[string]bmc.Credentials
+	boot   bootSettings
+}
+
+type bootSettings struct {
+	url, token string
+	external   bool
+	local      bootserver.Config
+}
+
+func (d *decoder) settings(ctx context.Context, config tfsdk.Config, getenv func(string) string) settings {
+	m, ok := load[settingsModel](ctx, config, d.diags)
+	if !ok {
+		return settings{}
+	}
+	return settings{
+		ssh:    d.ssh(ctx, m.SSH, getenv),
+		logins: d.logins(ctx, m.BMCCredentials, getenv),
+		boot:   d.bootServer(ctx, m.BootServer, getenv),
+	}
+}
+
+func (d *decoder) ssh(ctx context.Context, v types.Object, getenv func(string) string) (c sshconn.Config) {
+	p := path.Root("ssh")
+	m, _ := object[sshModel](ctx, d, p, v)
+	keyKnown := optional(d, p.AtName("private_key"), m.PrivateKey, verbatim, &c.PrivateKey)
+	optional(d, p.AtName("passphrase"), m.Passphrase, verbatim, &c.Passphrase)
+	if keyKnown && c.PrivateKey == "" && c.Passphrase != "" {
+		d.check(p.AtName("passphrase"), errors.New("there is no private_key for it to unlock; set that too, or remove the passphrase"))
+	}
+	var agent bool
+	d.flag(p.AtName("agent"), m.Agent, true, &agent)
+	if agent {
+		c.AgentSocket = getenv("SSH_AUTH_SOCK")
+	}
+	return c
+}
+
+func (d *decoder) logins(ctx context.Context, v types.Map, getenv func(string) string) map[string]bmc.Credentials {
+	logins := map[string]bmc.Credentials{}
+	if login := (bmc.Credentials{Username: getenv(envBMCUsername), Password: getenv(envBMCPassword)}); login.Username != "" && login.Password != "" {
+		logins[spec.DefaultBMCCredentials] = login
+	}
+	root := path.Root("bmc_credentials")
+	for name, element := range entries[types.Object](d, root, v) {
+		p := root.AtMapKey(name)
+		if !d.element(p, element) {
+			continue
+		}
+		m, _ := object[loginModel](ctx, d, p, element)
+		var login bmc.Credentials
+		member(d, p.AtName("username"), m.Username, verbatim, &login.Username)
+		member(d, p.AtName("password"), m.Password, verbatim, &login.Password)
+		logins[name] = login
+	}
+	return logins
+}
+
+func (d *decoder) bootServer(ctx context.Context, v types.Object, getenv func(string) string) (b bootSettings) {
+	p := path.Root("boot_server")
+	m, known := object[bootServerModel](ctx, d, p, v)
+	if !known {
+		return b
+	}
+	optional(d, p.AtName("url"), orDefault(m.URL, getenv(envServerURL)), trimmed, &b.url)
+	d.flag(p.AtName("external"), m.External, false, &b.external)
+	// A token in the environment may be meant for another configuration.
+	if b.url != "" {
+		m.Token = orDefault(m.Token, getenv(envServerToken))
+	}
+	optional(d, p.AtName("token"), m.Token, trimmed, &b.token)
+	optional(d, p.AtName("directory"), m.Directory, verbatim, &b.local.Directory)
+	b.local.Directory = cmp.Or(b.local.Directory, bootserver.DefaultDirectory)
+	optional(d, p.AtName("address"), m.Address, parseListenAddress, &b.local.Address)
+	optional(d, p.AtName("ipxe_directory"), m.IPXEDirectory, verbatim, &b.local.IPXEDirectory)
+	if d.known(p.AtName("http_port"), m.HTTPPort) {
+		b.local.HTTPPort = int(m.HTTPPort.ValueInt64())
+	}
+	proxyDHCP := true
+	d.flag(p.AtName("proxy_dhcp"), m.ProxyDHCP, true, &proxyDHCP)
+	b.local.DisableDHCP = !proxyDHCP
+
+	refuse := func(name string, v attr.Value, chosen string) {
+		if !v.IsNull() && !v.IsUnknown() {
+			d.check(p.AtName(name), fmt.Errorf("%s has no meaning when %s; remove one of them", name, chosen))
+		}
+	}
+	var chosen string
+	switch {
+	case b.url != "":
+		chosen = "url names a standing server"
+		if m.URL.IsNull() {
+			chosen = envServerURL + " names a standing server"
+		}
+		refuse("directory", m.Directory, chosen)
+		if b.external {
+			refuse("external", m.External, chosen)
+		}
+	case b.external:
+		chosen = "external is true"
+		refuse("token", m.Token, chosen)
+	default:
+		return b
+	}
+	refuse("address", m.Address, chosen)
+	refuse("http_port", m.HTTPPort, chosen)
+	refuse("ipxe_directory", m.IPXEDirectory, chosen)
+	refuse("proxy_dhcp", m.ProxyDHCP, chosen)
+	return b
+}
+
+func (b bootSettings) service(log *slog.Logger) (bootserver.Service, error) {
+	switch {
+	case b.url != "" && b.token == "":
+		return nil, fmt.Errorf("a standing server needs its token; set token or %s to the content of the file named token in the server's directory", envServerToken)
+	case b.url == "" && b.token != "":
+		return nil, fmt.Errorf("there is a token but no server to use it with; set url or %s, or remove the token", envServerURL)
+	case b.url != "":
+		return bootserver.Remote(b.url, b.token)
+	case b.external:
+		return bootserver.External(b.local.Directory, log), nil
+	}
+	return bootserver.Embedded(b.local, log), nil
+}
+
+func trimmed(s string) (string, error) { return strings.TrimSpace(s), nil }
+
+func parseListenAddress(s string) (string, error) {
+	ip, err := netip.ParseAddr(strings.TrimSpace(s))
+	if err != nil || !ip.Is4() {
+		return "", fmt.Errorf("%q is not an IPv4 address; give one of this machine's own, with no port", s)
+	}
+	return ip.String(), nil
+}

@@ -1,0 +1,97 @@
+package provider
+
+import (
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
+)
+
+func settingsSchema() schema.Schema {
+	return schema.Schema{
+		MarkdownDescription: "Netboots Flatcar Container Linux on bare metal and makes a kubeadm cluster of it. " +
+			"Provider settings are never stored in state or in a plan, may be ephemeral values, and change no node when they change.",
+		Attributes: map[string]schema.Attribute{
+			"ssh": schema.SingleNestedAttribute{
+				Optional:            true,
+				MarkdownDescription: "How to log in to nodes, as the user `core`. One of the keys must be in the cluster's `ssh_authorized_keys`. Default: the SSH agent alone.",
+				Attributes: map[string]schema.Attribute{
+					"private_key": schema.StringAttribute{
+						Optional: true, Sensitive: true,
+						MarkdownDescription: "The content of a private key file, in OpenSSH or PEM format. Default: none.",
+					},
+					"passphrase": schema.StringAttribute{
+						Optional: true, Sensitive: true,
+						MarkdownDescription: "The passphrase of an encrypted `private_key`. Default: none.",
+					},
+					"agent": schema.BoolAttribute{
+						Optional:            true,
+						MarkdownDescription: "Whether to use the keys of the agent at `SSH_AUTH_SOCK`. Default: `true`.",
+					},
+				},
+			},
+			"bmc_credentials": schema.MapNestedAttribute{
+				Optional: true,
+				MarkdownDescription: "BMC logins by name. A node picks one with `bmc.credentials`. Unless it is given here, the login named `default` comes from `" +
+					envBMCUsername + "` and `" + envBMCPassword + "`.",
+				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
+					"username": schema.StringAttribute{
+						Optional:            true,
+						MarkdownDescription: "Required. A user who may control power and the boot device. IPMI carries up to 16 bytes.",
+					},
+					"password": schema.StringAttribute{
+						Optional: true, Sensitive: true,
+						MarkdownDescription: "Required. The user's password. IPMI carries up to 20 bytes.",
+					},
+				}},
+			},
+			"boot_server": schema.SingleNestedAttribute{
+				Optional: true,
+				MarkdownDescription: "What netboots the machines: a standing server (`url`), a system of your own (`external`), or by default a server embedded in the provider, " +
+					"which runs only during an apply. Settings of different kinds cannot be mixed.",
+				Attributes: bootServerAttributes(),
+			},
+		},
+	}
+}
+
+func bootServerAttributes() map[string]schema.Attribute {
+	return map[string]schema.Attribute{
+		"url": schema.StringAttribute{
+			Optional:            true,
+			MarkdownDescription: "The API of a standing server (`terraform-provider-liveboot serve`), such as `https://boot.example.com:8443`. Default: `" + envServerURL + "`.",
+		},
+		"token": schema.StringAttribute{
+			Optional: true, Sensitive: true,
+			MarkdownDescription: "The content of the file `token` in the standing server's directory. It also identifies the server's certificate. Default: `" + envServerToken + "`.",
+		},
+		"external": schema.BoolAttribute{
+			Optional:            true,
+			MarkdownDescription: "Whether another system netboots the machines, with what the `liveboot_ignition` data source gives it. The provider then serves nothing. Default: `false`.",
+		},
+		"directory": schema.StringAttribute{
+			Optional:            true,
+			MarkdownDescription: "Where the provider keeps host key pins and, for the embedded server, boot entries and downloads. Not for a standing server. Default: `" + bootserver.DefaultDirectory + "`, in the working directory.",
+		},
+		"address": schema.StringAttribute{
+			Optional:            true,
+			MarkdownDescription: "The local IPv4 address that the embedded server listens on and tells machines to use. Default: all addresses, and each machine is told the one that faces it.",
+		},
+		"http_port": schema.Int64Attribute{
+			Optional:            true,
+			MarkdownDescription: fmt.Sprintf("The embedded server's port for iPXE scripts, OS images and Ignition, from 1 to 65535. Default: `%d`.", bootserver.DefaultHTTPPort),
+			Validators:          []validator.Int64{int64validator.Between(1, 65535)},
+		},
+		"ipxe_directory": schema.StringAttribute{
+			Optional:            true,
+			MarkdownDescription: "Where the embedded server finds iPXE's binaries. Default: `" + bootserver.DefaultIPXEDirectory + "`, from the distribution's `ipxe` package.",
+		},
+		"proxy_dhcp": schema.BoolAttribute{
+			Optional:            true,
+			MarkdownDescription: "Whether the embedded server answers PXE requests beside the site's DHCP server. It leases no addresses. Turn it off if that server names the boot file itself. Default: `true`.",
+		},
+	}
+}

@@ -1,0 +1,83 @@
+package provider
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
+)
+
+var serverToken = "liveboot1." + strings.Repeat("CANARY", 5) + "." + strings.Repeat("0", 64)
+
+// configure returns the summary and detail of each diagnostic.
+func configure(t *testing.T, site *recorder, settingsJSON string) output {
+	t.Helper()
+	resp, err := providerserver.NewProtocol6(site.provider())().ConfigureProvider(t.Context(),
+		&tfprotov6.ConfigureProviderRequest{Config: &tfprotov6.DynamicValue{JSON: []byte(settingsJSON)}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	out := output{t: t}
+	for _, d := range resp.Diagnostics {
+		out.text += d.Summary + ": " + d.Detail + "\n"
+	}
+	return out
+}
+
+func TestContradictorySettingsAreRefused(t *testing.T) {
+	for name, test := range map[string]struct {
+		settings, environmentURL string
+		want                     []string
+	}{
+		"standing and external": {settings: `{"boot_server": {"url": "a", "token": "canary", "external": true}}`, want: []string{"Invalid boot_server.external"}},
+		"standing and embedded": {
+			settings: `{"boot_server": {"url": "a", "directory": "d", "http_port": 80, "proxy_dhcp": false}}`,
+			want:     []string{"Invalid boot_server.directory", "Invalid boot_server.http_port", "Invalid boot_server.proxy_dhcp"},
+		},
+		"external and embedded": {
+			settings: `{"boot_server": {"external": true, "address": "192.0.2.1", "ipxe_directory": "d"}}`,
+			want:     []string{"Invalid boot_server.address", "Invalid boot_server.ipxe_directory"},
+		},
+		"environment and external": {settings: `{"boot_server": {"external": true}}`, environmentURL: "a", want: []string{envServerURL + " names a standing server"}},
+		"no token":                 {settings: `{"boot_server": {"url": "a"}}`, want: []string{"needs its token"}},
+		"no server":                {settings: `{"boot_server": {"token": "canary"}}`, want: []string{"no server to use it with"}},
+		"bad token":                {settings: `{"boot_server": {"url": "a", "token": "canary"}}`, want: []string{"Invalid boot_server"}},
+		"bad address":              {settings: `{"boot_server": {"address": "eth0"}}`, want: []string{"Invalid boot_server.address"}},
+		"passphrase alone":         {settings: `{"ssh": {"passphrase": "canary"}}`, want: []string{"Invalid ssh.passphrase"}},
+		"bad key":                  {settings: `{"ssh": {"private_key": "canary"}}`, want: []string{"Invalid ssh.private_key"}},
+		"no password":              {settings: `{"bmc_credentials": {"a": {"username": "u"}}}`, want: []string{`Invalid bmc_credentials["a"].password`}},
+		"null login":               {settings: `{"bmc_credentials": {"a": null}}`, want: []string{`Invalid bmc_credentials["a"]`}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Setenv(envServerURL, test.environmentURL)
+			configure(t, newRecorder(), test.settings).has(test.want...).lacks("canary")
+		})
+	}
+}
+
+func TestSettingsComeFromTheEnvironmentUnlessGiven(t *testing.T) {
+	t.Chdir(t.TempDir())
+	site := newRecorder()
+	check := func(settings string, standing bool, logins map[string]bmc.Credentials) {
+		t.Helper()
+		configure(t, site, settings).lacks(":")
+		if diff := cmp.Diff(logins, site.config.BMCCredentials); diff != "" || site.config.Boot.Standing() != standing {
+			t.Errorf("%s: standing is %t; logins (-want +got):\n%s", settings, site.config.Boot.Standing(), diff)
+		}
+	}
+	fromEnvironment, given := bmc.Credentials{Username: "admin", Password: "password"}, bmc.Credentials{Username: "u", Password: "p"}
+
+	t.Setenv(envServerToken, serverToken)
+	check(`{"bmc_credentials": {"a": {"username": "u", "password": "p"}}}`, false, map[string]bmc.Credentials{"default": fromEnvironment, "a": given})
+	t.Setenv(envServerURL, "https://boot.example.com:8443")
+	check(`{"bmc_credentials": {"default": {"username": "u", "password": "p"}}}`, true, map[string]bmc.Credentials{"default": given})
+
+	if made, err := os.ReadDir("."); err != nil || len(made) > 0 {
+		t.Errorf("configuring made %v (%v)", made, err)
+	}
+}

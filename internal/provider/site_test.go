@@ -1,0 +1,129 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
+	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+const adminKey = "canary-admin-key"
+
+// recorder stands in for the machines, and notes what it is asked to change.
+type recorder struct {
+	mu          sync.Mutex
+	config      lifecycle.Config
+	calls       []string
+	requests    map[string]lifecycle.Request
+	generations int
+	// observations and failures are by node name.
+	observations map[string]lifecycle.Observation
+	failures     map[string]failure
+}
+
+type failure struct{ touchesMachine bool }
+
+func newRecorder() *recorder {
+	return &recorder{requests: map[string]lifecycle.Request{}, observations: map[string]lifecycle.Observation{}, failures: map[string]failure{}}
+}
+
+func (r *recorder) provider() *Provider {
+	return New("test", func(c lifecycle.Config) Site {
+		r.change(func() { r.config = c })
+		return r
+	})
+}
+
+func (r *recorder) change(f func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	f()
+}
+
+// expect compares the calls since the last time, in any order.
+func (r *recorder) expect(t *testing.T, want ...string) {
+	t.Helper()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(r.calls)), cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("calls (-want +got):\n%s", diff)
+	}
+	r.calls = nil
+}
+
+func (r *recorder) request(name string) (req lifecycle.Request) {
+	r.change(func() { req = r.requests[name] })
+	return req
+}
+
+func (r *recorder) CreateCluster(_ context.Context, c spec.Cluster) error {
+	r.change(func() { r.calls = append(r.calls, "create "+c.Name) })
+	return c.Validate()
+}
+
+func (r *recorder) DeleteCluster(_ context.Context, c spec.Cluster) error {
+	r.change(func() { r.calls = append(r.calls, "delete "+c.Name) })
+	return nil
+}
+
+func (r *recorder) Credentials(_ context.Context, c spec.Cluster) (kube.Credentials, error) {
+	return kube.Credentials{
+		Host: "https://" + c.Endpoint.String(), CACertificate: "ca", ClientCertificate: "certificate",
+		ClientKey: adminKey, Kubeconfig: "client-key-data: " + adminKey,
+	}, nil
+}
+
+func (r *recorder) act(ctx context.Context, verb string, req lifecycle.Request) (lifecycle.Outcome, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.calls = append(r.calls, verb+" "+req.Name)
+	r.requests[req.Name] = req
+	r.config.Log.InfoContext(ctx, "recorded "+verb, "node", req.Name)
+	if _, limited := ctx.Deadline(); limited {
+		return lifecycle.Outcome{}, errors.New("the context has a deadline, which would count the wait for other nodes")
+	}
+	outcome := lifecycle.Outcome{Facts: req.Facts}
+	fault, fails := r.failures[req.Name]
+	if verb == "provision" && (!fails || fault.touchesMachine) {
+		r.generations++
+		outcome.Facts = lifecycle.Facts{Generation: fmt.Sprintf("%04d", r.generations), HostKey: "ssh-ed25519 " + req.Name, Disk: "/dev/disk/by-id/" + req.Name}
+	}
+	if fails {
+		return outcome, errors.New("planned fault")
+	}
+	delete(r.observations, req.Name)
+	return outcome, nil
+}
+
+func (r *recorder) Provision(ctx context.Context, req lifecycle.Request) (lifecycle.Outcome, error) {
+	return r.act(ctx, "provision", req)
+}
+
+func (r *recorder) Update(ctx context.Context, old lifecycle.Node, req lifecycle.Request) (lifecycle.Outcome, error) {
+	if old.Facts != req.Facts || old.Generation == "" {
+		return lifecycle.Outcome{}, fmt.Errorf("the facts went from %v to %v", old.Facts, req.Facts)
+	}
+	return r.act(ctx, "update", req)
+}
+
+func (r *recorder) Retire(ctx context.Context, req lifecycle.Request) (lifecycle.Outcome, error) {
+	return r.act(ctx, "retire", req)
+}
+
+func (r *recorder) Observe(_ context.Context, n lifecycle.Node) lifecycle.Observation {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if observation, ok := r.observations[n.Name]; ok {
+		return observation
+	}
+	return lifecycle.Observation{Status: lifecycle.InSync}
+}

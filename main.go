@@ -1,0 +1,51 @@
+// Command terraform-provider-liveboot is a Terraform provider that netboots
+// Flatcar and makes a Kubernetes cluster. Given a subcommand, it is that
+// provider's standing boot server.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	framework "github.com/hashicorp/terraform-plugin-framework/provider"
+	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/cli"
+	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/provider"
+)
+
+// version is set by the linker for a release.
+var version = "dev"
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(args []string) int {
+	// Terraform passes no arguments, so all but -debug are for the subcommands.
+	flags := flag.NewFlagSet("terraform-provider-liveboot", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	debug := flags.Bool("debug", false, "")
+	if flags.Parse(args) != nil || flags.NArg() > 0 {
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		return cli.Run(ctx, version, args)
+	}
+
+	p := provider.New(version, func(c lifecycle.Config) provider.Site { return lifecycle.NewSite(c) })
+	err := providerserver.Serve(context.Background(), func() framework.Provider { return p }, providerserver.ServeOpts{
+		Address:         "registry.terraform.io/liveboot/liveboot",
+		ProtocolVersion: 6,
+		Debug:           *debug,
+	})
+	if err := errors.Join(err, p.Close()); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return 0
+}
