@@ -51,7 +51,7 @@ pin() {
 suitable() {
 	case $1 in
 	kubeadm) [[ $(kubeadm version -o short) == "v$kubernetes" ]] ;;
-	kubectl) [[ $(kubectl version --client) == *"Client Version: v$kubernetes"$'\n'* ]] ;;
+	kubectl) [[ $(KUBECONFIG=/dev/null kubectl version --client) == *"Client Version: v$kubernetes"$'\n'* ]] ;;
 	kube*) [[ $("$1" --version) == "Kubernetes v$kubernetes" ]] ;;
 	# Write-only attributes came with 1.11.
 	terraform | tofu) [[ ! $("$1" version) =~ ^[A-Za-z]+\ v(0|1\.([0-9]|10))\. ]] ;;
