@@ -1,0 +1,127 @@
+//go:build linux
+
+package acceptance
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+func (s *scenario) tryKubectl(stdin string, args ...string) (string, error) {
+	return s.try(stdin, "kubectl", append([]string{"--request-timeout=10s"}, args...)...)
+}
+
+func (s *scenario) kubectl(args ...string) string {
+	s.Helper()
+	return s.run("kubectl", args...)
+}
+
+func (s *scenario) create(manifest string) {
+	s.Helper()
+	_, err := s.tryKubectl(manifest, "apply", "-f", "-")
+	s.must(err)
+}
+
+func (s *scenario) sleeper(name, edition string) string {
+	return strings.NewReplacer("NAME", name, "EDITION", edition).Replace(s.read("testdata/sleeper.yaml"))
+}
+
+// shows waits until kubectl prints exactly this.
+func (s *scenario) shows(want string, args ...string) {
+	s.Helper()
+	s.eventually(strings.Join(args, " "), func() error {
+		got, err := s.tryKubectl("", args...)
+		if err == nil && got != want {
+			err = fmt.Errorf("got %q, want %q", got, want)
+		}
+		return err
+	})
+}
+
+func (s *scenario) tryNode(name string) (node corev1.Node, err error) {
+	output, err := s.tryKubectl("", "get", "node", name, "-o", "json")
+	if err == nil {
+		err = json.Unmarshal([]byte(output), &node)
+	}
+	return node, err
+}
+
+func (s *scenario) node(name string) corev1.Node {
+	s.Helper()
+	node, err := s.tryNode(name)
+	s.must(err)
+	return node
+}
+
+func isServing(node corev1.Node) bool {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			return condition.Status == corev1.ConditionTrue && !node.Spec.Unschedulable
+		}
+	}
+	return false
+}
+
+func (s *scenario) plantSecret() {
+	s.Helper()
+	s.kubectl("create", "secret", "generic", "keepsake", "--from-literal=word=kept")
+}
+
+func (s *scenario) secretSurvives() {
+	s.Helper()
+	s.shows("a2VwdA==", "get", "secret", "keepsake", "-o", "jsonpath={.data.word}")
+}
+
+// liveTokens lists the bootstrap tokens that could still be used. The one that
+// kubeadm init insists on has a lifetime of a second.
+func (s *scenario) liveTokens() string {
+	s.Helper()
+	return s.run("sh", "-c", `kubectl -n kube-system get secrets --field-selector type=bootstrap.kubernetes.io/token -o json |
+		jq -r '.items[] | select(.data.expiration // "" | @base64d | . == "" or fromdate > now) | .metadata.name'`)
+}
+
+// identity is what a node keeps through a reimage, and its boot id, which it does not.
+type identity struct {
+	bootID string
+	kept   string
+}
+
+// mark leaves a file in a node's RAM and one on its partition.
+func (s *scenario) mark(name string) identity {
+	s.Helper()
+	s.on(name, "touch /var/left-in-ram; echo "+name+" >/persist/marker; sync")
+	return s.identityOf(name)
+}
+
+func (s *scenario) identityOf(name string) identity {
+	s.Helper()
+	node := s.node(name)
+	return identity{
+		bootID: s.on(name, "cat /proc/sys/kernel/random/boot_id"),
+		kept: fmt.Sprintln(node.UID, node.Status.Addresses,
+			s.on(name, "cat /persist/marker /etc/ssh/ssh_host_ed25519_key.pub /etc/machine-id; uname -n")),
+	}
+}
+
+// rejoins waits for a node to be back from a new boot, as itself.
+func (s *scenario) rejoins(name string, before identity) {
+	s.Helper()
+	s.eventually(name+" to rejoin", func() error {
+		node, err := s.tryNode(name)
+		if err == nil && (node.Status.NodeInfo.BootID == before.bootID || !isServing(node)) {
+			err = fmt.Errorf("boot %s, conditions %v", node.Status.NodeInfo.BootID, node.Status.Conditions)
+		}
+		return err
+	})
+	s.equal(name+"'s identity", s.identityOf(name).kept, before.kept)
+}
+
+// isReimaged is rejoins, with a fresh root as well.
+func (s *scenario) isReimaged(name string, before identity) {
+	s.Helper()
+	s.rejoins(name, before)
+	s.equal("what is left in "+name+"'s root", s.on(name, "ls /var | grep left-in-ram || true"), "")
+}

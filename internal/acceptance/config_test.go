@@ -1,0 +1,89 @@
+//go:build linux
+
+package acceptance
+
+import (
+	"strings"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
+)
+
+// config holds the variables of testdata/main.tf.
+type config struct {
+	Cluster       clusterConfig                `json:"cluster"`
+	Nodes         map[string]*nodeConfig       `json:"nodes"`
+	SecretFiles   map[string]map[string]string `json:"secret_files,omitempty"`
+	SSHPrivateKey string                       `json:"ssh_private_key,omitempty"`
+	OtherLogins   map[string]login             `json:"other_logins,omitempty"`
+	Veil          string                       `json:"veil,omitempty"`
+}
+
+type clusterConfig struct {
+	lab.Site
+	Endpoint            string   `json:"endpoint"`
+	ControllerAddresses []string `json:"controller_addresses"`
+	MaxUnavailable      int      `json:"max_unavailable,omitempty"`
+}
+
+type nodeConfig struct {
+	Role           string            `json:"role"`
+	MAC            string            `json:"mac"`
+	Address        string            `json:"address"`
+	BMC            *bmcConfig        `json:"bmc,omitempty"`
+	EnableInstall  *bool             `json:"enable_install,omitempty"`
+	PersistDisk    string            `json:"persist_disk,omitempty"`
+	AllowWipe      bool              `json:"allow_wipe,omitempty"`
+	AbandonCluster string            `json:"abandon_cluster,omitempty"`
+	KernelArgs     []string          `json:"kernel_args,omitempty"`
+	Files          map[string]file   `json:"files,omitempty"`
+	StaticPods     map[string]string `json:"static_pods,omitempty"`
+	Labels         map[string]string `json:"node_labels,omitempty"`
+	Taints         []string          `json:"node_taints,omitempty"`
+	SecretsVersion int               `json:"secret_files_wo_version,omitempty"`
+	Timeout        string            `json:"timeout"`
+}
+
+type bmcConfig struct {
+	URL         string `json:"url"`
+	Credentials string `json:"credentials,omitempty"`
+}
+
+type file struct {
+	Content string `json:"content"`
+	Mode    string `json:"mode,omitempty"`
+}
+
+type login struct {
+	Username string `json:"username"`
+	Password string `json:"password"`
+}
+
+// roleOf makes controllers of the machines whose names begin with c.
+func roleOf(name string) string {
+	if strings.HasPrefix(name, "c") {
+		return "controller"
+	}
+	return "worker"
+}
+
+func resourceOf(name string) string { return "liveboot_" + roleOf(name) + `.all["` + name + `"]` }
+
+func (c *config) add(m lab.Machine) {
+	c.Nodes[m.Name] = &nodeConfig{
+		Role:          roleOf(m.Name),
+		MAC:           m.MAC(),
+		Address:       m.Address(),
+		BMC:           &bmcConfig{URL: "ipmi://" + m.BMCAddress()},
+		EnableInstall: new(false),
+		Timeout:       "6m",
+	}
+}
+
+// machines returns a machine with one disk for each name.
+func machines(names ...string) []lab.Machine {
+	var all []lab.Machine
+	for i, name := range names {
+		all = append(all, lab.Machine{Name: name, Slot: i + 1, Disks: []lab.Disk{{Serial: name, Size: 64 * lab.GiB}}})
+	}
+	return all
+}

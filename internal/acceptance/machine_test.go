@@ -1,0 +1,133 @@
+//go:build linux
+
+package acceptance
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
+)
+
+// tryOn runs a script as root on a machine, whatever its host key.
+func (s *scenario) tryOn(name, script string) (string, error) {
+	return s.try(script, "ssh", "-F", "none", "-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null",
+		"-o", "LogLevel=error", "-o", "ConnectTimeout=20", "core@"+s.machine(name).Address(), "sudo bash -e")
+}
+
+func (s *scenario) on(name, script string) string {
+	s.Helper()
+	output, err := s.tryOn(name, script)
+	if err != nil {
+		s.Fatalf("on %s: %s: %v\n%s", name, script, err, output)
+	}
+	return output
+}
+
+func (s *scenario) awaitSSH(name string) {
+	s.Helper()
+	s.eventually(name+"'s sshd", func() error {
+		_, err := s.tryOn(name, "true")
+		return err
+	})
+}
+
+func (s *scenario) ipmitool(name string, args ...string) {
+	s.Helper()
+	s.run("ipmitool", append([]string{"-I", "lanplus", "-C", "3", "-U", lab.BMCUsername, "-E", "-H", s.machine(name).BMCAddress()}, args...)...)
+}
+
+func (s *scenario) do(action lab.Action, names ...string) {
+	s.Helper()
+	for _, name := range names {
+		s.must(s.Rack.Do(name, action))
+	}
+}
+
+func (s *scenario) report(name string) lab.Report {
+	s.Helper()
+	report, err := s.Rack.Report(name)
+	s.must(err)
+	return report
+}
+
+// untouched returns a check that these machines have neither booted since, nor
+// had an order through their BMCs.
+func (s *scenario) untouched(names ...string) (check func()) {
+	s.Helper()
+	before := map[string]string{}
+	for _, name := range names {
+		before[name] = fmt.Sprintf("%+v", s.report(name))
+	}
+	return func() {
+		s.Helper()
+		for _, name := range names {
+			s.equal(name, fmt.Sprintf("%+v", s.report(name)), before[name])
+		}
+	}
+}
+
+// bmcSees returns a check that a machine's BMC has had this order since.
+func (s *scenario) bmcSees(name, order string) (check func()) {
+	s.Helper()
+	earlier := len(s.report(name).BMCWrites)
+	return func() {
+		s.Helper()
+		if since := s.report(name).BMCWrites[earlier:]; !slices.Contains(since, order) {
+			s.Errorf("%s's BMC saw %q, without %q", name, since, order)
+		}
+	}
+}
+
+// onDisk runs a shell command on the file of a disk whose machine is off.
+func (s *scenario) onDisk(name string, index int, command string) string {
+	s.Helper()
+	s.do(lab.SyncDisks, name)
+	defer s.do(lab.SyncDisks, name)
+	return s.run("sh", "-ec", command, "sh", s.machine(name).Disks[index].File())
+}
+
+// diskDigest covers every byte of a disk, without reading its holes.
+func (s *scenario) diskDigest(name string, index int) string {
+	s.Helper()
+	s.do(lab.SyncDisks, name)
+	disk, err := os.Open(s.machine(name).Disks[index].File())
+	s.must(err)
+	defer disk.Close()
+
+	sum, block, zeros := sha256.New(), make([]byte, 4096), make([]byte, 4096)
+	for offset := int64(0); ; offset += int64(len(block)) {
+		if offset, err = disk.Seek(offset, unix.SEEK_DATA); errors.Is(err, unix.ENXIO) {
+			return fmt.Sprintf("%x", sum.Sum(nil))
+		}
+		s.must(err)
+		_, err = io.ReadFull(disk, block)
+		s.must(err)
+		if !slices.Equal(block, zeros) {
+			fmt.Fprintf(sum, "%d %s", offset, block)
+		}
+	}
+}
+
+// unchanged returns a check that these disks of a machine are byte for byte the same.
+func (s *scenario) unchanged(name string, disks ...int) (check func()) {
+	s.Helper()
+	before := map[int]string{}
+	for _, i := range disks {
+		before[i] = s.diskDigest(name, i)
+	}
+	return func() {
+		s.Helper()
+		for _, i := range disks {
+			s.equal("the content of disk "+s.machine(name).Disks[i].Serial, s.diskDigest(name, i), before[i])
+		}
+	}
+}
+
+const makeForeignFilesystem = `mkfs.ext4 -q -F -L photos -E lazy_itable_init=1,lazy_journal_init=1 "$1" 64M`

@@ -1,0 +1,89 @@
+//go:build linux
+
+package acceptance
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
+)
+
+// terraform runs the CLI on the scenario's current variables, and returns all
+// that it printed.
+func (s *scenario) terraform(verb string, args ...string) (string, error) {
+	s.Helper()
+	s.must(lab.WriteVariables(s.Workspace, s.config))
+	output, err := s.Command(s.Context(), s.cli, slices.Concat([]string{verb, "-no-color"}, args)...).CombinedOutput()
+	return string(output), err
+}
+
+func (s *scenario) succeed(verb string, args ...string) string {
+	s.Helper()
+	output, err := s.terraform(verb, args...)
+	if err != nil {
+		s.Fatalf("%s %s: %v\n%s", s.cli, verb, err, output)
+	}
+	return output
+}
+
+func (s *scenario) apply(args ...string) string {
+	s.Helper()
+	return s.succeed("apply", append([]string{"-auto-approve"}, args...)...)
+}
+
+func (s *scenario) applyFails(args ...string) string {
+	s.Helper()
+	output, err := s.terraform("apply", append([]string{"-auto-approve"}, args...)...)
+	if err == nil {
+		s.Fatalf("the apply succeeded:\n%s", output)
+	}
+	return output
+}
+
+func (s *scenario) planIsEmpty() string {
+	s.Helper()
+	return s.succeed("plan", "-detailed-exitcode")
+}
+
+func (s *scenario) taint(names ...string) {
+	s.Helper()
+	for _, name := range names {
+		s.succeed("taint", resourceOf(name))
+	}
+}
+
+// attribute returns a value from the state.
+func (s *scenario) attribute(name, attribute string) string {
+	s.Helper()
+	return s.run("jq", "-r", "--arg", "name", name, "--arg", "attribute", attribute,
+		`.resources[] | select(.type | startswith("liveboot")) | .instances[].attributes | select(.name == $name) | .[$attribute]`, "terraform.tfstate")
+}
+
+// bringUp applies the configuration, and installs the network plugin.
+func (s *scenario) bringUp(args ...string) {
+	s.Helper()
+	s.apply(args...)
+	s.installNetwork()
+}
+
+func (s *scenario) installNetwork() {
+	s.Helper()
+	s.must(os.WriteFile(s.path("kubeconfig"), []byte(s.on("c1", "cat /etc/kubernetes/admin.conf")), 0o600))
+	s.create(lab.PodNetwork)
+	s.kubectl("wait", "--for=condition=Ready", "--timeout=5m", "nodes", "--all")
+}
+
+// awaitStep waits until the provider's log shows that a node has begun a step.
+func (s *scenario) awaitStep(name, step string) {
+	s.Helper()
+	s.eventually(name+" to "+step, func() error {
+		log, err := os.ReadFile(s.path("terraform.log"))
+		if err == nil && !bytes.Contains(log, []byte(" "+name+": "+step)) {
+			err = errors.New("it is not in the log")
+		}
+		return err
+	})
+}

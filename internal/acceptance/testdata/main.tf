@@ -1,0 +1,137 @@
+terraform {
+  required_providers {
+    liveboot = { source = "liveboot/liveboot" }
+  }
+}
+
+variable "cluster" {
+  type = object({
+    endpoint             = string
+    controller_addresses = list(string)
+    kubernetes_version   = string
+    os_version           = string
+    os_signing_key       = string
+    ssh_authorized_keys  = list(string)
+    kubeadm_patches      = list(string)
+    max_unavailable      = optional(number)
+    mirrors              = object({ os = string, extensions = string, registries = map(string) })
+  })
+}
+
+variable "nodes" {
+  type = map(object({
+    role                    = string
+    mac                     = string
+    address                 = string
+    bmc                     = optional(object({ url = string, credentials = optional(string) }))
+    enable_install          = optional(bool)
+    persist_disk            = optional(string)
+    allow_wipe              = optional(bool)
+    abandon_cluster         = optional(string)
+    kernel_args             = optional(list(string))
+    files                   = optional(map(object({ content = string, mode = optional(string) })))
+    static_pods             = optional(map(string))
+    node_labels             = optional(map(string))
+    node_taints             = optional(set(string))
+    secret_files_wo_version = optional(number)
+    timeout                 = string
+  }))
+}
+
+variable "secret_files" {
+  type      = map(map(string))
+  ephemeral = true
+  default   = {}
+}
+
+variable "ssh_private_key" {
+  type      = string
+  ephemeral = true
+  default   = null
+}
+
+variable "other_logins" {
+  type      = map(object({ username = string, password = string }))
+  ephemeral = true
+  default   = null
+}
+
+# While this is set, changing it makes every input unknown at plan time.
+variable "veil" {
+  type    = string
+  default = null
+}
+
+resource "terraform_data" "veil" {
+  triggers_replace = var.veil
+}
+
+locals {
+  known   = var.veil == null || terraform_data.veil.id != ""
+  nodes   = jsondecode(local.known ? jsonencode(var.nodes) : "null")
+  cluster = jsondecode(local.known ? jsonencode(var.cluster) : "null")
+}
+
+provider "liveboot" {
+  ssh             = var.ssh_private_key == null ? null : { private_key = var.ssh_private_key, agent = false }
+  bmc_credentials = var.other_logins
+}
+
+resource "liveboot_cluster" "main" {
+  name                 = "lab"
+  endpoint             = local.cluster.endpoint
+  controller_addresses = local.cluster.controller_addresses
+  kubernetes_version   = local.cluster.kubernetes_version
+  os_version           = local.cluster.os_version
+  os_signing_key       = local.cluster.os_signing_key
+  ssh_authorized_keys  = local.cluster.ssh_authorized_keys
+  kubeadm_patches      = local.cluster.kubeadm_patches
+  max_unavailable      = local.cluster.max_unavailable
+  mirrors              = local.cluster.mirrors
+}
+
+resource "liveboot_controller" "all" {
+  for_each = { for name, node in var.nodes : name => node if node.role == "controller" }
+
+  cluster                 = liveboot_cluster.main.spec
+  name                    = each.key
+  mac                     = local.nodes[each.key].mac
+  address                 = local.nodes[each.key].address
+  bmc                     = local.nodes[each.key].bmc
+  enable_install          = local.nodes[each.key].enable_install
+  persist_disk            = local.nodes[each.key].persist_disk
+  allow_wipe              = local.nodes[each.key].allow_wipe
+  abandon_cluster         = local.nodes[each.key].abandon_cluster
+  kernel_args             = local.nodes[each.key].kernel_args
+  files                   = local.nodes[each.key].files
+  static_pods             = local.nodes[each.key].static_pods
+  node_labels             = local.nodes[each.key].node_labels
+  node_taints             = local.nodes[each.key].node_taints
+  secret_files_wo         = lookup(var.secret_files, each.key, null)
+  secret_files_wo_version = each.value.secret_files_wo_version
+  timeouts                = { create = each.value.timeout, update = each.value.timeout }
+}
+
+resource "liveboot_worker" "all" {
+  for_each = { for name, node in var.nodes : name => node if node.role == "worker" }
+
+  depends_on = [liveboot_controller.all]
+
+  cluster                 = liveboot_cluster.main.spec
+  name                    = each.key
+  mac                     = local.nodes[each.key].mac
+  address                 = local.nodes[each.key].address
+  bmc                     = local.nodes[each.key].bmc
+  enable_install          = local.nodes[each.key].enable_install
+  persist_disk            = local.nodes[each.key].persist_disk
+  allow_wipe              = local.nodes[each.key].allow_wipe
+  abandon_cluster         = local.nodes[each.key].abandon_cluster
+  kernel_args             = local.nodes[each.key].kernel_args
+  files                   = local.nodes[each.key].files
+  static_pods             = local.nodes[each.key].static_pods
+  node_labels             = local.nodes[each.key].node_labels
+  node_taints             = local.nodes[each.key].node_taints
+  secret_files_wo         = lookup(var.secret_files, each.key, null)
+  secret_files_wo_version = each.value.secret_files_wo_version
+  timeouts                = { create = each.value.timeout, update = each.value.timeout }
+}
