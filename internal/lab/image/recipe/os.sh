@@ -12,7 +12,7 @@ chroot "$tree" useradd --uid 500 --gid 500 --groups systemd-journal --shell /bin
 
 # What Flatcar lacks, a node's scripts must do without.
 rm -rf "$tree"/usr/bin/{perl*,apt*,dpkg*,etcd} "$tree"/usr/lib/{apt,cni} "$tree"/usr/lib/*/perl-base
-rm -rf "$units"/{ssh.service,ssh.socket,etcd.service,apt-*,dpkg-*,systemd-firstboot.service} \
+rm -rf "$units"/{console-getty.service,ssh.service,ssh.socket,etcd.service,apt-*,dpkg-*,systemd-firstboot.service} \
 	"$tree"/usr/lib/systemd/{system-preset/*,network/[78]*,system-generators/systemd-{ssh,gpt-auto}-generator} \
 	"$tree"/etc/{systemd/system/*,ssh/ssh_host_*,machine-id,hostname,containerd,cni}
 
