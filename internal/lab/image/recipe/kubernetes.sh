@@ -20,13 +20,13 @@ extension() {
 # The layer that all images share: a shell, and what kube-proxy calls.
 userland() {
 	local root=$work/userland applet
-	local programs=(/usr/bin/busybox /usr/sbin/xtables-nft-multi /usr/sbin/conntrack)
+	local programs=(/usr/sbin/xtables-nft-multi /usr/sbin/conntrack)
 	mkdir -p "$root"/usr/{bin,sbin,lib,lib64} "$root"/{etc,tmp}
 	ln -s usr/bin usr/sbin usr/lib usr/lib64 "$root"
 	{
-		printf '%s\n' "${programs[@]}" /usr/lib/x86_64-linux-gnu/xtables /etc/protocols
+		printf '%s\n' "${programs[@]}" /usr/bin/busybox /usr/lib/x86_64-linux-gnu/xtables /etc/protocols
 		chroot "$base" ldd "${programs[@]}" /usr/bin/etcd | grep -o '/lib[^ ]*\.so[^ ]*' | sed 's|^|/usr|'
-	} | sort -u | tar -C "$base" --dereference --ignore-failed-read -cf - -T - 2>/dev/null | tar -C "$root" -xf -
+	} | sed 's|^/||' | sort -u | tar -C "$base" --dereference -cf - -T - | tar -C "$root" -xf -
 	for applet in $(chroot "$base" busybox --list); do
 		[[ -e $root/usr/bin/$applet ]] || ln -s busybox "$root/usr/bin/$applet"
 	done

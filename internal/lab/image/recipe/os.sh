@@ -8,7 +8,7 @@ units=$tree/usr/lib/systemd/system
 
 cp -a "$base/tree" "$tree"
 chroot "$tree" groupadd --gid 500 core
-chroot "$tree" useradd --uid 500 --gid 500 --groups systemd-journal --shell /bin/bash --password '*' core
+chroot "$tree" useradd --key UID_MIN=500 --uid 500 --gid 500 --groups systemd-journal --shell /bin/bash --password '*' core
 
 # What Flatcar lacks, a node's scripts must do without.
 rm -rf "$tree"/usr/bin/{perl*,apt*,dpkg*,etcd} "$tree"/usr/lib/{apt,cni} "$tree"/usr/lib/*/perl-base
