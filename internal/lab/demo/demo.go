@@ -26,6 +26,8 @@ const (
 )
 
 var (
+	//go:embed apply.sh
+	apply string
 	//go:embed hello.yaml
 	hello string
 	//go:embed next-steps.txt.tmpl
@@ -137,7 +139,7 @@ func prepare(ctx context.Context, rack *lab.Rack, options Options) (*lab.Workspa
 func bringUp(ctx context.Context, w *lab.Workspace, out io.Writer) error {
 	for _, step := range []struct{ title, stdin, command string }{
 		{"", "", "terraform init >/dev/null"},
-		{"terraform apply", "", "terraform apply -auto-approve -json | jq -r --unbuffered '.\"@message\", .diagnostic.detail // empty'"},
+		{"terraform apply", "", apply},
 		{"", "", "terraform output -raw kubeconfig >kubeconfig"},
 		{"Installing a network plugin, and a pod", lab.PodNetwork, "kubectl apply -f -"},
 		{"", hello, "kubectl apply -f -"},
