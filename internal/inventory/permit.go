@@ -14,17 +14,8 @@ var ErrNoPermit = errors.New("there is no permit to start this cluster")
 // PermitTakenError means that another machine has begun to start the cluster.
 type PermitTakenError struct{ MAC spec.MAC }
 
-func (e PermitTakenError) Error() string {
+func (e *PermitTakenError) Error() string {
 	return fmt.Sprintf("the permit to start this cluster belongs to the machine %s", e.MAC)
-}
-
-// As lets errors.As find the error as a value as well as a pointer.
-func (e PermitTakenError) As(target any) bool {
-	value, ok := target.(*PermitTakenError)
-	if ok {
-		*value = e
-	}
-	return ok
 }
 
 type permit struct {

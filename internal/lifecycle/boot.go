@@ -112,7 +112,6 @@ func (j *job) checkHostKey() error {
 		j.hangUp()
 		return unexpectedKey(&sshconn.HostKeyError{Want: j.pin, Got: key})
 	}
-	j.warn("the machine has lost its persistent partition, so its new host key is pinned")
 	return nil
 }
 

@@ -88,7 +88,7 @@ func (j *job) initOrJoin(ctx context.Context) error {
 		return j.join(ctx)
 	}
 	err := j.site.config.Boot.ClaimPermit(ctx, j.Cluster.ID, j.MAC)
-	if errors.Is(err, inventory.ErrNoPermit) || errors.As(err, new(inventory.PermitTakenError)) {
+	if _, taken := errors.AsType[*inventory.PermitTakenError](err); taken || errors.Is(err, inventory.ErrNoPermit) {
 		if joinErr := j.join(ctx); joinErr != nil {
 			return fmt.Errorf("%w\nThis controller will not start a second cluster: %w. "+
 				"Bring back another controller, or replace the liveboot_cluster resource to start anew", joinErr, err)

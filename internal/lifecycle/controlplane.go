@@ -42,7 +42,7 @@ func (s *Site) openController(ctx context.Context, c spec.Cluster, address strin
 	if err != nil {
 		return nil, err
 	}
-	h, err := host.Connect(ctx, s.config.SSH, address, pin.HostKey)
+	h, err := s.dial(ctx, c, address, pin.HostKey)
 	if err != nil {
 		return nil, err
 	}

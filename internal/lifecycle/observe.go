@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/host"
 	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
@@ -32,7 +31,7 @@ func (s *Site) Observe(ctx context.Context, n Node) Observation {
 	nodes := func() ([]kube.Node, error) { return s.recentNodes(ctx, n.Cluster) }
 
 	status, err := briefly(ctx, func(ctx context.Context) (persist.Status, error) {
-		h, err := host.Connect(ctx, s.config.SSH, n.Address, n.HostKey)
+		h, err := s.dial(ctx, n.Cluster, n.Address, n.HostKey)
 		if err != nil {
 			return persist.Status{}, err
 		}

@@ -27,8 +27,17 @@ func (j *job) claim(ctx context.Context) error {
 	for _, warning := range claimed.Warnings {
 		j.warn("%s", warning)
 	}
+	// A partition that the boot could not open has brought its host keys back.
+	if j.previous == nil && !claimed.Fresh && j.status.State != persist.Open {
+		if _, err := j.connect(ctx, j.Address, ""); err != nil {
+			return err
+		}
+	}
 	if j.previous == nil {
 		j.HostKey, j.Disk = j.host.HostKey(), claimed.Disk
+		if j.pin != "" && j.pin != j.HostKey {
+			j.warn("the machine has lost its persistent partition, so its new host key is pinned")
+		}
 	}
 	if err := j.site.rememberPin(ctx, j.Node); err != nil {
 		return err

@@ -72,7 +72,7 @@ func (j *job) checkBMC(ctx context.Context) error {
 func (j *job) connect(ctx context.Context, address, pin string) (host.Identity, error) {
 	j.hangUp()
 	return briefly(ctx, func(ctx context.Context) (host.Identity, error) {
-		h, err := host.Connect(ctx, j.site.config.SSH, address, pin)
+		h, err := j.site.dial(ctx, j.Cluster, address, pin)
 		if err != nil {
 			return host.Identity{}, err
 		}

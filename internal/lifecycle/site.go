@@ -10,6 +10,7 @@ import (
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
 	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/host"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
@@ -34,8 +35,9 @@ type Site struct {
 
 // clusterState is what the operations on one cluster share.
 type clusterState struct {
-	turns turns
-	api   apiCache
+	turns      turns
+	api        apiCache
+	preferKeys sync.Once
 }
 
 // NewSite does no I/O.
@@ -50,6 +52,13 @@ func (s *Site) state(c spec.Cluster) *clusterState {
 		s.clusters[c.ID] = new(clusterState)
 	}
 	return s.clusters[c.ID]
+}
+
+// dial logs in to a machine of the cluster. An empty pin takes any host key.
+func (s *Site) dial(ctx context.Context, c spec.Cluster, address, pin string) (*host.Host, error) {
+	// This puts the authorized keys first. If there are none, the login says so.
+	s.state(c).preferKeys.Do(func() { _ = s.config.SSH.Check(c.SSHAuthorizedKeys) })
+	return host.Connect(ctx, s.config.SSH, address, pin)
 }
 
 // CreateCluster permits one controller to run kubeadm init. Nothing else does.
