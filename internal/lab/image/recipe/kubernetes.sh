@@ -25,7 +25,8 @@ userland() {
 	ln -s usr/bin usr/sbin usr/lib usr/lib64 "$root"
 	{
 		printf '%s\n' "${programs[@]}" /usr/bin/busybox /usr/lib/x86_64-linux-gnu/xtables /etc/protocols
-		chroot "$base" ldd "${programs[@]}" /usr/bin/etcd | grep -o '/lib[^ ]*\.so[^ ]*' | sed 's|^|/usr|'
+		chroot "$base" ldd "${programs[@]}" /usr/bin/etcd /usr/lib/x86_64-linux-gnu/xtables/libxt_statistic.so |
+			grep -o '/lib[^ ]*\.so[^ ]*' | sed 's|^|/usr|'
 	} | sed 's|^/||' | sort -u | tar -C "$base" --dereference -cf - -T - | tar -C "$root" -xf -
 	for applet in $(chroot "$base" busybox --list); do
 		[[ -e $root/usr/bin/$applet ]] || ln -s busybox "$root/usr/bin/$applet"

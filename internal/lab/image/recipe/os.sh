@@ -15,6 +15,8 @@ rm -rf "$tree"/usr/bin/{perl*,apt*,dpkg*,etcd} "$tree"/usr/lib/{apt,cni} "$tree"
 rm -rf "$units"/{console-getty.service,ssh.service,ssh.socket,etcd.service,apt-*,dpkg-*,systemd-firstboot.service} \
 	"$tree"/usr/lib/systemd/{system-preset/*,network/[78]*,system-generators/systemd-{ssh,gpt-auto}-generator} \
 	"$tree"/etc/{systemd/system/*,ssh/ssh_host_*,machine-id,hostname,containerd,cni}
+# The rest would only slow the boot.
+rm -rf "$tree"/usr/bin/{etcdutl,containerd-shim,containerd-shim-runc-v1} "$tree"/usr/lib/*/{gconv,libapt-*} "$tree"/usr/lib/udev/hwdb.*
 
 cp -R "$rootfs/." "$tree"
 chmod 0755 "$tree"/usr/lib/lab/bin/* "$tree"/usr/lib/lab/container/*
@@ -22,7 +24,9 @@ chmod 0440 "$tree/etc/sudoers.d/core"
 install -m 0755 "$ignition" "$tree/usr/lib/lab/bin/ignition"
 sed -i "s/@VERSION@/$version/" "$tree/usr/lib/os-release"
 ln -sf ../run/systemd/resolve/resolv.conf "$tree/etc/resolv.conf"
-mkdir -p "$tree/usr/libexec/kubernetes/kubelet-plugins/volume"
+# Debian's containerd looks for network plugins elsewhere than everyone else's.
+ln -s /opt/cni/bin "$tree/usr/lib/cni"
+mkdir -p "$tree"/usr/{lib/modules,libexec/kubernetes/kubelet-plugins/volume}
 ln -s /var/kubernetes/kubelet-plugins/volume/exec "$tree/usr/libexec/kubernetes/kubelet-plugins/volume/exec"
 mv "$tree/etc" "$tree/usr/share/flatcar/etc"
 touch "$tree/usr/.noupdate"
