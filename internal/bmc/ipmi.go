@@ -71,11 +71,16 @@ func (d *ipmiDriver) PowerSet(ctx context.Context, command string) (bool, error)
 	return true, nil
 }
 
+var bootDevices = map[string]types.BootDeviceSelector{
+	devicePXE:  types.BootDeviceSelectorForcePXE,
+	deviceDisk: types.BootDeviceSelectorForceHardDrive,
+}
+
 func (d *ipmiDriver) BootDeviceSet(ctx context.Context, device string, persistent, efi bool) (bool, error) {
-	if device != devicePXE {
+	want, ok := bootDevices[device]
+	if !ok {
 		return false, fmt.Errorf("unknown boot device %q", device)
 	}
-	const want = types.BootDeviceSelectorForcePXE
 
 	// A BMC drops an override that no power command follows within 60 seconds.
 	// Not all let that be turned off, and the command does follow at once.

@@ -9,8 +9,20 @@ import (
 
 // Netboot makes PXE the boot device, then starts the machine or resets it, and
 // returns once it is on. If PXE cannot be set, the power is left alone.
-func (c *Controller) Netboot(ctx context.Context) error {
-	return c.named(c.reach(ctx, goal{state: powerOn, first: c.resetIfOn, beforeRepeat: c.setPXE}))
+func (c *Controller) Netboot(ctx context.Context) error { return c.boot(ctx, devicePXE) }
+
+// BootFromDisk is Netboot, for the firmware's first disk.
+func (c *Controller) BootFromDisk(ctx context.Context) error { return c.boot(ctx, deviceDisk) }
+
+func (c *Controller) boot(ctx context.Context, device string) error {
+	choose := func(ctx context.Context, s session) error { return c.setBootDevice(ctx, s, device) }
+	restart := func(ctx context.Context, s session) error {
+		if err := choose(ctx, s); err != nil {
+			return err
+		}
+		return c.resetIfOn(ctx, s)
+	}
+	return c.named(c.reach(ctx, goal{state: powerOn, first: restart, beforeRepeat: choose}))
 }
 
 // PowerOff cuts the power without asking the OS, and returns once it is off.
@@ -21,9 +33,6 @@ func (c *Controller) PowerOff(ctx context.Context) error {
 
 // resetIfOn leaves a machine that is off alone: it would ignore a reset, or refuse it.
 func (c *Controller) resetIfOn(ctx context.Context, s session) error {
-	if err := c.setPXE(ctx, s); err != nil {
-		return err
-	}
 	on, err := s.isOn(ctx)
 	if err != nil || !on {
 		return err
@@ -40,18 +49,19 @@ func (c *Controller) resetIfOn(ctx context.Context, s session) error {
 	return err
 }
 
-// errNoPXE ends an operation before it changes the power.
-var errNoPXE = errors.New("PXE cannot be made the boot device")
+// errBootDevice ends an operation before it changes the power.
+var errBootDevice = errors.New("cannot be made the boot device")
 
-func (c *Controller) setPXE(ctx context.Context, s session) error {
-	err := s.bootFrom(ctx, devicePXE, true, c.efi)
+func (c *Controller) setBootDevice(ctx context.Context, s session, device string) error {
+	name := map[string]string{devicePXE: "PXE", deviceDisk: "the disk"}[device]
+	err := s.bootFrom(ctx, device, true, c.efi)
 	if refused(err) {
-		if err = s.bootFrom(ctx, devicePXE, false, c.efi); err == nil {
-			c.log.WarnContext(ctx, "the BMC takes PXE for the next boot only; put the network first in the firmware's boot order, or the machine will not netboot after a reboot")
+		if err = s.bootFrom(ctx, device, false, c.efi); err == nil {
+			c.log.WarnContext(ctx, "the BMC takes "+name+" for the next boot only; put it first in the firmware's boot order, or the machine may not come back from a reboot")
 		}
 	}
 	if refused(err) {
-		return fmt.Errorf("%w: %w; check boot_mode, and that the firmware allows network boot and boot overrides", errNoPXE, err)
+		return fmt.Errorf("%s %w: %w; check boot_mode, and that the firmware allows that device and boot overrides", name, errBootDevice, err)
 	}
 	return err
 }
@@ -80,7 +90,7 @@ func (c *Controller) reach(ctx context.Context, g goal) error {
 			}
 			return w.run(ctx, s)
 		})
-		passing := errors.Is(err, ErrUnreachable) || (refused(err) && !errors.Is(err, errNoPXE))
+		passing := errors.Is(err, ErrUnreachable) || (refused(err) && !errors.Is(err, errBootDevice))
 		if !passing || w == nil || time.Now().After(w.deadline) {
 			return err
 		}

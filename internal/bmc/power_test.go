@@ -30,6 +30,15 @@ func TestNetbootGoesByTheRealPowerState(t *testing.T) {
 	}
 }
 
+func TestBootFromDiskUndoesANetboot(t *testing.T) {
+	s := startSimulator(t, "0")
+	c := controllerAt(t, s.address, "uefi", admin)
+	must(t, c.Netboot(t.Context()))
+	must(t, c.BootFromDisk(t.Context()))
+	// That is the simulator's name for the disk.
+	s.want(t, "1", "boot pxe", "power 1", "boot default", "reset 1")
+}
+
 func TestADroppedPowerCommandIsRepeatedWithTheBootDevice(t *testing.T) {
 	s := startSimulator(t, "0", "drops-one")
 	c := controllerAt(t, s.address, "uefi", admin)

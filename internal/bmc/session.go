@@ -15,6 +15,7 @@ const (
 	powerOff   = "off"
 	powerReset = "reset"
 	devicePXE  = "pxe"
+	deviceDisk = "disk"
 )
 
 // session is an open connection to a BMC through bmclib.
