@@ -34,6 +34,9 @@ type Entry struct {
 	Release    flatcar.Release `json:"release"`
 	KernelArgs []string        `json:"kernel_args"`
 	Ignition   []byte          `json:"ignition"`
+	// IgnitionInInitrd has iPXE load the config, so that Linux needs no
+	// network until Ignition has set one up.
+	IgnitionInInitrd bool `json:"ignition_in_initrd,omitempty"`
 }
 
 var (

@@ -57,6 +57,10 @@ func (l *Listener) getOSImage(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	name := r.PathValue("name")
+	if name == configInitrd {
+		l.sendConfigInitrd(w, r, entry)
+		return
+	}
 	if name != flatcar.KernelFile && name != flatcar.InitrdFile || r.PathValue("version") != entry.Release.Version {
 		http.NotFound(w, r)
 		return

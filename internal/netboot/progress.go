@@ -88,7 +88,7 @@ func (p Progress) diagnose() (seen, check string) {
 			"that it has at least 3 GB of memory, that Linux gets an address by DHCP, and its console for a kernel error"
 	}
 	return "fetched its Ignition config",
-		"that address is the one the site's DHCP server gives it, that SSH can reach it, and its console for an error from Ignition"
+		"that address is the one it gets from the site's DHCP server or from network, that SSH can reach it, and its console for an error from Ignition"
 }
 
 // tracker holds the progress of machines that have an entry, and of no others,

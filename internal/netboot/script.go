@@ -18,20 +18,24 @@ var scriptFiles embed.FS
 var scripts = template.Must(template.ParseFS(scriptFiles, "scripts/*.ipxe"))
 
 type scriptData struct {
-	Base, Images, MAC, Kernel, Initrd string
-	Args                              []string
+	Base, Images, MAC, Kernel, Initrd, ConfigInitrd string
+	Args                                            []string
 }
 
 // machineScript relies on inventory.Entry.Validate to keep syntax out.
 func machineScript(web netip.AddrPort, e inventory.Entry) ([]byte, error) {
-	return render("machine.ipxe", scriptData{
+	data := scriptData{
 		Base:   baseURL(web),
 		Images: baseURL(web) + "/assets/" + hyphenated(e.MAC) + "/" + e.Release.Version,
 		MAC:    hyphenated(e.MAC),
 		Kernel: flatcar.KernelFile,
 		Initrd: flatcar.InitrdFile,
 		Args:   e.KernelArgs,
-	})
+	}
+	if e.IgnitionInInitrd {
+		data.ConfigInitrd = configInitrd
+	}
+	return render("machine.ipxe", data)
 }
 
 // chainScript names netX, the port that iPXE has just booted from, where net0
