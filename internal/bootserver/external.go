@@ -44,11 +44,12 @@ func (e external) Offer(ctx context.Context, a Asset, _ string) (Download, error
 		return Download{}, err
 	}
 	if a.Extension != nil && a.DiskImage == nil {
-		sum, err := e.cache.Checksum(ctx, *a.Extension)
+		located, err := e.cache.Locate(ctx, *a.Extension)
 		if err != nil {
 			return Download{}, err
 		}
-		return Download{URL: a.Extension.URL(), SHA256: sum}, nil
+		sum, err := e.cache.Checksum(ctx, located)
+		return Download{URL: located.URL(), SHA256: sum}, err
 	}
 	// A disk image has a signature and no checksum, so only a verified copy
 	// can give one.

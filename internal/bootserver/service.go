@@ -70,8 +70,11 @@ func (a Asset) fetch(ctx context.Context, cache *flatcar.Cache) (file flatcar.Fi
 	case (a.Extension == nil) == (a.DiskImage == nil):
 		return file, "", errors.New("an asset is either an extension or a disk image")
 	case a.Extension != nil:
-		file, err = cache.Extension(ctx, *a.Extension)
-		return file, a.Extension.URL(), err
+		located, err := cache.Locate(ctx, *a.Extension)
+		if err == nil {
+			file, err = cache.Extension(ctx, located)
+		}
+		return file, located.URL(), err
 	}
 	file, err = cache.OSFile(ctx, *a.DiskImage, flatcar.DiskImageFile)
 	return file, a.DiskImage.URL(flatcar.DiskImageFile), err

@@ -8,10 +8,35 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 // The bakery signs nothing, so an extension is as trustworthy as its origin.
 const trustOrigin = "SHA256SUMS"
+
+// Locate finds out how the origin spells an extension's file name: some
+// projects put a "v" before their versions, and some do not. If the image is
+// cached, it needs no network.
+func (c *Cache) Locate(ctx context.Context, e Extension) (Extension, error) {
+	if err := e.check(); err != nil || e.Name == spec.KubernetesExtension {
+		return e, err
+	}
+	bare := e
+	bare.bare = true
+	for _, spelling := range []Extension{e, bare} {
+		if r, err := c.slotOf(spelling.URL(), spelling.FileName()).receipt(); err != nil || r.vouchedBy(trustOrigin) {
+			return spelling, err
+		}
+	}
+	_, err := c.Checksum(ctx, e)
+	if errors.Is(err, ErrNotFound) {
+		if _, bareErr := c.Checksum(ctx, bare); bareErr == nil {
+			return bare, nil
+		}
+	}
+	return e, err
+}
 
 // Extension returns an extension's image, checked against its origin's SHA256SUMS.
 func (c *Cache) Extension(ctx context.Context, e Extension) (File, error) {

@@ -65,3 +65,29 @@ func TestAnUnlistedExtensionProbablyDoesNotExist(t *testing.T) {
 		}
 	}
 }
+
+func TestAVersionIsFoundWithOrWithoutItsV(t *testing.T) {
+	s, e := newBakery(t)
+	e.Name = "tool"
+	s.put("/tool/SHA256SUMS", fmt.Appendf(nil, "%[1]x  tool-v1.0-x86-64.raw\n%[1]x  tool-2.0-x86-64.raw\n", sha256.Sum256(image)))
+	for version, name := range map[string]string{"1.0": "tool-v1.0-x86-64.raw", "2.0": "tool-2.0-x86-64.raw"} {
+		s.put("/"+name, image)
+		e.Version = version
+		located, err := s.cache.Locate(t.Context(), e)
+		if err != nil || located.FileName() != name {
+			t.Fatalf("got %s, %v; want %s", located.FileName(), err, name)
+		}
+		f, err := s.cache.Extension(t.Context(), located)
+		wantFile(t, f, err, image)
+	}
+
+	e.Version = "3.0"
+	if _, err := s.cache.Locate(t.Context(), e); !errors.Is(err, ErrNotFound) {
+		t.Errorf("an unlisted version gave %v", err)
+	}
+	s.Close()
+	e.Version = "2.0"
+	if located, err := s.cache.Locate(t.Context(), e); err != nil || located.FileName() != "tool-2.0-x86-64.raw" {
+		t.Errorf("with the origin down, got %s, %v", located.FileName(), err)
+	}
+}

@@ -63,13 +63,15 @@ type Extension struct {
 	Mirror string `json:"mirror,omitempty"`
 	// CABundle holds PEM certificates to trust beside the system's.
 	CABundle string `json:"ca_bundle,omitempty"`
+	// bare is true if the file's name has no "v" before the version.
+	bare bool
 }
 
-// KubernetesOf returns the extension that holds a node's kubelet and kubeadm.
-func KubernetesOf(c spec.Cluster, n spec.Node) Extension {
+// ExtensionOf returns one of the cluster's extensions, for a node's processor.
+func ExtensionOf(c spec.Cluster, n spec.Node, name string) Extension {
 	return Extension{
-		Name:         "kubernetes",
-		Version:      c.KubernetesVersion,
+		Name:         name,
+		Version:      c.AllExtensions()[name],
 		Architecture: n.Architecture,
 		Mirror:       c.Mirrors.Extensions,
 		CABundle:     c.CABundle,
@@ -85,7 +87,11 @@ func (e Extension) FileName() string {
 	if architecture == "amd64" {
 		architecture = "x86-64"
 	}
-	return fmt.Sprintf("%s-v%s-%s.raw", e.Name, strings.TrimPrefix(e.Version, "v"), architecture)
+	version := strings.TrimPrefix(e.Version, "v")
+	if !e.bare {
+		version = "v" + version
+	}
+	return fmt.Sprintf("%s-%s-%s.raw", e.Name, version, architecture)
 }
 
 func (e Extension) sumsURL() string { return join(cmp.Or(e.Mirror, bakery), e.Name, "SHA256SUMS") }

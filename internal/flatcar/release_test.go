@@ -16,8 +16,8 @@ func TestURLsFollowTheClusterAndTheNode(t *testing.T) {
 	for _, tc := range []struct{ got, want string }{
 		{ReleaseOf(public, plain).URL(KernelFile), "https://beta.release.flatcar-linux.net/amd64-usr/1.2.3/flatcar_production_pxe.vmlinuz"},
 		{ReleaseOf(mirrored, canary).URL(InitrdFile), "https://mirror.example/os/arm64-usr/2.0.0/flatcar_production_pxe_image.cpio.gz"},
-		{KubernetesOf(public, plain).URL(), "https://extensions.flatcar.org/extensions/kubernetes-v1.34.3-x86-64.raw"},
-		{KubernetesOf(mirrored, canary).URL(), "https://mirror.example/ext/kubernetes-v1.34.3-arm64.raw"},
+		{ExtensionOf(public, plain, spec.KubernetesExtension).URL(), "https://extensions.flatcar.org/extensions/kubernetes-v1.34.3-x86-64.raw"},
+		{ExtensionOf(mirrored, canary, spec.KubernetesExtension).URL(), "https://mirror.example/ext/kubernetes-v1.34.3-arm64.raw"},
 	} {
 		if tc.got != tc.want {
 			t.Errorf("got %s, want %s", tc.got, tc.want)
@@ -27,7 +27,7 @@ func TestURLsFollowTheClusterAndTheNode(t *testing.T) {
 
 func TestTheClustersTrustReachesEveryDownload(t *testing.T) {
 	c := spec.Cluster{OSSigningKey: "key", CABundle: "bundle"}
-	r, e := ReleaseOf(c, spec.Node{}), KubernetesOf(c, spec.Node{})
+	r, e := ReleaseOf(c, spec.Node{}), ExtensionOf(c, spec.Node{}, spec.KubernetesExtension)
 	if r.SigningKey != "key" || r.CABundle != "bundle" || e.CABundle != "bundle" {
 		t.Errorf("got %+v and %+v", r, e)
 	}

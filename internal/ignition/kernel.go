@@ -10,9 +10,15 @@ import (
 // KernelArgs returns the node's kernel arguments, without the two that depend
 // on the boot server: initrd and ignition.config.url.
 func KernelArgs(c spec.Cluster, n spec.Node) []string {
+	return append([]string{"flatcar.first_boot=1"}, InstalledKernelArgs(c, n)...)
+}
+
+// InstalledKernelArgs returns what an installed system adds to its boot
+// loader's own arguments.
+func InstalledKernelArgs(c spec.Cluster, n spec.Node) []string {
 	// The id goes here and not in /etc/machine-id, with which systemd would
 	// not take the boot for a first one, and would enable no unit.
-	return append([]string{"flatcar.first_boot=1", "systemd.machine_id=" + MachineID(c, n)}, n.KernelArgs...)
+	return append([]string{"systemd.machine_id=" + MachineID(c, n)}, n.KernelArgs...)
 }
 
 // MachineID returns the id that the node has at every boot. It is the same

@@ -26,6 +26,7 @@ func Render(c spec.Cluster, n spec.Node) ([]byte, error) {
 	b.Ignition.Timeouts.HTTPTotal = new(fetchSeconds)
 	b.identity(c, n)
 	b.network()
+	b.ports(n.Machine)
 	b.noUpdates()
 	b.containerd(c.Mirrors.Registries)
 	b.trust(c.CABundle)

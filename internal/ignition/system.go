@@ -82,6 +82,8 @@ func (b *builder) persistence(c spec.Cluster, n spec.Node) {
 		Name:       n.Name,
 		MAC:        n.MAC,
 		Disk:       n.PersistDisk,
+		Install:    n.Install,
+		Paths:      n.PersistPaths,
 		BootDigest: spec.BootDigest(c, n),
 	})
 	b.err = errors.Join(b.err, err)

@@ -29,14 +29,16 @@ func (j *job) publish(ctx context.Context) error {
 		}
 	}
 	return j.site.config.Boot.Publish(ctx, inventory.Entry{
-		MAC:        j.MAC,
-		ClusterID:  j.Cluster.ID,
-		Name:       j.Name,
-		Generation: j.Generation,
-		BootDigest: j.bootDigest(),
-		Release:    flatcar.ReleaseOf(j.Cluster, j.Node.Node),
-		KernelArgs: ignition.KernelArgs(j.Cluster, j.Node.Node),
-		Ignition:   config,
+		MAC:              j.MAC,
+		OtherMACs:        j.OtherMACs(),
+		ClusterID:        j.Cluster.ID,
+		Name:             j.Name,
+		Generation:       j.Generation,
+		BootDigest:       j.bootDigest(),
+		Release:          flatcar.ReleaseOf(j.Cluster, j.Node.Node),
+		KernelArgs:       ignition.KernelArgs(j.Cluster, j.Node.Node),
+		Ignition:         config,
+		IgnitionInInitrd: !j.Network.IsZero(),
 	})
 }
 
@@ -57,9 +59,16 @@ func (j *job) reset(ctx context.Context) error {
 	return nil
 }
 
-// awaitBoot waits for SSH from the boot that this job asked for. The old OS
-// may answer for a while yet, and a new one may refuse keys for a moment.
 func (j *job) awaitBoot(ctx context.Context) error {
+	if err := j.awaitFreshBoot(ctx, true); err != nil {
+		return j.explainBoot(ctx, err)
+	}
+	return j.checkHostKey()
+}
+
+// awaitFreshBoot waits for SSH from the boot that this job asked for. The old OS
+// may answer for a while yet, and a new one may refuse keys for a moment.
+func (j *job) awaitFreshBoot(ctx context.Context, live bool) error {
 	oldBoot := j.status.BootID
 	err := until(ctx, func() error {
 		id, err := j.connect(ctx, j.Address, "")
@@ -70,6 +79,10 @@ func (j *job) awaitBoot(ctx context.Context) error {
 			return fmt.Errorf("another machine answers, with the MACs %v", id.MACs)
 		case id.BootID == oldBoot || j.bmc != nil && j.status.Uptime > time.Since(j.resetAt)+time.Minute:
 			return errors.New("the machine has not restarted")
+		case j.status.Live && !live:
+			return errors.New("the machine has netbooted again, rather than boot from its disk")
+		case !j.status.Live && live:
+			return errors.New("the machine has booted from a disk, rather than netboot")
 		case j.status.Config.BootDigest != j.bootDigest():
 			return errors.New("the machine runs something other than its boot entry")
 		case !slices.Contains(id.Addresses, j.ip):
@@ -79,9 +92,8 @@ func (j *job) awaitBoot(ctx context.Context) error {
 	})
 	if err != nil {
 		j.hangUp()
-		return j.explainBoot(ctx, err)
 	}
-	return j.checkHostKey()
+	return err
 }
 
 func (j *job) explainBoot(ctx context.Context, err error) error {

@@ -6,14 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 )
-
-// drainLimit bounds a drain, which a disruption budget could block for ever.
-const drainLimit = 10 * time.Minute
 
 // takeTurn waits until judge, which looks at the cluster, names an activity
 // that no other job blocks. judge's objections are final after the grace.
@@ -137,23 +133,4 @@ func (j *job) judgeController(ctx context.Context) (activity, error) {
 		return 0, fmt.Errorf("%w. Repair the controller that is down first", err)
 	}
 	return disrupting, nil
-}
-
-// canDrain is false for a node that is down, as its pods would never end.
-func (j *job) canDrain() bool {
-	return j.needsBoot && j.host != nil && j.before != nil && j.before.Ready
-}
-
-func (j *job) drain(ctx context.Context) error {
-	limited, cancel := context.WithTimeout(ctx, drainLimit)
-	defer cancel()
-	err := j.withAPI(limited, func(api *kube.Client) error { return api.Drain(limited, j.Name) })
-	if err == nil {
-		return nil
-	}
-	// The node has not been touched, so it goes back into service.
-	undoErr := brief(context.WithoutCancel(ctx), func(ctx context.Context) error {
-		return j.withAPI(ctx, func(api *kube.Client) error { return api.Uncordon(ctx, j.Name) })
-	})
-	return errors.Join(fmt.Errorf("%w. The machine was not reset; check the disruption budgets of its pods", err), undoErr)
 }

@@ -65,6 +65,9 @@ type job struct {
 	// before is the cluster's Node when the job's turn came, or nil.
 	before *kube.Node
 
+	// hasSecrets is true if the partition has the secret files' current version.
+	hasSecrets bool
+
 	needsBoot bool
 	resetAt   time.Time
 	// lastController is true if a retirement leaves nobody to report to.

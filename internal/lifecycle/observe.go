@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
@@ -74,7 +75,7 @@ func (s *Site) whyDown(ctx context.Context, n Node, nodes func() ([]kube.Node, e
 	causes := s.entryDrift(ctx, n)
 	if bmc, err := s.bmcOf(n.Node); err == nil && bmc != nil {
 		if info, err := briefly(ctx, bmc.Check); err == nil && !info.On {
-			return append(causes, "the machine is switched off, and will be started")
+			return append(causes, "the machine is switched off, and will be started with a fresh OS")
 		}
 	}
 	list, _ := nodes() // without the API, there is one clue less
@@ -92,6 +93,9 @@ func (s *Site) entryDrift(ctx context.Context, n Node) []string {
 	}
 	entry, err := s.config.Boot.Entry(ctx, n.MAC)
 	switch {
+	case n.Install && err == nil:
+		return []string{"the boot server still has an entry for the installed machine"}
+	case n.Install:
 	case errors.Is(err, inventory.ErrNotFound):
 		return []string{"the boot server has no entry for the machine"}
 	case err == nil && entry.BootDigest != n.bootDigest():
@@ -103,7 +107,10 @@ func (s *Site) entryDrift(ctx context.Context, n Node) []string {
 func machineDrift(n Node, status persist.Status) []string {
 	var drift []string
 	if status.Config.BootDigest != n.bootDigest() {
-		drift = append(drift, "the machine booted with other settings, and will be rebooted")
+		drift = append(drift, "the machine booted with other settings, and will get a fresh OS")
+	}
+	if n.Install && status.Live {
+		return append(drift, "the machine runs the installer, and its install will be finished")
 	}
 	if status.Record == nil {
 		return append(drift, "the persistent partition is not open: "+status.Detail)
@@ -112,6 +119,9 @@ func machineDrift(n Node, status persist.Status) []string {
 	recorded.Consent = n.Consent
 	if spec.Diff(n.Cluster, recorded, n.Cluster, n.Node).Effect != spec.None {
 		drift = append(drift, "an earlier run left other settings on the machine")
+	}
+	if wanted := n.Cluster.AllExtensions(); !maps.Equal(status.Record.Extensions, wanted) || len(status.Extensions) != len(wanted) {
+		drift = append(drift, "the machine has other extensions")
 	}
 	for _, path := range slices.Concat(status.ChangedFiles, status.ChangedGenerated) {
 		drift = append(drift, path+" was changed or removed")

@@ -2,6 +2,8 @@ package lifecycle
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
 	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
@@ -17,7 +19,7 @@ func (j *job) claim(ctx context.Context) error {
 		consent = spec.Consent{}
 	}
 	j.record = persist.Record{ClusterID: j.Cluster.ID, Generation: j.Generation, Name: j.Name, Role: j.Role, MAC: j.MAC, Declared: j.Node.Node}
-	claimed, err := j.host.Persist.Claim(ctx, j.record, j.PersistDisk, consent)
+	claimed, err := j.host.Persist.Claim(ctx, j.record, consent)
 	if err != nil {
 		return err
 	}
@@ -49,6 +51,9 @@ func (j *job) claim(ctx context.Context) error {
 	if old := j.status.Record; old != nil {
 		j.record.Joined, j.record.Generated = old.Joined, old.Generated
 		j.record.KubeadmDigest, j.record.EtcdDigest = old.KubeadmDigest, old.EtcdDigest
+		j.record.Extensions = old.Extensions
+		// A write-only value may differ in every run, so its version decides.
+		j.hasSecrets = j.previous != nil && j.previous.SecretsVersion == j.SecretsVersion && old.Declared.SecretsVersion == j.SecretsVersion
 	}
 	// The record goes first, so that an update which is cut short and then
 	// reverted shows as drift.
@@ -63,25 +68,43 @@ func (s *Site) rememberPin(ctx context.Context, n Node) error {
 	return s.config.Boot.SetPin(ctx, inventory.Pin{ClusterID: n.Cluster.ID, Address: n.Address, MAC: n.MAC, HostKey: n.HostKey})
 }
 
-func (j *job) installKubernetes(ctx context.Context) error {
-	extension := flatcar.KubernetesOf(j.Cluster, j.Node.Node)
-	if j.previous != nil && j.status.Extensions[extension.Name] != "" {
+func (j *job) installExtensions(ctx context.Context) error {
+	wanted := j.Cluster.AllExtensions()
+	for name := range j.status.Extensions {
+		if wanted[name] == "" {
+			if err := j.host.Persist.DropExtension(ctx, name); err != nil {
+				return err
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		// An update needs no mirror for what the node has. A replacement checks it.
+		if j.previous != nil && j.status.Extensions[name] != "" && j.record.Extensions[name] == wanted[name] {
+			continue
+		}
+		if err := j.installExtension(ctx, name); err != nil {
+			return err
+		}
+	}
+	if maps.Equal(j.record.Extensions, wanted) {
 		return nil
 	}
+	j.record.Extensions = wanted
+	return j.saveRecord(ctx)
+}
+
+func (j *job) installExtension(ctx context.Context, name string) error {
+	extension := flatcar.ExtensionOf(j.Cluster, j.Node.Node, name)
 	download, err := j.site.config.Boot.Offer(ctx, bootserver.Asset{Extension: &extension}, j.ip.String())
-	if err != nil || j.status.Extensions[extension.Name] == download.SHA256 {
+	if err != nil || j.status.Extensions[name] == download.SHA256 {
 		return err
 	}
-	return j.host.Persist.PutExtension(ctx, extension.Name, download.URL, download.SHA256)
+	return j.host.Persist.PutExtension(ctx, name, download.URL, download.SHA256)
 }
 
 func (j *job) pushFiles(ctx context.Context) error {
-	if err := j.host.Persist.PutFiles(ctx, j.AllFiles()); err != nil {
+	if err := j.host.Persist.PutFiles(ctx, j.AllFiles()); err != nil || j.hasSecrets {
 		return err
-	}
-	// A write-only value may differ in every run, so its version decides.
-	if j.previous != nil && j.previous.SecretsVersion == j.SecretsVersion && j.status.Record.Declared.SecretsVersion == j.SecretsVersion {
-		return nil
 	}
 	return j.host.Persist.PutSecrets(ctx, j.Secrets)
 }

@@ -85,7 +85,7 @@ func (j *job) connect(ctx context.Context, address, pin string) (host.Identity, 
 			_ = h.Close()
 			return host.Identity{}, err
 		}
-		j.host, j.status = h, status
+		j.host, j.identity, j.status = h, id, status
 		return id, nil
 	})
 }

@@ -29,12 +29,17 @@ func provisionSteps() []step {
 // convergeSteps take a machine, running or not, to its declared form.
 func convergeSteps() []step {
 	return []step{
-		{name: "publish the boot entry", run: (*job).publish},
+		{name: "prepare the install", run: (*job).prepareInstall, when: (*job).willInstall},
+		{name: "publish the boot entry", run: (*job).publish, when: (*job).netboots},
 		{name: "drain", run: (*job).drain, when: (*job).canDrain},
 		{name: "reset the machine", run: (*job).reset, when: (*job).mustBoot},
 		{name: "wait for the boot", run: (*job).awaitBoot, when: (*job).mustBoot},
 		{name: "claim the persistent partition", run: (*job).claim},
-		{name: "install Kubernetes", run: (*job).installKubernetes},
+		{name: "install the OS", run: (*job).install, when: (*job).isInstaller},
+		{name: "drop the boot entry", run: (*job).withdraw, when: (*job).installs},
+		{name: "boot from disk", run: (*job).bootFromDisk, when: (*job).isInstaller},
+		{name: "wait for the installed system", run: (*job).awaitInstalled, when: (*job).isInstaller},
+		{name: "install the extensions", run: (*job).installExtensions},
 		{name: "push the files", run: (*job).pushFiles},
 		{name: "check etcd's membership", run: (*job).checkMembership, when: (*job).isController},
 		{name: "join the cluster", run: (*job).bootstrap, when: (*job).isOutside},

@@ -4,18 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
 	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 )
-
-// retireDrainLimit is short because the node goes whatever its pods do: when a
-// whole cluster is destroyed, they have nowhere to move.
-const retireDrainLimit = 2 * time.Minute
 
 // Retire takes a node out of its cluster, erases its partition and switches it
 // off. A dead machine is removed through the survivors.
@@ -48,7 +42,7 @@ func (j *job) connectToRetire(ctx context.Context) error {
 	entry, err := j.site.config.Boot.Entry(ctx, j.MAC)
 	superseded := err == nil && entry.Generation > j.Generation
 	if j.isKnown() && !superseded {
-		if j.identity, err = j.connect(ctx, j.Address, j.pin); err != nil {
+		if _, err = j.connect(ctx, j.Address, j.pin); err != nil {
 			j.warn("it does not answer, so its disk was NOT erased and still holds the cluster's keys: %v", err)
 		}
 		superseded = j.status.Record != nil && j.status.Record.Generation > j.Generation
@@ -119,19 +113,6 @@ func (j *job) requireNoOtherNode(ctx context.Context) error {
 		return fmt.Errorf("this is the last controller, and these Nodes remain: %s. Destroy them first, or delete them with kubectl", strings.Join(others, ", "))
 	}
 	return nil
-}
-
-func (j *job) drainForGood(ctx context.Context) error {
-	nodes, err := j.site.nodes(ctx, j.Cluster)
-	if err != nil || j.host == nil || !slices.ContainsFunc(nodes, func(n kube.Node) bool { return n.Name == j.Name && n.Ready }) {
-		return ctx.Err()
-	}
-	limited, cancel := context.WithTimeout(ctx, retireDrainLimit)
-	defer cancel()
-	if err := j.withAPI(limited, func(api *kube.Client) error { return api.Drain(limited, j.Name) }); err != nil {
-		j.warn("not all of its pods could be evicted: %v", err)
-	}
-	return ctx.Err()
 }
 
 func (j *job) departEtcd(ctx context.Context) error {

@@ -24,7 +24,7 @@ func updateSteps() []step {
 	return slices.Concat([]step{
 		{name: "check the settings", run: (*job).checkSettings},
 		{name: "connect", run: (*job).reconnect},
-		{name: "log in to the BMC", run: (*job).checkBMCOfNode, when: (*job).mustBoot},
+		{name: "log in to the BMC", run: (*job).checkBMCOfNode, when: func(j *job) bool { return j.needsBoot || j.isInstaller() }},
 		{name: "wait for a turn", run: (*job).awaitDisruption, when: (*job).isDisruptive},
 	}, convergeSteps(), []step{
 		{name: "forget the old address", run: (*job).dropOldPin, when: (*job).hasMoved},
@@ -33,11 +33,11 @@ func updateSteps() []step {
 
 // reconnect finds the node by its pinned key, and decides whether it must boot.
 func (j *job) reconnect(ctx context.Context) (err error) {
-	j.needsBoot = spec.Diff(j.previous.Cluster, j.previous.Node, j.Cluster, j.Node.Node).Effect == spec.Reboot
+	j.needsBoot = spec.Diff(j.previous.Cluster, j.previous.Node, j.Cluster, j.Node.Node).Boots()
 	err = patiently(ctx, func() bool { return false }, func() error {
 		// An earlier run may have moved the node already.
 		for _, address := range slices.Compact([]string{j.previous.Address, j.Address}) {
-			if j.identity, err = j.connect(ctx, address, j.pin); err == nil {
+			if _, err = j.connect(ctx, address, j.pin); err == nil {
 				return nil
 			}
 		}

@@ -25,7 +25,7 @@ var sources embed.FS
 // define things.
 var scriptParts = []string{
 	"header", "choose", "machine", "disks", "record", "sync", "extensions",
-	"open", "consent", "format", "claim", "erase", "status", "main",
+	"open", "consent", "format", "system", "claim", "install", "erase", "status", "main",
 }
 
 // Config tells a node who it is. It is boot data, and so holds no consent.
@@ -34,8 +34,12 @@ type Config struct {
 	Name      string   `json:"name"`
 	MAC       spec.MAC `json:"mac"`
 	// Disk is the disk that was declared, or empty for the smallest.
-	Disk       string `json:"disk,omitempty"`
-	BootDigest string `json:"boot_digest"`
+	Disk string `json:"disk,omitempty"`
+	// Install makes a live boot an installer, which leaves the partition unused.
+	Install bool `json:"install,omitempty"`
+	// Paths are more directories to keep on the partition.
+	Paths      []string `json:"paths,omitempty"`
+	BootDigest string   `json:"boot_digest"`
 }
 
 type storedConfig struct {

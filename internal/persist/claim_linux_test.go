@@ -43,7 +43,8 @@ func TestClaimTakesTheSmallestDiskAndBootsKeepIt(t *testing.T) {
 
 	replacement := m.record()
 	replacement.Generation = "g2"
-	claimed, err := m.Claim(t.Context(), replacement, newcomer.path, allowWipe)
+	replacement.Declared.PersistDisk = newcomer.path
+	claimed, err := m.Claim(t.Context(), replacement, allowWipe)
 	check(t, err)
 	if claimed.Fresh || claimed.Disk != chosen.path || m.status().Record.Generation != "g1" {
 		t.Errorf("the second claim gave %+v, want the partition and its record left alone", claimed)
@@ -59,8 +60,8 @@ func TestANamedLargeDiskKeepsRoomForAnOS(t *testing.T) {
 	large := m.addDisk(2000*gib, 4096)
 	m.powerOn()
 	m.sh(`mkdir -p /dev/disk/by-{id,path}; ln -s "$1" /dev/disk/by-path/pci-1; ln -s "$1" /dev/disk/by-id/ata-large`, large.path)
-	claimed, err := m.Claim(t.Context(), m.record(), "/dev/disk/by-path/pci-1", noConsent)
-	check(t, err)
+	m.declared.PersistDisk = "/dev/disk/by-path/pci-1"
+	claimed := m.claim(noConsent)
 	if claimed.Disk != "/dev/disk/by-id/ata-large" || len(claimed.Warnings) != 0 {
 		t.Errorf("claimed %+v", claimed)
 	}
@@ -121,7 +122,7 @@ func TestNoConsentCoversAMountedDisk(t *testing.T) {
 
 	m.sh(`echo 'del(.blockdevices[] | .mountpoint, .mountpoints)' >/test/listing.jq`)
 	before := m.fingerprint(m.disks...)
-	if _, err := m.Claim(t.Context(), m.record(), "", allowWipe); err == nil || m.fingerprint(m.disks...) != before {
+	if _, err := m.Claim(t.Context(), m.record(), allowWipe); err == nil || m.fingerprint(m.disks...) != before {
 		t.Errorf("got %v, want a mount that lsblk cannot see to protect the disk too", err)
 	}
 }
@@ -163,7 +164,7 @@ func TestClaimRefusesTheWrongMachineOrNoDisk(t *testing.T) {
 
 	r := m.record()
 	r.MAC = "02:00:00:00:00:99"
-	_, err := m.Claim(t.Context(), r, "", allowWipe)
+	_, err := m.Claim(t.Context(), r, allowWipe)
 	isRefusal(t, err, "no interface with the MAC 02:00:00:00:00:99", mac)
 
 	m.name = "node2"
@@ -188,7 +189,7 @@ func TestDamageIsNeverFormattedWithoutAllowWipe(t *testing.T) {
 			inState(t, m.reboot(), persist.Unusable, "damaged")
 			m.expect("", `test ! -e /run/liveboot/open; cat /test/calls`)
 			m.sh(`echo 1 >/test/writes-left`)
-			_, err := m.Claim(t.Context(), m.record(), "", noConsent)
+			_, err := m.Claim(t.Context(), m.record(), noConsent)
 			isRefusal(t, err, "damaged", "allow_wipe = true")
 			m.expect("1", `cat /test/writes-left; rm /test/writes-left`)
 
@@ -205,7 +206,7 @@ func TestANewerRecordIsNeverFormatted(t *testing.T) {
 	m.claim(noConsent)
 	m.sh(`sed -i 's/"format":1/"format":2/' /persist/record.json`)
 	inState(t, m.reboot(), persist.Unusable, "format 2")
-	_, err := m.Claim(t.Context(), m.record(), "", spec.Consent{AllowWipe: true, AbandonCluster: "c1"})
+	_, err := m.Claim(t.Context(), m.record(), spec.Consent{AllowWipe: true, AbandonCluster: "c1"})
 	isRefusal(t, err, "newer provider")
 }
 
@@ -225,7 +226,7 @@ func TestAClaimKilledAfterAnyWriteNeedsNoConsentToFinish(t *testing.T) {
 		m.powerOn()
 		m.sh(`dd if=/dev/zero of="$1" bs=2M count=1 conv=fsync status=none; wipefs -aq "$1"; echo "$2" >/test/writes-left`,
 			m.disks[0].path, strconv.Itoa(writes))
-		_, err := m.Claim(t.Context(), m.record(), "", noConsent)
+		_, err := m.Claim(t.Context(), m.record(), noConsent)
 		if err == nil {
 			if writes < 5 {
 				t.Errorf("the claim was cut short only %d times", writes-1)

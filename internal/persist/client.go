@@ -46,22 +46,23 @@ type Claimed struct {
 	Warnings []string `json:"warnings"`
 }
 
+type consentRequest struct {
+	AllowWipe      bool   `json:"allow_wipe"`
+	AbandonCluster string `json:"abandon_cluster"`
+}
+
 type claimRequest struct {
-	Record         storedRecord `json:"record"`
-	Disk           string       `json:"disk"`
-	AllowWipe      bool         `json:"allow_wipe"`
-	AbandonCluster string       `json:"abandon_cluster"`
+	consentRequest
+	Record storedRecord `json:"record"`
 }
 
 // Claim opens the node's partition and leaves its record alone. If there is
-// none, it makes one with the record r, on the named disk or else the smallest.
+// none, it makes one with the record r, where and how that declares. On a node
+// that runs live, it removes an OS that was installed earlier.
 // It returns a *RefusedError if the machine lacks r.MAC or booted as another
 // node, if no disk will do, or if consent does not cover what the disk holds.
-func (c *Client) Claim(ctx context.Context, r Record, disk string, consent spec.Consent) (Claimed, error) {
-	request, err := json.Marshal(claimRequest{
-		Record: r.stored(), Disk: disk,
-		AllowWipe: consent.AllowWipe, AbandonCluster: consent.AbandonCluster,
-	})
+func (c *Client) Claim(ctx context.Context, r Record, consent spec.Consent) (Claimed, error) {
+	request, err := json.Marshal(claimRequest{consentRequest: consentRequest(consent), Record: r.stored()})
 	if err != nil {
 		return Claimed{}, fmt.Errorf("encoding the node's record: %w", err)
 	}
@@ -98,8 +99,16 @@ func (c *Client) PutExtension(ctx context.Context, name, url, sha256 string) err
 	return nil
 }
 
+// DropExtension unmerges a stored extension, if there is one, and deletes it.
+func (c *Client) DropExtension(ctx context.Context, name string) error {
+	if _, err := c.run(ctx, nil, "drop-extension", name); err != nil {
+		return fmt.Errorf("removing the %s extension: %w", name, err)
+	}
+	return nil
+}
+
 // Erase stops all that uses this node's partition, wipes it and removes its
-// entry. A node that has none is left alone. It returns a *RefusedError if the
+// entry, and an installed OS with it. A node that has none is left alone. It returns a *RefusedError if the
 // machine booted into another cluster.
 func (c *Client) Erase(ctx context.Context, clusterID string) error {
 	if _, err := c.runRefusable(ctx, nil, "erase", clusterID); err != nil {

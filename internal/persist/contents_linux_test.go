@@ -131,6 +131,9 @@ func TestExtensionsAreVerifiedAndMergedAtEveryBoot(t *testing.T) {
 	}
 	m.expect("v2v2", `cat /run/extensions/kubernetes.raw /persist/extensions/kubernetes/*.raw`)
 	contains(t, m.sh(`cat /test/calls`), "systemd-sysext refresh\nsystemctl daemon-reload")
+
+	check(t, m.DropExtension(t.Context(), "kubernetes"))
+	m.expect("", `find /run/extensions /persist/extensions -mindepth 1`)
 }
 
 func TestStatusReadsARecordOfFormat1(t *testing.T) {

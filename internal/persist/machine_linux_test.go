@@ -36,6 +36,7 @@ type machine struct {
 	*persist.Client
 	t               *testing.T
 	cluster, name   string
+	declared        spec.Node
 	disks           []disk
 	boots, rootPID  int
 	powerOffCurrent func()
@@ -44,7 +45,7 @@ type machine struct {
 func newMachine(t *testing.T, sizes ...int64) *machine {
 	t.Helper()
 	testenv.Root(t)
-	for _, tool := range []string{"losetup", "unshare", "nsenter", "jq", "sfdisk", "mkfs.ext4", "ip", "curl"} {
+	for _, tool := range []string{"losetup", "unshare", "nsenter", "jq", "sfdisk", "mkfs.ext4", "ip", "curl", "bzip2"} {
 		testenv.Tool(t, tool)
 	}
 	t.Parallel()
@@ -104,7 +105,7 @@ func (m *machine) powerOn() {
 	m.rootPID = cmd.Process.Pid
 	m.boots++
 
-	assets, err := persist.Files(persist.Config{ClusterID: m.cluster, Name: m.name, MAC: mac, BootDigest: "b1"})
+	assets, err := persist.Files(persist.Config{ClusterID: m.cluster, Name: m.name, MAC: mac, BootDigest: "b1", Install: m.declared.Install, Paths: m.declared.PersistPaths})
 	check(m.t, err)
 	for _, a := range assets {
 		_, err := m.Run(m.t.Context(), bytes.NewReader(a.Content), "sh", "-c",
@@ -167,12 +168,12 @@ func (m *machine) status() persist.Status {
 }
 
 func (m *machine) record() persist.Record {
-	return persist.Record{ClusterID: m.cluster, Name: m.name, Generation: "g1", Role: spec.Worker, MAC: mac}
+	return persist.Record{ClusterID: m.cluster, Name: m.name, Generation: "g1", Role: spec.Worker, MAC: mac, Declared: m.declared}
 }
 
 func (m *machine) claim(consent spec.Consent) persist.Claimed {
 	m.t.Helper()
-	claimed, err := m.Claim(m.t.Context(), m.record(), "", consent)
+	claimed, err := m.Claim(m.t.Context(), m.record(), consent)
 	check(m.t, err)
 	return claimed
 }
@@ -188,7 +189,7 @@ func (m *machine) join() {
 func (m *machine) refuses(consent spec.Consent, words ...string) {
 	m.t.Helper()
 	before := m.fingerprint(m.disks...)
-	_, err := m.Claim(m.t.Context(), m.record(), "", consent)
+	_, err := m.Claim(m.t.Context(), m.record(), consent)
 	isRefusal(m.t, err, words...)
 	if m.fingerprint(m.disks...) != before {
 		m.t.Error("a refused claim wrote to a disk")

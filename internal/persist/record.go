@@ -22,6 +22,8 @@ type Record struct {
 	Declared      spec.Node `json:"declared"`
 	KubeadmDigest string    `json:"kubeadm_digest,omitempty"`
 	EtcdDigest    string    `json:"etcd_digest,omitempty"`
+	// Extensions maps the name of each stored extension to its version.
+	Extensions map[string]string `json:"extensions,omitempty"`
 	// Generated maps the path of each file that kubeadm wrote to its SHA-256.
 	Generated map[string]string `json:"generated,omitempty"`
 }

@@ -1,6 +1,8 @@
 package provider
 
 import (
+	"context"
+
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -16,6 +18,9 @@ type bootModel struct {
 	Address          types.String `tfsdk:"address"`
 	EnableInstall    types.Bool   `tfsdk:"enable_install"`
 	PersistDisk      types.String `tfsdk:"persist_disk"`
+	PersistPaths     types.Set    `tfsdk:"persist_paths"`
+	InstallDisk      types.String `tfsdk:"install_disk"`
+	Network          types.Object `tfsdk:"network"`
 	OSVersion        types.String `tfsdk:"os_version"`
 	Architecture     types.String `tfsdk:"architecture"`
 	KernelArgs       types.List   `tfsdk:"kernel_args"`
@@ -23,15 +28,20 @@ type bootModel struct {
 }
 
 // disruptiveAttributes are those for which a change is a reboot, or worse.
-var disruptiveAttributes = []string{"cluster", "name", "mac", "address", "enable_install", "os_version", "architecture", "kernel_args", "ignition_snippets"}
+var disruptiveAttributes = []string{
+	"cluster", "name", "mac", "address", "enable_install", "install_disk", "persist_paths", "network", "os_version", "architecture", "kernel_args", "ignition_snippets",
+}
 
-func (d *decoder) boot(m bootModel, c *spec.Cluster, n *spec.Node) {
+func (d *decoder) boot(ctx context.Context, m bootModel, c *spec.Cluster, n *spec.Node) {
 	required(d, path.Root("cluster"), m.Cluster, spec.DecodeCluster, c)
 	required(d, path.Root("name"), m.Name, spec.ParseName, &n.Name)
 	required(d, path.Root("mac"), m.MAC, spec.ParseMAC, &n.MAC)
 	required(d, path.Root("address"), m.Address, spec.ParseAddress, &n.Address)
 	d.flag(path.Root("enable_install"), m.EnableInstall, true, &n.Install)
 	optional(d, path.Root("persist_disk"), m.PersistDisk, spec.ParseDisk, &n.PersistDisk)
+	sequence(d, path.Root("persist_paths"), m.PersistPaths, spec.ParsePersistPath, spec.ParsePersistPaths, &n.PersistPaths)
+	optional(d, path.Root("install_disk"), m.InstallDisk, spec.ParseDisk, &n.InstallDisk)
+	d.network(ctx, m.Network, &n.Network)
 	optional(d, path.Root("os_version"), m.OSVersion, spec.ParseOSVersion, &n.OSVersion)
 	required(d, path.Root("architecture"), orDefault(m.Architecture, spec.DefaultArchitecture), spec.ParseArchitecture, &n.Architecture)
 	sequence(d, path.Root("kernel_args"), m.KernelArgs, spec.ParseKernelArg, spec.ParseKernelArgs, &n.KernelArgs)
@@ -41,11 +51,14 @@ func (d *decoder) boot(m bootModel, c *spec.Cluster, n *spec.Node) {
 // hasBoot reports whether the boot data can be rendered.
 func (d *decoder) hasBoot() bool { return d.has(disruptiveAttributes...) && d.has("persist_disk") }
 
-// checkAddress refuses an address that does not fit the cluster.
+// checkAddress refuses an address that does not fit the cluster, or the network.
 func (d *decoder) checkAddress(c spec.Cluster, n spec.Node) {
 	if d.has("cluster", "role", "address") {
 		d.check(path.Root("address"), c.CheckAddress(n.Role, n.Address))
 		d.check(path.Root("address"), c.CheckOutsideCIDRs(n.Address))
+	}
+	if d.has("address", "network") {
+		d.check(path.Root("network"), n.Network.Check(n.Address))
 	}
 }
 

@@ -54,6 +54,11 @@ func (c *claims) add(d *decoder, owner string, n lifecycle.Node) {
 	if d.has("mac") {
 		take(path.Root("mac"), string(n.MAC), "")
 	}
+	if d.has("mac", "network") {
+		for _, mac := range n.OtherMACs() {
+			take(path.Root("mac"), string(mac), "")
+		}
+	}
 	if d.has("address") {
 		take(path.Root("address"), n.Address, "")
 	}

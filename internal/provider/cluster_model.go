@@ -26,6 +26,7 @@ type clusterModel struct {
 	Mirrors             types.Object `tfsdk:"mirrors"`
 	CABundle            types.String `tfsdk:"ca_bundle"`
 	NTPServers          types.List   `tfsdk:"ntp_servers"`
+	Extensions          types.Map    `tfsdk:"extensions"`
 
 	ID   types.String `tfsdk:"id"`
 	Spec types.String `tfsdk:"spec"`
@@ -54,16 +55,13 @@ func (d *decoder) cluster(ctx context.Context, m clusterModel, c *spec.Cluster) 
 	required(d, path.Root("pod_cidr"), orDefault(m.PodCIDR, spec.DefaultPodCIDR), spec.ParsePodCIDR, &c.PodCIDR)
 	required(d, path.Root("service_cidr"), orDefault(m.ServiceCIDR, spec.DefaultServiceCIDR), spec.ParseServiceCIDR, &c.ServiceCIDR)
 	d.flag(path.Root("kube_proxy"), m.KubeProxy, true, &c.KubeProxy)
-	switch p, limit := path.Root("max_unavailable"), int(m.MaxUnavailable.ValueInt64()); {
-	case m.MaxUnavailable.IsNull():
-		c.MaxUnavailable = spec.DefaultMaxUnavailable
-	case d.known(p, m.MaxUnavailable) && d.check(p, spec.CheckMaxUnavailable(limit)):
-		c.MaxUnavailable = limit
-	}
+	d.number(path.Root("max_unavailable"), m.MaxUnavailable, spec.DefaultMaxUnavailable, spec.CheckMaxUnavailable, &c.MaxUnavailable)
 	variadic(d, path.Root("kubeadm_patches"), m.KubeadmPatches, spec.ParsePatches, &c.KubeadmPatches)
 	d.mirrors(ctx, m.Mirrors, &c.Mirrors)
 	optional(d, path.Root("ca_bundle"), m.CABundle, spec.ParseCABundle, &c.CABundle)
 	counted(d, path.Root("ntp_servers"), m.NTPServers, "NTP servers", spec.MaxNTPServers, spec.ParseNTPServer, &c.NTPServers)
+	dictionary(d, path.Root("extensions"), m.Extensions, spec.ParseExtensionName, spec.ParseExtensionVersion, &c.Extensions)
+	d.check(path.Root("extensions"), spec.CheckCount("extensions", len(m.Extensions.Elements()), spec.MaxExtensions))
 
 	if !d.has("pod_cidr", "service_cidr") {
 		return

@@ -17,8 +17,8 @@ import (
 // What a change does, as the end of an attribute's description.
 const (
 	isFixed       = " It cannot be changed."
-	rebootsNodes  = " Changing it reboots every node, `max_unavailable` at a time."
-	rebootsNode   = " Changing it reboots the node."
+	rebootsNodes  = " Changing it reboots or reinstalls every node, `max_unavailable` at a time."
+	rebootsNode   = " Changing it reboots the node, or reinstalls an installed one."
 	rebootsNobody = " Changing it reboots nothing."
 )
 
@@ -61,7 +61,7 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 			},
 			"os_version": schema.StringAttribute{
 				Required:            true,
-				MarkdownDescription: "A Flatcar release of `os_channel`, such as `4593.2.5`. Changing it reboots each node that has no `os_version` of its own, `max_unavailable` at a time.",
+				MarkdownDescription: "A Flatcar release of `os_channel`, such as `4593.2.5`. Changing it reboots or reinstalls each node that has no `os_version` of its own, `max_unavailable` at a time.",
 			},
 			"os_channel": withDefault(spec.DefaultOSChannel, "The Flatcar channel: `stable`, `beta`, `alpha` or `lts`.", rebootsNodes),
 			"os_signing_key": schema.StringAttribute{
@@ -96,13 +96,18 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 					},
 					"extensions": schema.StringAttribute{
 						Optional:            true,
-						MarkdownDescription: "A mirror of the system extensions, laid out as `URL/kubernetes-vVERSION-x86-64.raw` and `URL/kubernetes/SHA256SUMS`. Default: Flatcar's sysext bakery." + rebootsNobody,
+						MarkdownDescription: "A mirror of the system extensions, laid out as `URL/NAME-vVERSION-x86-64.raw` and `URL/NAME/SHA256SUMS`, with `kubernetes` among the names. Default: Flatcar's sysext bakery." + rebootsNobody,
 					},
 					"registries": schema.MapAttribute{
 						Optional: true, ElementType: types.StringType,
 						MarkdownDescription: fmt.Sprintf("Mirrors of up to %d container registries, by the registry's host, such as `registry.k8s.io`, or `*` for all others. Default: none.", spec.MaxRegistries) + rebootsNodes,
 					},
 				},
+			},
+			"extensions": schema.MapAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: fmt.Sprintf("Up to %d system extensions from Flatcar's bakery or `mirrors.extensions`, as a version by name, such as `{ tailscale = \"1.80.0\" }`. "+
+					"Each node keeps them on its persistent partition. Default: none. Changing them reboots nothing, so a service that is running keeps its old program until it restarts.", spec.MaxExtensions),
 			},
 			"ca_bundle": schema.StringAttribute{
 				Optional:            true,

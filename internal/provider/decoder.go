@@ -97,6 +97,15 @@ func (d *decoder) flag(p path.Path, v types.Bool, fallback bool, into *bool) {
 	}
 }
 
+func (d *decoder) number(p path.Path, v types.Int64, fallback int, check func(int) error, into *int) {
+	switch value := int(v.ValueInt64()); {
+	case v.IsNull():
+		*into = fallback
+	case d.known(p, v) && d.check(p, check(value)):
+		*into = value
+	}
+}
+
 // object unpacks a nested object. One that is null has null attributes.
 func object[T any](ctx context.Context, d *decoder, p path.Path, v types.Object) (model T, known bool) {
 	if !d.known(p, v) {

@@ -42,8 +42,11 @@ func (ignitionDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, 
 			"name":              schema.StringAttribute{Required: true, MarkdownDescription: aboutName},
 			"mac":               schema.StringAttribute{Required: true, MarkdownDescription: aboutMAC},
 			"address":           schema.StringAttribute{Required: true, MarkdownDescription: aboutAddress},
-			"enable_install":    schema.BoolAttribute{Optional: true, MarkdownDescription: aboutInstall + " Either value is accepted here, though nodes cannot install yet. Default: `true`."},
+			"enable_install":    schema.BoolAttribute{Optional: true, MarkdownDescription: aboutInstall + " Default: `true`."},
 			"persist_disk":      schema.StringAttribute{Optional: true, MarkdownDescription: aboutPersistDisk},
+			"persist_paths":     schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutPersistPaths},
+			"install_disk":      schema.StringAttribute{Optional: true, MarkdownDescription: aboutInstallDisk},
+			"network":           schema.SingleNestedAttribute{Optional: true, MarkdownDescription: aboutNetwork, Attributes: networkDataAttributes()},
 			"os_version":        schema.StringAttribute{Optional: true, MarkdownDescription: aboutOSVersion},
 			"architecture":      schema.StringAttribute{Optional: true, MarkdownDescription: aboutArchitecture + " Default: `" + spec.DefaultArchitecture + "`."},
 			"kernel_args":       schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutKernelArgs},
@@ -64,7 +67,7 @@ func (d *decoder) ignition(ctx context.Context, config tfsdk.Config) (m ignition
 	m, ok := load[ignitionModel](ctx, config, d.diags)
 	if ok {
 		required(d, path.Root("role"), m.Role, spec.ParseRole, &n.Role)
-		d.boot(m.bootModel, &c, &n)
+		d.boot(ctx, m.bootModel, &c, &n)
 		d.checkAddress(c, n)
 	}
 	return m, c, n

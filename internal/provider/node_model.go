@@ -20,6 +20,7 @@ var defaultFileMode = fmt.Sprintf("%04o", uint32(spec.DefaultFileMode))
 type nodeModel struct {
 	bootModel
 	BMC            types.Object   `tfsdk:"bmc"`
+	PersistSize    types.String   `tfsdk:"persist_size"`
 	AllowWipe      types.Bool     `tfsdk:"allow_wipe"`
 	AbandonCluster types.String   `tfsdk:"abandon_cluster"`
 	Files          types.Map      `tfsdk:"files"`
@@ -71,8 +72,9 @@ func (m nodeModel) drifted() bool { return len(m.Drift.Elements()) > 0 }
 
 // node decodes what the user declares, but for the secret files.
 func (d *decoder) node(ctx context.Context, m nodeModel, n *lifecycle.Node) {
-	d.boot(m.bootModel, &n.Cluster, &n.Node)
+	d.boot(ctx, m.bootModel, &n.Cluster, &n.Node)
 	d.bmc(ctx, m.BMC, &n.BMC)
+	optional(d, path.Root("persist_size"), m.PersistSize, spec.ParsePersistSize, &n.PersistBytes)
 	d.flag(path.Root("allow_wipe"), m.AllowWipe, false, &n.Consent.AllowWipe)
 	optional(d, path.Root("abandon_cluster"), m.AbandonCluster, spec.ParseClusterID, &n.Consent.AbandonCluster)
 	d.files(ctx, m.Files, &n.Files)
@@ -152,10 +154,6 @@ func (d *decoder) secrets(config nodeModel) []spec.File {
 // so that a stricter release can still read and destroy what an older one made.
 func (d *decoder) checkNode(config nodeModel, n lifecycle.Node) {
 	d.checkAddress(n.Cluster, n.Node)
-	if n.Install {
-		d.diags.AddAttributeError(path.Root("enable_install"), "Installing to disk is not supported yet",
-			"enable_install is true, which is its default. Set enable_install = false to run Flatcar from RAM, with a persistent partition for the node's identity and data.")
-	}
 	if d.has("cluster") && n.Consent.AbandonCluster == n.Cluster.ID {
 		d.check(path.Root("abandon_cluster"), errors.New("this is the id of the node's own cluster; give the id of the earlier cluster, or remove the attribute"))
 	}

@@ -38,7 +38,7 @@ func (r *nodeResource) planCreate(ctx context.Context, req resource.ModifyPlanRe
 	owner := readMark(ctx, req.Private).Owner
 	if owner == "" {
 		owner = rand.Text()
-		r.session.warnIfEmbedded(d.diags)
+		r.warnIfStranded(d, n)
 	}
 	mark{Intent: intentCreate, MAC: n.MAC}.write(ctx, resp.Private, d.diags)
 	r.checkAgainstSite(d, owner, n)
@@ -70,7 +70,7 @@ func (r *nodeResource) planUpdate(ctx context.Context, req resource.ModifyPlanRe
 		resp.RequiresReplace.Append(path.Root("mac"))
 		d.diags.AddAttributeWarning(path.Root("mac"), fmt.Sprintf("A new MAC moves %s %s to another machine", old.Role, old.Name),
 			fmt.Sprintf("The machine with %s leaves the cluster: its persistent partition is erased and it is turned off. Then the one with %s joins.", old.MAC, n.MAC))
-		r.session.warnIfEmbedded(d.diags)
+		r.warnIfStranded(d, n)
 		return
 	}
 	change := spec.Diff(old.Cluster, old.Node, n.Cluster, n.Node)
@@ -90,6 +90,13 @@ func (r *nodeResource) planUpdate(ctx context.Context, req resource.ModifyPlanRe
 		m.Status = types.StringUnknown()
 	}
 	d.diags.Append(resp.Plan.Set(ctx, m)...)
+}
+
+// warnIfStranded is for a node that needs a boot server at every restart.
+func (r *nodeResource) warnIfStranded(d *decoder, n lifecycle.Node) {
+	if !n.Install {
+		r.session.warnIfEmbedded(d.diags)
+	}
 }
 
 // checkAgainstSite holds the checks that need more than one resource's own
@@ -141,6 +148,10 @@ func (r *nodeResource) warn(d *decoder, old lifecycle.Node, change spec.Change) 
 			change.Explain(spec.Reboot)+"\n\nThe node is drained, boots a fresh OS and rejoins. Its persistent partition is kept.")
 		r.session.warnIfEmbedded(d.diags)
 	}
+	if change.Effect == spec.Reinstall {
+		d.diags.AddWarning("This update reinstalls "+node,
+			change.Explain(spec.Reinstall)+"\n\nThe node is drained, netboots, has the OS written to its disk and rejoins. Its persistent partition is kept, and its root filesystem is not.")
+	}
 	if unknown := d.unknownAmong(disruptiveAttributes); len(unknown) > 0 {
 		detail := "Not known until the apply: " + strings.Join(unknown, ", ") + ". A value that turns out as before changes nothing. " +
 			"Another may reboot the node; if it is refused, or is another MAC, the apply stops before it touches the machine."
@@ -150,8 +161,11 @@ func (r *nodeResource) warn(d *decoder, old lifecycle.Node, change spec.Change) 
 		d.diags.AddWarning("This update may reboot "+node, detail)
 	}
 	for _, reason := range change.Reasons {
-		if reason.Attribute == "persist_disk" {
+		switch reason.Attribute {
+		case "persist_disk":
 			d.diags.AddAttributeWarning(path.Root("persist_disk"), "The persistent partition of "+node+" does not move", reason.Text)
+		case "persist_size":
+			d.diags.AddAttributeWarning(path.Root("persist_size"), "The persistent partition of "+node+" keeps its size", reason.Text)
 		}
 	}
 }

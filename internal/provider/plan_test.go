@@ -29,6 +29,9 @@ func TestThePlanSaysWhatAnUpdateTakes(t *testing.T) {
 	w.configure(edit, block(`provider "liveboot"`, attrs{"boot_server": "{ external = true }"}))
 	w.run("plan").has("This update reboots worker n3").lacks(embedded)
 
+	w.configure(cluster(), controller(), worker(2, attrs{"enable_install": ""}), worker(3, attrs{"persist_size": `"9GiB"`}), worker(4, attrs{"enable_install": ""}))
+	w.run("plan").has("This update reinstalls worker n2", "worker n3 keeps its size", "0 to destroy").lacks(embedded)
+
 	w.configure(gate(1), cluster(attrs{"endpoint": `"other.example.com"`, "kubernetes_version": `"1.35.0"`, "os_channel": later(`"beta"`)}))
 	w.fail("plan").has("Cannot change endpoint of cluster lab", "upgrades are not supported yet")
 	w.configure(cluster(), controller(attrs{"name": `"other"`}), worker(2), worker(3))
@@ -49,6 +52,10 @@ func TestTwoNodesCannotShareAMachine(t *testing.T) {
 			ExpectError: regexp.MustCompile("Two nodes have the same " + attribute),
 		})
 	}
+	steps = append(steps, resource.TestStep{
+		Config:      cluster() + controller() + worker(2, attrs{"network": `{ bond_macs = ["52:54:00:ab:cd:01"] }`}),
+		ExpectError: regexp.MustCompile("Two nodes have the same mac"),
+	})
 	unitTest(t, site, steps...)
 	site.expect(t)
 }

@@ -29,6 +29,7 @@ func TestAnyAttributeMayBeUnknown(t *testing.T) {
 		"os_version": `"4593.2.5"`, "os_channel": `"beta"`, "os_signing_key": "null", "ssh_authorized_keys": `["` + publicKey + `"]`,
 		"pod_cidr": `"10.8.0.0/16"`, "service_cidr": "null", "kube_proxy": "false", "max_unavailable": "2", "ca_bundle": "null",
 		"kubeadm_patches": `["kind: KubeletConfiguration\nmaxPods: 50"]`, "mirrors": `{ os = "http://mirror.example.com" }`, "ntp_servers": `["192.0.2.200"]`,
+		"extensions": `{ tailscale = "1.80.0" }`,
 	}),
 		attrs{"controller_addresses": `["192.0.2.1", ` + later(`"192.0.2.100"`) + `]`},
 		attrs{"mirrors": `{ extensions = ` + later(`"http://mirror.example.com"`) + ` }`},
@@ -46,6 +47,7 @@ func TestAnyAttributeMayBeUnknown(t *testing.T) {
 		"persist_disk": `"/dev/sdb"`, "allow_wipe": "true", "abandon_cluster": `"0123"`, "os_version": `"4593.2.6"`, "architecture": "null",
 		"kernel_args": `["quiet"]`, "ignition_snippets": "[" + snippet + "]", "files": `{ "/etc/a" = { content = "a" } }`,
 		"static_pods": "{ web = " + staticPod + " }", "secret_files_wo": `{ "/etc/s" = "s" }`, "secret_files_wo_version": "2",
+		"install_disk": `"/dev/sdc"`, "persist_size": `"9GiB"`, "persist_paths": `["/srv"]`, "network": `{ vlan = 7 }`,
 		"node_labels": `{ a = "b" }`, "node_taints": `["a:NoSchedule"]`, "wait_for_ready": "true", "timeouts": `{ create = "1h" }`,
 	})...)
 	nodeLayers = append(nodeLayers,
@@ -53,6 +55,7 @@ func TestAnyAttributeMayBeUnknown(t *testing.T) {
 		attrs{"bmc": `{ url = "203.0.113.2", credentials = ` + later(`"default"`) + `, boot_mode = ` + later("null") + ` }`},
 		attrs{"files": `{ "/etc/a" = ` + later(`{ content = "a" }`) + `, "/etc/b" = { content = "b", mode = null } }`},
 		attrs{"files": `{ "/etc/a" = { content = ` + later(`"a"`) + `, mode = ` + later(`"600"`) + ` } }`},
+		attrs{"network": `{ mtu = ` + later("9000") + `, bond_mode = "lacp", bond_macs = [` + later(`"52:54:00:00:00:01"`) + `] }`},
 		attrs{"kernel_args": `["quiet", ` + later(`"nosmt"`) + `]`},
 		attrs{"node_labels": `{ a = ` + later(`"b"`) + ` }`, "node_taints": `["a:NoSchedule", ` + later(`"b:NoExecute"`) + `]`},
 		attrs{"secret_files_wo": `{ "/etc/s" = ` + later(`"s"`) + ` }`, "timeouts": `{ delete = ` + later(`"1h"`) + ` }`},

@@ -15,21 +15,25 @@ func TestAllBadInputIsReportedAtOnce(t *testing.T) {
 			"name": `"no spaces"`, "endpoint": `"http://k8s"`, "controller_addresses": `["192.0.2.1", "192.0.2.300", null, ` + later(`"a"`) + `]`,
 			"kubernetes_version": `"1.20.0"`, "os_version": `"current"`, "os_channel": `"edge"`, "os_signing_key": `"x"`, "ssh_authorized_keys": "[]",
 			"pod_cidr": `"10.96.0.0/16"`, "max_unavailable": "0", "kubeadm_patches": `["kind: Pod"]`, "ca_bundle": `"x"`, "ntp_servers": `["a b"]`,
-			"mirrors": `{ os = "ftp://a", extensions = "b", registries = { "docker.io" = "http://a", "Docker.IO" = "http://b", "quay.io" = null } }`,
+			"extensions": `{ kubernetes = "1.0", tool = "latest" }`,
+			"mirrors":    `{ os = "ftp://a", extensions = "b", registries = { "docker.io" = "http://a", "Docker.IO" = "http://b", "quay.io" = null } }`,
 		}),
 		worker(2, attrs{
-			"cluster": `"lab"`, "name": `"-"`, "mac": `"52:54"`, "address": `"a/24"`, "enable_install": "", "persist_disk": `"sda"`, "abandon_cluster": `"?"`,
+			"cluster": `"lab"`, "name": `"-"`, "mac": `"52:54"`, "address": `"a/24"`, "persist_disk": `"sda"`, "abandon_cluster": `"?"`,
 			"bmc": `{ url = "redfish://a", boot_mode = "fast" }`, "os_version": `"1"`, "architecture": `"mips"`, "kernel_args": `["a", "b c"]`,
 			"ignition_snippets": `["{}"]`, "files": `{ "relative" = { content = "" }, "/etc/a" = { content = "", mode = "999" }, "/etc/b" = null, "/etc/c" = {} }`,
+			"install_disk": `"sdb"`, "persist_size": `"10"`, "persist_paths": `["/opt/a"]`,
+			"network":     `{ cidr = "a", gateway = "b", dns_servers = ["c"], vlan = 0, mtu = 9, bond_macs = ["d"], bond_mode = "e" }`,
 			"static_pods": `{ web = "kind: Job" }`, "secret_files_wo": `{ "/usr/s" = "s" }`,
 			"node_labels": `{ "a b" = ` + later(`"c"`) + ` }`, "node_taints": `["a"]`, "timeouts": `{ create = "-1m", delete = "soon" }`,
 		}),
+		worker(5, attrs{"network": `{ cidr = "192.0.2.6/24" }`}),
 		worker(3, attrs{"files": `{ "/etc/a" = { content = "" } }`, "secret_files_wo": `{ "/etc/a/b" = "s" }`, "secret_files_wo_version": "0"}),
 		block(`data "liveboot_ignition" "n4"`, machine(4), attrs{"bmc": "", "role": `"master"`}),
 	)
 	// Terraform does not look at what depends on an invalid resource.
 	w.write("main.tf", strings.ReplaceAll(w.read("main.tf"), "liveboot_cluster.main.spec", "terraform_data.gate.id"))
-	out := w.fail("validate").has("Installing to disk is not supported yet", "needs a version", "0 is not a version", "needs it to be a directory", `"soon"`)
+	out := w.fail("validate").has("make them agree", "needs a version", "0 is not a version", "needs it to be a directory", `"soon"`)
 	for _, p := range []string{
 		"name", "endpoint", "controller_addresses[1]", "controller_addresses[2]", "kubernetes_version", "os_version", "os_channel", "os_signing_key",
 		"ssh_authorized_keys", "service_cidr", "max_unavailable", "kubeadm_patches[0]", "ca_bundle", "ntp_servers[0]",
@@ -37,6 +41,8 @@ func TestAllBadInputIsReportedAtOnce(t *testing.T) {
 		"cluster", "mac", "address", "persist_disk", "abandon_cluster", "bmc.url", "bmc.boot_mode", "architecture", "kernel_args[1]", "ignition_snippets[0]",
 		`files["relative"]`, `files["/etc/a"].mode`, `files["/etc/b"]`, `files["/etc/c"].content`, `static_pods["web"]`, `secret_files_wo["/usr/s"]`,
 		`node_labels["a b"]`, `node_taints[Value("a")]`, "timeouts.create", "role",
+		`extensions["kubernetes"]`, `extensions["tool"]`, "install_disk", "persist_size", `persist_paths[Value("/opt/a")]`, "network.cidr", "network.gateway",
+		"network.dns_servers[0]", "network.vlan", "network.mtu", `network.bond_macs[Value("d")]`, "network.bond_mode",
 	} {
 		out.has("Invalid " + p + " with ")
 	}

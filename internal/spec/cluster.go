@@ -29,6 +29,8 @@ type Cluster struct {
 	Mirrors           Mirrors      `json:"mirrors,omitzero"`
 	CABundle          string       `json:"ca_bundle,omitempty"`
 	NTPServers        []string     `json:"ntp_servers,omitempty"`
+	// Extensions maps the name of a system extension to its version.
+	Extensions map[string]string `json:"extensions,omitempty"`
 }
 
 // Endpoint is where clients and kubelets reach the API. Every API server

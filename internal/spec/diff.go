@@ -17,11 +17,12 @@ const (
 	None Effect = iota
 	InPlace
 	Reboot
+	Reinstall
 	Refused
 )
 
 func (e Effect) String() string {
-	return [...]string{"none", "in place", "reboot", "refused"}[e]
+	return [...]string{"none", "in place", "reboot", "reinstall", "refused"}[e]
 }
 
 // Reason is one attribute that differs.
@@ -39,6 +40,9 @@ type Change struct {
 	Effect  Effect
 	Reasons []Reason
 }
+
+// Boots reports whether the node must boot a fresh OS.
+func (c Change) Boots() bool { return c.Effect == Reboot || c.Effect == Reinstall }
 
 // Explain returns the texts of the reasons with that effect, one to a line.
 func (c Change) Explain(e Effect) string {
@@ -65,6 +69,16 @@ func (c *Change) inPlace(attribute string, same bool) {
 func (c *Change) reboot(attribute string, same bool) {
 	if !same {
 		c.add(attribute, Reboot, attribute+" takes effect by a reboot")
+	}
+}
+
+// reinstall is for a node that runs Ignition only once.
+func (c *Change) reinstall() {
+	for i, r := range c.Reasons {
+		if r.Effect == Reboot {
+			c.Reasons[i] = Reason{Attribute: r.Attribute, Effect: Reinstall, Text: r.Attribute + " takes effect by installing the OS anew"}
+			c.Effect = max(c.Effect, Reinstall)
+		}
 	}
 }
 
@@ -98,6 +112,7 @@ func DiffCluster(from, to Cluster) Change {
 	c.inPlace("kubeadm_patches", slices.Equal(from.KubeadmPatches, to.KubeadmPatches))
 	c.inPlace("mirrors.os", from.Mirrors.OS == to.Mirrors.OS)
 	c.inPlace("mirrors.extensions", from.Mirrors.Extensions == to.Mirrors.Extensions)
+	c.inPlace("extensions", maps.Equal(from.Extensions, to.Extensions))
 	c.inPlace("os_signing_key", from.OSSigningKey == to.OSSigningKey)
 	return c
 }
@@ -114,7 +129,6 @@ func Diff(oldC Cluster, oldN Node, newC Cluster, newN Node) Change {
 	refuse(&c, "name", oldN.Name, newN.Name, "Kubernetes cannot rename a node"+recreate)
 	refuse(&c, "role", oldN.Role, newN.Role, "a node keeps the role that it joined with"+recreate)
 	refuse(&c, "mac", oldN.MAC, newN.MAC, "that is another machine, so the node must be replaced")
-	refuse(&c, "enable_install", oldN.Install, newN.Install, "installing to disk is not supported yet")
 	if oldN.Role == Controller {
 		refuse(&c, "address", oldN.Address, newN.Address, "a controller's address is in its certificates and its etcd membership"+recreate)
 	} else {
@@ -124,7 +138,19 @@ func Diff(oldC Cluster, oldN Node, newC Cluster, newN Node) Change {
 	c.reboot("architecture", oldN.Architecture == newN.Architecture)
 	c.reboot("kernel_args", slices.Equal(oldN.KernelArgs, newN.KernelArgs))
 	c.reboot("ignition_snippets", slices.Equal(oldN.IgnitionSnippets, newN.IgnitionSnippets))
+	c.reboot("network", oldN.Network.Equal(newN.Network))
+	c.reboot("persist_paths", slices.Equal(oldN.PersistPaths, newN.PersistPaths))
+	c.reboot("enable_install", oldN.Install == newN.Install)
+	if newN.Install {
+		c.reboot("install_disk", oldN.InstallDisk == newN.InstallDisk)
+		c.reinstall()
+	} else {
+		c.inPlace("install_disk", oldN.InstallDisk == newN.InstallDisk)
+	}
 
+	if oldN.PersistBytes != newN.PersistBytes {
+		c.add("persist_size", InPlace, "persist_size is used only when a new persistent partition is made; an existing one keeps its size")
+	}
 	if oldN.PersistDisk != newN.PersistDisk {
 		c.add("persist_disk", InPlace, "persist_disk is used only when a new persistent partition is made; an existing one stays where it is")
 	}
@@ -144,6 +170,9 @@ func Diff(oldC Cluster, oldN Node, newC Cluster, newN Node) Change {
 // and not rendered bytes, so that a new provider release reboots nothing; for
 // the same reason a field added here must be omitted when it is unset.
 func BootDigest(c Cluster, n Node) string {
+	if !n.Install {
+		n.InstallDisk = ""
+	}
 	sum := sha256.Sum256(marshal(struct {
 		ClusterID    string            `json:"cluster_id"`
 		Name         string            `json:"name"`
@@ -157,10 +186,14 @@ func BootDigest(c Cluster, n Node) string {
 		Registries   map[string]string `json:"registries,omitempty"`
 		KernelArgs   []string          `json:"kernel_args,omitempty"`
 		Snippets     []string          `json:"snippets,omitempty"`
+		Install      bool              `json:"install,omitempty"`
+		InstallDisk  string            `json:"install_disk,omitempty"`
+		PersistPaths []string          `json:"persist_paths,omitempty"`
+		Network      Network           `json:"network,omitzero"`
 	}{
 		c.ID, n.Name, n.MAC, n.Architecture, c.OSChannel, n.EffectiveOSVersion(c),
 		sortedSet(c.SSHAuthorizedKeys), c.CABundle, c.NTPServers, c.Mirrors.Registries,
-		n.KernelArgs, n.IgnitionSnippets,
+		n.KernelArgs, n.IgnitionSnippets, n.Install, n.InstallDisk, n.PersistPaths, n.Network,
 	}))
 	return hex.EncodeToString(sum[:8])
 }

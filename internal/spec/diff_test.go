@@ -51,6 +51,7 @@ var edits = map[string]struct {
 	"KubeadmPatches":      {"kubeadm_patches", InPlace, func(d *declared) { d.KubeadmPatches = []Patch{{}} }},
 	"CABundle":            {"ca_bundle", Reboot, func(d *declared) { d.CABundle = "a" }},
 	"NTPServers":          {"ntp_servers", Reboot, func(d *declared) { d.NTPServers = []string{"a"} }},
+	"Extensions":          {"extensions", InPlace, func(d *declared) { d.Extensions = map[string]string{"a": "1"} }},
 	"Mirrors.OS":          {"mirrors.os", InPlace, func(d *declared) { d.Mirrors.OS = "a" }},
 	"Mirrors.Extensions":  {"mirrors.extensions", InPlace, func(d *declared) { d.Mirrors.Extensions = "a" }},
 	"Mirrors.Registries":  {"mirrors.registries", Reboot, func(d *declared) { d.Mirrors.Registries = map[string]string{"a": "b"} }},
@@ -67,8 +68,12 @@ var edits = map[string]struct {
 	"N.MAC":                    {"mac", Refused, func(d *declared) { d.N.MAC = "b" }},
 	"N.BMC":                    {"bmc", InPlace, func(d *declared) { d.N.BMC = nil }},
 	"N.Architecture":           {"architecture", Reboot, func(d *declared) { d.N.Architecture = "arm64" }},
-	"N.Install":                {"enable_install", Refused, func(d *declared) { d.N.Install = true }},
+	"N.Install":                {"enable_install", Reinstall, func(d *declared) { d.N.Install = true }},
 	"N.PersistDisk":            {"persist_disk", InPlace, func(d *declared) { d.N.PersistDisk = "/dev/sdb" }},
+	"N.PersistBytes":           {"persist_size", InPlace, func(d *declared) { d.N.PersistBytes = 1 << 40 }},
+	"N.PersistPaths":           {"persist_paths", Reboot, func(d *declared) { d.N.PersistPaths = []string{"/srv"} }},
+	"N.InstallDisk":            {"install_disk", InPlace, func(d *declared) { d.N.InstallDisk = "/dev/sdb" }},
+	"N.Network":                {"network", Reboot, func(d *declared) { d.N.Network.VLAN = 7 }},
 	"N.OSVersion":              {"os_version", Reboot, func(d *declared) { d.N.OSVersion = "1.0.0" }},
 	"N.KernelArgs":             {"kernel_args", Reboot, func(d *declared) { d.N.KernelArgs = []string{"a"} }},
 	"N.IgnitionSnippets":       {"ignition_snippets", Reboot, func(d *declared) { d.N.IgnitionSnippets = []string{"a"} }},
@@ -87,9 +92,27 @@ func TestEachEditHasItsEffect(t *testing.T) {
 			t.Errorf("%s gave %+v; want only %s, %s", field, change, e.attribute, e.effect)
 		}
 		// A node that is booted with an old digest is rebooted, so the two must agree.
-		wantNew := e.effect == Reboot && field != "N.Address"
+		wantNew := change.Boots() && field != "N.Address"
 		if isNew := BootDigest(c, n) != BootDigest(to.Cluster, to.N); e.effect != Refused && isNew != wantNew {
 			t.Errorf("%s: new boot digest is %t, want %t", field, isNew, wantNew)
+		}
+	}
+}
+
+func TestAnInstalledNodeIsReinstalledWhereALiveOneReboots(t *testing.T) {
+	installed := testNode()
+	installed.Install = true
+	for field, e := range edits {
+		to, want := declared{testCluster(), installed}, e.effect
+		e.edit(&to)
+		switch {
+		case field == "N.Install":
+			to.N.Install, want = false, Reboot
+		case field == "N.InstallDisk" || want == Reboot:
+			want = Reinstall
+		}
+		if got := Diff(testCluster(), installed, to.Cluster, to.N).Effect; got != want {
+			t.Errorf("%s takes %s, want %s", field, got, want)
 		}
 	}
 }

@@ -79,6 +79,11 @@ func (c Cluster) Validate() error {
 		add("mirrors.registries", normal(registry, ParseRegistry))
 		add("mirrors.registries", normal(c.Mirrors.Registries[registry], ParseMirror))
 	}
+	add("extensions", CheckCount("extensions", len(c.Extensions), MaxExtensions))
+	for _, name := range slices.Sorted(maps.Keys(c.Extensions)) {
+		add("extensions", normal(name, ParseExtensionName))
+		add("extensions", normal(c.Extensions[name], ParseExtensionVersion))
+	}
 	for _, optional := range []struct {
 		attribute, value string
 		parse            func(string) (string, error)

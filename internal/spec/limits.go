@@ -13,6 +13,7 @@ const (
 	DefaultArchitecture   = "amd64"
 	DefaultBootMode       = "uefi"
 	DefaultBMCCredentials = "default"
+	DefaultBondMode       = "active-backup"
 
 	DefaultFileMode       fs.FileMode = 0o644
 	DefaultSecretFileMode fs.FileMode = 0o600
@@ -27,6 +28,13 @@ const (
 	// MaxKernelArgsBytes leaves half of the kernel's command line to liveboot.
 	MaxKernelArgsBytes = 1024
 
+	MinPersistBytes int64 = 4 << 30
+	MaxPersistBytes int64 = 1 << 50
+
+	MaxPersistPaths    = 32
+	MaxExtensions      = 32
+	MaxDNSServers      = 3
+	MaxBondPorts       = 8
 	MaxControllers     = 9
 	MaxAuthorizedKeys  = 100
 	MaxNTPServers      = 16

@@ -44,6 +44,13 @@ type Machine struct {
 	Install      bool   `json:"install,omitempty"`
 	// PersistDisk is a path under /dev, or empty for the smallest disk.
 	PersistDisk string `json:"persist_disk,omitempty"`
+	// PersistBytes is the size of a new partition, or 0 for all that is free.
+	PersistBytes int64 `json:"persist_bytes,omitempty"`
+	// PersistPaths is sorted.
+	PersistPaths []string `json:"persist_paths,omitempty"`
+	// InstallDisk is a path under /dev, or empty for the partition's disk.
+	InstallDisk string  `json:"install_disk,omitempty"`
+	Network     Network `json:"network,omitzero"`
 	// OSVersion overrides the cluster's, unless it is empty.
 	OSVersion  string   `json:"os_version,omitempty"`
 	KernelArgs []string `json:"kernel_args,omitempty"`

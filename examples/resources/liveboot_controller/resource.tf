@@ -1,10 +1,9 @@
 resource "liveboot_controller" "all" {
   for_each = local.controllers
 
-  cluster        = liveboot_cluster.main.spec
-  name           = each.key
-  mac            = each.value.mac
-  address        = each.value.address
-  bmc            = { url = "ipmi://${each.value.bmc}" }
-  enable_install = false
+  cluster = liveboot_cluster.main.spec
+  name    = each.key
+  mac     = each.value.mac
+  address = each.value.address
+  bmc     = { url = "ipmi://${each.value.bmc}" }
 }

@@ -17,13 +17,13 @@ require_machine() {
 	fi
 }
 
-# choose_disk NAMED sets disk and rejected.
+# choose_disk NAMED MIN_BYTES sets disk and rejected.
 choose_disk() {
 	local result
-	result=$(list_devices | choice "$1" "$DEFAULT_MIN_BYTES")
+	result=$(list_devices | choice "$1" "$2")
 	if [[ $(jq 'has("error")' <<<"$result") == true ]]; then
 		refuse "$(jq -r '[.error, .rejected[].summary] | join("; ")' <<<"$result")" \
-			"Set persist_disk to a disk that can be used, or add one"
+			"Set $disk_setting to a disk that can be used, or add one"
 	fi
 	disk=$(jq -r .disk <<<"$result")
 	rejected=$(jq '[.rejected[].summary]' <<<"$result")
@@ -57,17 +57,42 @@ warn_about_partition() {
 	fi
 }
 
-# Reads {record, disk, allow_wipe, abandon_cluster} from standard input.
+# make_partition DECLARED ALLOW_WIPE ABANDON_CLUSTER
+make_partition() {
+	local named wanted os_named least=$DEFAULT_MIN_BYTES shared=false
+	named=$(jq -r '.persist_disk // ""' <<<"$1")
+	wanted=$(jq '.persist_bytes // 0' <<<"$1")
+	os_named=$(jq -r '.install_disk // ""' <<<"$1")
+	if ((wanted > 0)); then least=$((wanted + 2 * MIB)); fi
+
+	if [[ $installs == true && ! $os_named ]]; then
+		shared=true
+		choose_disk "$named" "$((OS_BYTES + least))"
+	else
+		choose_disk "$named" "$least"
+		if [[ $installs == true && $(list_devices | choice "$os_named" 0 | jq -r .disk) == "$disk" ]]; then
+			shared=true
+			choose_disk "$disk" "$((OS_BYTES + least))"
+		fi
+	fi
+	if [[ $shared == true ]]; then require_bootable "$disk"; fi
+	# What is left of this node's own OS needs no consent.
+	if is_live && is_own_os "$disk"; then remove_os "$disk"; fi
+	require_consent "$2" "$3"
+	partition_disk "$wanted" "$shared"
+}
+
+# Reads {record, allow_wipe, abandon_cluster} from standard input.
 cmd_claim() {
 	local request record named allow_wipe abandon fresh=false rejected='[]'
 	request=$(cat)
 	record=$(jq -ce .record <<<"$request")
-	named=$(jq -r '.disk // ""' <<<"$request")
+	named=$(jq -r '.declared.persist_disk // ""' <<<"$record")
 	allow_wipe=$(jq '.allow_wipe == true' <<<"$request")
 	abandon=$(jq -r '.abandon_cluster // ""' <<<"$request")
 
 	require_machine "$record"
-	await_own 0
+	recover_own
 	if ((${#own_disks[@]} > 1)); then
 		refuse "$(ambiguity)" "Remove or wipe the copy that is out of date"
 	elif [[ ! $part || $part_name == "$UNFINISHED" ]]; then
@@ -85,9 +110,7 @@ cmd_claim() {
 	fi
 
 	if [[ ! $part ]]; then
-		choose_disk "$named"
-		require_consent "$allow_wipe" "$abandon"
-		partition_disk
+		make_partition "$(jq -c .declared <<<"$record")" "$allow_wipe" "$abandon"
 	fi
 	if [[ $fresh == true ]]; then
 		format_part "$record"
@@ -97,6 +120,7 @@ cmd_claim() {
 		touch "$RESTART_FLAG"
 		attach
 	fi
+	if [[ $installs != true ]] && is_live; then remove_systems ''; fi
 
 	# udev may have started the boot unit, which waits for the lock while
 	# containerd waits for the unit.

@@ -8,7 +8,7 @@ refuse_if_mounted() {
 	mounts=$(query_disk '[., descendants | "\(.path) on \(.mounts[])"] | unique | join(", ")')
 	if [[ $mounts ]]; then
 		refuse "$disk is in use, with $mounts" \
-			"Unmount it, or set persist_disk to another disk; no consent covers a mounted disk"
+			"Unmount it, or set $disk_setting to another disk; no consent covers a mounted disk"
 	fi
 }
 
@@ -37,6 +37,10 @@ survey() {
 	if [[ $lines ]]; then mapfile -t foreign <<<"$lines"; fi
 
 	table=$(partitions_of "$disk")
+	# Another node's partition may have lost its entry to an interrupted install.
+	if [[ $table != *$'\t'"$OS_BYTES"$'\t'* && $(pending_on "$disk") ]]; then
+		table+="${table:+$'\n'}$disk@$((OS_BYTES / GIB))GiB $OS_BYTES 0"
+	fi
 	[[ $table ]] || return 0
 	while read -r node start size _; do
 		owner=$(owner_of "$disk" "$start")
@@ -70,10 +74,10 @@ require_consent() {
 				"That is another node of this same cluster, so check this node's name and mac. If the other is gone for good, set $settings to erase the disk"
 		fi
 		refuse "$name holds $(listed "${members[@]}" "${foreign[@]}")" \
-			"If that cluster no longer needs it, set $settings to erase the disk; or set persist_disk to another disk"
+			"If that cluster no longer needs it, set $settings to erase the disk; or set $disk_setting to another disk"
 	fi
 	if ((${#foreign[@]})) && [[ $allow_wipe != true ]]; then
 		refuse "$name holds $(listed "${foreign[@]}")" \
-			"Set allow_wipe = true to erase the whole disk, or set persist_disk to another disk"
+			"Set allow_wipe = true to erase the whole disk, or set $disk_setting to another disk"
 	fi
 }

@@ -87,3 +87,9 @@ expose_part() {
 	done
 	part_is_current
 }
+
+# expose_all DISK makes the kernel present each of its partitions.
+expose_all() {
+	partx --add "$1" 2>/dev/null || true
+	settle
+}

@@ -1,4 +1,4 @@
-# Erasing this node's partition, and nothing else.
+# Erasing this node's partition and its OS, and nothing else.
 
 # Any of these may be missing or stopped already. What counts is that the
 # filesystem can be made read-only afterwards.
@@ -24,8 +24,8 @@ unmount_workloads() {
 	while read -r target; do
 		if [[ $target == /run/containerd/* ]]; then umount --lazy "$target" || true; fi
 	done <<<"$targets"
-	for dir in "${BOUND[@]}"; do
-		if [[ $dir -ef $MOUNT$dir ]]; then umount --lazy "$dir"; fi
+	for dir in "${!bound[@]}"; do
+		if [[ $dir -ef ${bound[$dir]} ]]; then umount --lazy "$dir"; fi
 	done
 }
 
@@ -35,6 +35,12 @@ overwrite_secrets() {
 	for dir in "$MOUNT"/{"$HOST_KEYS",etc/kubernetes,var/lib/etcd,var/lib/kubelet/pki} "$SETS" "$PARTITION_LEDGER"; do
 		if [[ -d $dir ]]; then find "$dir" -xdev -type f -exec shred --iterations 0 --zero {} + || return; fi
 	done
+}
+
+# An installed system's root filesystem has copies.
+overwrite_installed_secrets() {
+	if is_live || [[ ! -d $SETS/secrets ]]; then return; fi
+	find "$SETS/secrets/" -type f -printf '/%P\0' | xargs --null --no-run-if-empty shred --iterations 0 --zero
 }
 
 # Each process started since an extension was merged, this one too, keeps its
@@ -57,11 +63,12 @@ cmd_erase() {
 		refuse "the machine booted as node $node_name of cluster $cluster_id, not of cluster $1" \
 			"Check the node's address"
 	fi
-	await_own 0
+	recover_own
 	if ((${#own_disks[@]} > 1)); then
 		refuse "$(ambiguity)" "Remove or wipe the copy that is out of date"
 	elif [[ ! $part ]]; then
 		if mountpoint -q "$MOUNT"; then die "$MOUNT is mounted, but no disk has this node's partition"; fi
+		remove_systems ''
 		echo '{"erased": false}'
 		return
 	elif ! mountpoint -q "$MOUNT" && findmnt --source "$part" >/dev/null; then
@@ -70,9 +77,11 @@ cmd_erase() {
 
 	set_verdict unusable "erasing the partition has not finished"
 	stop_workloads
+	remove_systems ''
 	# From here on no boot will open what is left.
 	name_part "$UNFINISHED"
 	if mountpoint -q "$MOUNT"; then
+		overwrite_installed_secrets || warn "some secret files could not be overwritten"
 		unmount_workloads
 		unmerge_extensions || warn "the extensions could not be unmerged"
 		overwrite_secrets || warn "some keys could not be overwritten"
@@ -83,6 +92,8 @@ cmd_erase() {
 	zero_ends "$disk" "$part_start" "$part_size"
 	edit_table --delete "$disk" "$(part_number)"
 	partx --delete --nr "$(part_number)" "$disk" 2>/dev/null || true
+	# Last, as no login works after this.
+	if ! is_live; then find /etc/ssh -name 'ssh_host_*_key' -exec shred --iterations 0 --zero {} + && sync; fi
 
 	disk=
 	set_verdict absent "the partition was erased"

@@ -51,10 +51,20 @@ download() {
 	mv -T "$new" "$3"
 }
 
+require_extension_name() { [[ $1 =~ ^[A-Za-z0-9][A-Za-z0-9._-]*$ ]] || die "'$1' cannot be the name of an extension"; }
+
+cmd_drop_extension() {
+	require_extension_name "$1"
+	require_open
+	rm -f "$EXTENSION_LINKS/$1.raw"
+	refresh_extensions
+	rm -rf "${EXTENSIONS:?}/$1"
+}
+
 # cmd_put_extension NAME SHA256 reads the image's URL from standard input.
 cmd_put_extension() {
 	local name=$1 sha256=${2,,} url image old
-	[[ $name =~ ^[A-Za-z0-9][A-Za-z0-9._-]*$ ]] || die "'$name' cannot be the name of an extension"
+	require_extension_name "$name"
 	[[ $sha256 =~ ^[0-9a-f]{64}$ ]] || die "'$2' is not a SHA-256 digest"
 	require_open
 	url=$(cat)

@@ -1,8 +1,5 @@
 # Writing to $disk and $part. The caller has settled that they may be erased.
 
-# What is left free in front of the partition, on a disk of twice this or more.
-readonly OS_BYTES=$((16 * GIB))
-
 # partx tells the kernel instead, which works while other partitions are in use.
 edit_table() { sfdisk --quiet --no-reread --no-tell-kernel "$@" >&2; }
 
@@ -37,23 +34,30 @@ stop_holders() {
 	done <<<"$holders"
 }
 
-# Replaces all that is on the disk with one unfinished partition.
-partition_disk() {
-	local size sector start=$MIB end
-	size=$(blockdev --getsize64 "$disk")
-	sector=$(blockdev --getss "$disk")
-	if ((size >= 2 * OS_BYTES)); then start=$OS_BYTES; fi
-	# Installing an OS zeroes the end of the disk.
-	end=$((size / MIB * MIB - MIB))
-
-	stop_holders
+wipe_disk() {
 	settle
 	# Without --force, wipefs leaves alone a disk that the kernel knows to be in
 	# use, which catches users that lsblk cannot see.
-	wipefs --all --quiet "$disk" >&2 ||
-		die "$disk could not be wiped; if something still uses it, reboot the machine and try again"
-	zero_ends "$disk" 0 "$size"
-	partx --delete "$disk" 2>/dev/null || true
+	wipefs --all --quiet "$1" >&2 ||
+		die "$1 could not be wiped; if something still uses it, reboot the machine and try again"
+	zero_ends "$1" 0 "$(blockdev --getsize64 "$1")"
+	partx --delete "$1" 2>/dev/null || true
+}
+
+# partition_disk SIZE NEEDS_ROOM replaces all that is on the disk with one
+# unfinished partition. A size of 0 is all that there is. Room for an OS is also
+# left where it costs little, so that the node can be installed later.
+partition_disk() {
+	local wanted=$1 needs_room=$2 size sector start=$MIB end
+	size=$(blockdev --getsize64 "$disk")
+	sector=$(blockdev --getss "$disk")
+	# Installing an OS zeroes the end of the disk.
+	end=$((size / MIB * MIB - MIB))
+	if [[ $needs_room == true ]] || ((size >= 2 * OS_BYTES && OS_BYTES + wanted <= end)); then start=$OS_BYTES; fi
+	if ((wanted > 0)); then end=$((start + wanted)); fi
+
+	stop_holders
+	wipe_disk "$disk"
 	edit_table --wipe always "$disk" <<-TABLE
 		label: gpt
 		start=$((start / sector)), size=$(((end - start) / sector)), type=0FC63DAF-8483-4772-8E79-3D69D8477DE4, uuid=$partition_uuid, name="$UNFINISHED"

@@ -21,8 +21,11 @@ readonly LABEL=persist
 # interrupted job, which may be done again, from damage, which needs consent.
 readonly UNFINISHED=persist-unfinished
 
+# What is kept free for an OS in front of the partition.
+readonly OS_BYTES=$((16 * GIB))
+
 # Each is bound to the same path under $MOUNT.
-readonly BOUND=(
+readonly KUBERNETES_DIRS=(
 	/etc/kubernetes
 	/var/lib/containerd
 	/var/lib/etcd
@@ -32,6 +35,8 @@ readonly BOUND=(
 )
 
 warnings=()
+# The attribute that a refusal tells the user to set.
+disk_setting=persist_disk
 
 log() { printf '%s\n' "$*" >&2; }
 

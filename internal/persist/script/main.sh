@@ -9,7 +9,7 @@ usage: $0 COMMAND
   open    mount this node's partition, if it has one
   sync    put the declared files back in place
 
-The provider also runs claim, write-record, put, put-extension and erase.
+Its other commands are the provider's.
 USAGE
 	exit 2
 }
@@ -32,6 +32,10 @@ main() {
 	write-record:0) prepare; cmd_write_record ;;
 	put:2) prepare; cmd_put "$@" ;;
 	put-extension:2) prepare; cmd_put_extension "$@" ;;
+	drop-extension:1) prepare; cmd_drop_extension "$@" ;;
+	check-install:0) prepare; cmd_check_install ;;
+	install:0) cmd_install ;;
+	write-os:0) prepare; cmd_write_os ;;
 	erase:1) prepare; cmd_erase "$@" ;;
 	*) usage ;;
 	esac

@@ -76,10 +76,11 @@ check_record() {
 	fi
 }
 
+# restore_host_keys DIRECTORY
 restore_host_keys() {
 	local key
 	mkdir -p /etc/ssh
-	for key in "$MOUNT/$HOST_KEYS"/ssh_host_*; do
+	for key in "$1/$HOST_KEYS"/ssh_host_*; do
 		cp -p "$key" "/etc/ssh/$STAGED"
 		mv -T "/etc/ssh/$STAGED" "/etc/ssh/${key##*/}"
 	done
@@ -87,9 +88,13 @@ restore_host_keys() {
 
 bind_directories() {
 	local dir
-	for dir in "${BOUND[@]}"; do
-		mkdir -p "$MOUNT$dir" "$dir"
-		if [[ ! $dir -ef $MOUNT$dir ]]; then mount --bind "$MOUNT$dir" "$dir"; fi
+	for dir in "${!bound[@]}"; do
+		mkdir -p "$dir"
+		if [[ ! -d ${bound[$dir]} ]]; then
+			mkdir -p "${bound[$dir]%/*}"
+			install -d -m "$(stat -L -c %a "$dir")" -o "$(stat -L -c %u "$dir")" -g "$(stat -L -c %g "$dir")" "${bound[$dir]}"
+		fi
+		if [[ ! $dir -ef ${bound[$dir]} ]]; then mount --bind "${bound[$dir]}" "$dir"; fi
 	done
 	chmod 700 /var/lib/etcd
 }
@@ -97,10 +102,13 @@ bind_directories() {
 # Puts the mounted partition to use. A bad file or extension does not keep it
 # closed, because it has to be open for the next apply to mend them.
 attach() {
-	restore_host_keys
-	bind_directories
-	sync_files || warn "the declared files are not all in place"
-	merge_extensions || warn "the stored extensions could not be merged"
+	restore_host_keys "$MOUNT"
+	# An installer must be able to unmount it again.
+	if ! is_installer; then
+		bind_directories
+		sync_files || warn "the declared files are not all in place"
+		merge_extensions || warn "the stored extensions could not be merged"
+	fi
 	rm -f "$ERASING_FLAG"
 	set_verdict open "$(listed "${warnings[@]}")"
 	touch "$OPEN_FLAG"
@@ -125,6 +133,13 @@ await_own() {
 # suggests that two machines or their disks have been mixed up.
 report_absence() {
 	local state=absent found=() disks candidate table node start name owner id other
+	find_stranded
+	if [[ $stranded ]]; then
+		# With its own keys, the node is known to the apply that will mend this.
+		debugfs -c -R "rdump /$HOST_KEYS $RUN" "$stranded?offset=$OS_BYTES" &>/dev/null
+		restore_host_keys "$RUN"
+		found+=("an install on $stranded was interrupted")
+	fi
 	disks=$(all_disks)
 	for candidate in $disks; do
 		table=$(partitions_of "$candidate")

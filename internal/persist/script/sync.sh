@@ -36,7 +36,7 @@ is_installed() {
 
 ledger_entry() {
 	local ledger=$ROOT_LEDGER dir
-	for dir in "$MOUNT" "${BOUND[@]}"; do
+	for dir in "$MOUNT" "${!bound[@]}"; do
 		if [[ $1 == "$dir"/* ]]; then ledger=$PARTITION_LEDGER; fi
 	done
 	printf '%s/%s' "$ledger" "$(printf '%s' "$1" | digest)"

@@ -19,15 +19,19 @@ for dir in usr bin sbin lib lib64 sys; do
 		mount --bind -o ro "/$dir" "$dir"
 	fi
 done
+mkdir live
+touch live/.noupdate
+mount -t overlay -o "ro,lowerdir=$root/live:/usr" overlay usr
 mount -t proc proc proc
 cp -a /dev/null /dev/zero /dev/urandom "$@" dev/
 ln -s /proc/self/fd dev/fd
 cp /etc/mke2fs.conf etc/
 printf '%s\n' "$@" >test/disks
 touch test/calls
-for name in lsblk udevadm systemctl systemd-sysext ctr dmsetup mdadm wipefs dd sfdisk mkfs.ext4; do
+for name in lsblk udevadm systemctl systemd-run systemd-sysext ctr dmsetup mdadm wipefs dd sfdisk mkfs.ext4; do
 	install "$stand_in" "stand-ins/$name"
 done
+install "${stand_in%/*}/../../lab/image/rootfs/usr/bin/flatcar-install" stand-ins
 ip link set lo up
 ip link add eth0 address "$mac" type veth peer name eth1
 ip address add 192.0.2.10/24 dev eth0

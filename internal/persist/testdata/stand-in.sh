@@ -22,6 +22,15 @@ udevadm)
 		done
 	done
 	;;
+systemd-run)
+	for argument; do
+		case $argument in
+		StandardOutput=*) exec >"${argument#*:}" ;;
+		StandardError=*) exec 2>"${argument#*:}" ;;
+		esac
+	done
+	exec "${@: -2}"
+	;;
 wipefs | dd | sfdisk | mkfs.ext4)
 	# The real one. The whole script is killed after as many writes as
 	# /test/writes-left says.

@@ -1,0 +1,54 @@
+package lifecycle
+
+import (
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+var errTry = errors.New("the real failure")
+
+func TestTheClockStandsStillWhileAJobWaitsForOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		ctx, clock := startClock(t.Context(), time.Minute)
+		defer clock.stop()
+		time.Sleep(20 * time.Second)
+		resume := clock.pause()
+		time.Sleep(time.Hour)
+		resume()
+		<-ctx.Done()
+		if got := time.Since(start); got != time.Hour+time.Minute {
+			t.Errorf("it ran out after %s", got)
+		}
+	})
+}
+
+func TestATimeoutKeepsTheLastRealFailure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, clock := startClock(t.Context(), time.Minute)
+		defer clock.stop()
+		tries := 0
+		err := until(ctx, func() error {
+			if tries++; tries == 1 {
+				return errTry
+			}
+			<-ctx.Done()
+			return ctx.Err()
+		})
+		if !errors.Is(err, errTimeout) || !errors.Is(err, errTry) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestPatienceLastsAsLongAsThereIsHope(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		err := patiently(t.Context(), func() bool { return time.Since(start) <= time.Hour }, func() error { return errTry })
+		if got := time.Since(start); !errors.Is(err, errTry) || got != time.Hour+grace+pollInterval {
+			t.Errorf("got %v after %s", err, got)
+		}
+	})
+}

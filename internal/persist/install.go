@@ -1,0 +1,49 @@
+package persist
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// System is an OS to install.
+type System struct {
+	// URL leads to the disk image, which the caller has verified to have this SHA256.
+	URL        string   `json:"url"`
+	SHA256     string   `json:"sha256"`
+	Ignition   string   `json:"ignition"`
+	KernelArgs []string `json:"kernel_args"`
+}
+
+type installRequest struct {
+	consentRequest
+	System
+	Disk string `json:"disk"`
+}
+
+// CheckInstall returns the *RefusedError that Install would, and writes nothing.
+// The partition must be open.
+func (c *Client) CheckInstall(ctx context.Context, disk string, consent spec.Consent) error {
+	return c.install(ctx, "check-install", installRequest{consentRequest: consentRequest(consent), Disk: disk})
+}
+
+// Install writes the OS to the named disk, or else to that of the partition,
+// which it keeps. The node must be a live boot with Config.Install. The work
+// goes on if the connection breaks.
+func (c *Client) Install(ctx context.Context, s System, disk string, consent spec.Consent) error {
+	return c.install(ctx, "install", installRequest{consentRequest: consentRequest(consent), System: s, Disk: disk})
+}
+
+func (c *Client) install(ctx context.Context, command string, r installRequest) error {
+	request, err := json.Marshal(r)
+	if err == nil {
+		_, err = c.runRefusable(ctx, bytes.NewReader(request), command)
+	}
+	if err != nil {
+		return fmt.Errorf("installing the OS: %w", err)
+	}
+	return nil
+}
