@@ -1,5 +1,7 @@
 VERSION ?= 0.1.0
 RUN ?= TestAcc
+# LAB=flatcar runs the scenarios on real Flatcar, which takes KVM and the internet.
+LAB ?= stand-in
 LIVEBOOT_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/liveboot
 
 export LIVEBOOT_CACHE
@@ -29,7 +31,8 @@ test: ## Run the unit and provider tests, then one lab journey (Linux, root or s
 # The shell gets RUN through the environment, so that a pattern's $ and quotes survive.
 testacc: export LIVEBOOT_RUN := $(value RUN)
 testacc: lab ## Run every lab scenario, or those that match RUN=regexp
-	LIVEBOOT_LAB=1 go test -exec "'$(CURDIR)/scripts/as-root'" -v -count=1 -timeout 3h -run "$$LIVEBOOT_RUN" ./internal/acceptance
+	@scripts/tools machines
+	LIVEBOOT_LAB=$(LAB) go test -exec "'$(CURDIR)/scripts/as-root'" -v -count=1 -timeout 3h -run "$$LIVEBOOT_RUN" ./internal/acceptance
 
 demo: lab ## Start an emulated rack and apply examples/quickstart to it
 	scripts/as-root bin/rack demo --provider bin/terraform-provider-liveboot --example examples/quickstart

@@ -15,7 +15,7 @@ members() {
 	rack)
 		echo terraform tofu kubeadm kubectl kube-apiserver kube-controller-manager
 		echo openipmi:ipmi_sim ipmitool:ipmitool dnsmasq-base:dnsmasq iproute2:ip ipxe:/usr/lib/ipxe/undionly.kpxe
-		echo jq:jq fdisk:sfdisk e2fsprogs:mkfs.ext4 openssh-client:ssh-agent
+		echo jq:jq fdisk:sfdisk e2fsprogs:mkfs.ext4 openssh-client:ssh-agent bzip2:bzip2 cpio:cpio
 		;;
 	test)
 		members rack
@@ -26,7 +26,12 @@ members() {
 		members rack
 		echo kubelet kube-scheduler kube-proxy coredns ignition
 		echo mmdebstrap:mmdebstrap debian-archive-keyring:/usr/share/keyrings/debian-archive-keyring.gpg
-		echo squashfs-tools:mksquashfs cpio:cpio libblkid-dev:/usr/include/blkid/blkid.h pkg-config:pkg-config
+		echo squashfs-tools:mksquashfs libblkid-dev:/usr/include/blkid/blkid.h pkg-config:pkg-config
+		echo kmod:depmod xz-utils:xz
+		;;
+	machines)
+		echo qemu-system-x86:qemu-system-x86_64 ovmf:/usr/share/OVMF/OVMF_CODE_4M.fd lbzip2:lbzip2 dosfstools:mkfs.vfat mtools:mcopy
+		echo grub-common:grub-mkimage grub-pc-bin:/usr/lib/grub/i386-pc/boot.img grub-efi-amd64-bin:/usr/lib/grub/x86_64-efi/linux.mod
 		;;
 	lint) echo golangci-lint shellcheck:shellcheck ;;
 	docs) echo terraform tfplugindocs ;;

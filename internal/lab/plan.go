@@ -30,6 +30,10 @@ const (
 const (
 	// RouterAddress is the site's router, DHCP server and name server.
 	RouterAddress = "10.77.0.1"
+	// VLAN is the id of the second network, 10.77.100.0/24.
+	VLAN = 100
+	// VLANRouterAddress is the same router in that network.
+	VLANRouterAddress = "10.77.100.1"
 	// OperatorAddress is where commands, boot servers and the mirror run.
 	OperatorAddress = "10.77.0.2"
 	// Domain is the DNS domain of the machines.
@@ -44,7 +48,21 @@ const GiB = 1 << 30
 // Plan says what stands in a rack.
 type Plan struct {
 	Machines []Machine
+	// Installs has the mirror serve a disk image, which takes a while to build.
+	Installs bool
+	// RealFlatcar has the mirror pass on Flatcar and Kubernetes from the
+	// internet. Every machine must then be virtual, and the host must have KVM.
+	RealFlatcar bool
 }
+
+// Firmware is what a virtual machine starts with.
+type Firmware string
+
+// The kinds of firmware.
+const (
+	BIOS Firmware = "bios"
+	UEFI Firmware = "uefi"
+)
 
 // Machine is one server.
 type Machine struct {
@@ -52,17 +70,26 @@ type Machine struct {
 	// Slot is a number from 1 to 9, which fixes the machine's addresses.
 	Slot  int
 	Disks []Disk
+	// Firmware makes it a virtual machine rather than a container.
+	Firmware Firmware
+	// Trunk gives a virtual machine two ports, of which the first is unplugged.
+	// The second also carries the tagged VLAN.
+	Trunk bool
 }
 
 // Disk is a sparse file that the machine sees as a disk.
 type Disk struct {
 	Serial string
 	Size   int64
-	// Transport is what lsblk calls the disk's bus. The default is sata.
+	// Transport is the disk's bus: sata, which is the default, nvme, virtio or usb.
 	Transport string
+	// SectorSize is 512 unless set.
+	SectorSize uint32
+	// Late keeps the disk out of a virtual machine until RearrangeDisks.
+	Late bool
 }
 
-// ByID is the disk's stable name on its machine.
+// ByID is the stable name of a SATA disk, or of any in a container machine.
 func (d Disk) ByID() string { return "/dev/disk/by-id/ata-LAB_" + d.Serial }
 
 // File is the disk's backing file.
@@ -71,8 +98,17 @@ func (d Disk) File() string { return filepath.Join(Dir, "disks", d.Serial) }
 // MAC is the address of the port that netboots.
 func (m Machine) MAC() string { return fmt.Sprintf("52:54:00:77:ab:%02x", m.Slot) }
 
-// Address is reserved for the DHCP client that identifies itself by the MAC.
-func (m Machine) Address() string { return fmt.Sprintf("10.77.0.%d", 10+m.Slot) }
+// SecondMAC is that of a trunk's second port.
+func (m Machine) SecondMAC() string { return fmt.Sprintf("52:54:00:77:cd:%02x", m.Slot) }
+
+// Address is reserved for the DHCP client that identifies itself by the MAC. A
+// machine on a trunk must set its own, in the VLAN, which has no DHCP.
+func (m Machine) Address() string {
+	if m.Trunk {
+		return fmt.Sprintf("10.77.%d.%d", VLAN, 10+m.Slot)
+	}
+	return fmt.Sprintf("10.77.0.%d", 10+m.Slot)
+}
 
 // Hostname resolves to Address inside the rack.
 func (m Machine) Hostname() string { return m.Name + "." + Domain }

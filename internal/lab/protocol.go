@@ -13,7 +13,7 @@ type Info struct {
 	// SSHPublicKey and SSHPrivateKey are the pair in the rack's SSH agent.
 	SSHPublicKey  string
 	SSHPrivateKey string
-	// SigningKey verifies the OS images on the rack's mirror.
+	// SigningKey verifies the OS images on the rack's mirror, unless they are Flatcar's own.
 	SigningKey string
 }
 
@@ -32,6 +32,9 @@ const (
 	MendNetboot  Action = "mend netboot"
 	// SyncDisks makes the machine's disks and their backing files agree.
 	SyncDisks Action = "sync disks"
+	// RearrangeDisks adds a virtual machine's late disks and reverses the order
+	// of all, from its next boot on.
+	RearrangeDisks Action = "rearrange disks"
 )
 
 // Order asks for an action on a machine.

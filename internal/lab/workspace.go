@@ -39,7 +39,7 @@ type Workspace struct {
 type Site struct {
 	KubernetesVersion string   `json:"kubernetes_version"`
 	OSVersion         string   `json:"os_version"`
-	OSSigningKey      string   `json:"os_signing_key"`
+	OSSigningKey      string   `json:"os_signing_key,omitempty"`
 	SSHAuthorizedKeys []string `json:"ssh_authorized_keys"`
 	KubeadmPatches    []string `json:"kubeadm_patches"`
 	Mirrors           Mirrors  `json:"mirrors"`

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,24 +24,18 @@ type disk struct {
 }
 
 func attach(d lab.Disk) (disk, error) {
-	if err := os.MkdirAll(filepath.Dir(d.File()), 0o700); err != nil {
-		return disk{}, err
-	}
-	backing, err := os.Create(d.File())
+	backing, err := os.OpenFile(d.File(), os.O_RDWR, 0)
 	if err != nil {
 		return disk{}, err
 	}
 	defer backing.Close()
-	if err := backing.Truncate(d.Size); err != nil {
-		return disk{}, err
-	}
 	control, err := os.Open("/dev/loop-control")
 	if err != nil {
 		return disk{}, err
 	}
 	defer control.Close()
 
-	config := unix.LoopConfig{Fd: uint32(backing.Fd()), Info: unix.LoopInfo64{Flags: unix.LO_FLAGS_AUTOCLEAR | unix.LO_FLAGS_PARTSCAN}}
+	config := unix.LoopConfig{Fd: uint32(backing.Fd()), Size: d.SectorSize, Info: unix.LoopInfo64{Flags: unix.LO_FLAGS_AUTOCLEAR | unix.LO_FLAGS_PARTSCAN}}
 	for {
 		number, err := unix.IoctlRetInt(int(control.Fd()), unix.LOOP_CTL_GET_FREE)
 		if err != nil {
@@ -61,8 +56,8 @@ func attach(d lab.Disk) (disk, error) {
 	}
 }
 
-// SyncDisks writes the disks' caches to their backing files, and drops them.
-func (m *Machine) SyncDisks() error {
+// syncDisks writes the disks' caches to their backing files, and drops them.
+func (m *Machine) syncDisks() error {
 	var err error
 	for _, d := range m.disks {
 		err = errors.Join(err, d.device.Sync(), unix.IoctlSetInt(int(d.device.Fd()), unix.BLKFLSBUF, 0))
@@ -94,4 +89,19 @@ func (d disk) awaitRelease() error {
 			return err
 		}
 	}
+}
+
+// bootDisk returns the machine's node for the first disk that has boot code.
+func (m *Machine) bootDisk() (string, error) {
+	m.updateNodes()
+	for _, d := range m.disks {
+		code := make([]byte, 440)
+		if _, err := d.device.ReadAt(code, 0); err != nil {
+			return "", err
+		}
+		if slices.Max(code) != 0 {
+			return filepath.Join(m.devDir(), filepath.Base(d.device.Name())), nil
+		}
+	}
+	return "", errors.New("no disk is bootable")
 }

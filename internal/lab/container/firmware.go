@@ -20,9 +20,13 @@ import (
 //go:embed kernel.sh
 var kernelScript string
 
+// FromNetwork is the boot device that is not a disk.
+const FromNetwork = "network"
+
 // Firmware is a machine's first process, in its own network and mount
-// namespaces. It netboots until it gets an image, and then becomes kernel.sh.
-func Firmware(ctx context.Context, dir string, cgroups []string, console io.Writer) error {
+// namespaces. It boots a disk, or netboots until it gets an image, and then
+// becomes kernel.sh.
+func Firmware(ctx context.Context, dir, device string, cgroups []string, console io.Writer) error {
 	ram := filepath.Join(dir, "ram")
 	if err := os.MkdirAll(ram, 0o755); err != nil {
 		return err
@@ -30,15 +34,21 @@ func Firmware(ctx context.Context, dir string, cgroups []string, console io.Writ
 	if err := syscall.Mount("tmpfs", ram, "tmpfs", 0, "mode=755"); err != nil {
 		return err
 	}
+	script := filepath.Join(ram, "kernel.sh")
+	if err := os.WriteFile(script, []byte(kernelScript), 0o755); err != nil {
+		return err
+	}
+	start := func(stage, argument string) error {
+		return syscall.Exec(script, append([]string{script, stage, dir, argument}, cgroups...), []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"})
+	}
 
+	if device != FromNetwork {
+		return start("grub", device)
+	}
 	for {
 		cmdline, err := pxe.Boot(ctx, "eth0", console, func(initrd io.Reader) error { return unpack(ctx, initrd, ram) })
 		if err == nil {
-			script := filepath.Join(ram, "kernel.sh")
-			if err := os.WriteFile(script, []byte(kernelScript), 0o755); err != nil {
-				return err
-			}
-			return syscall.Exec(script, append([]string{script, "load", dir, cmdline}, cgroups...), []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"})
+			return start("load", cmdline)
 		}
 		fmt.Fprintln(console, "firmware:", err)
 		time.Sleep(2 * time.Second)

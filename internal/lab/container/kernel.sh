@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Plays a container machine's kernel: kernel.sh load DIR CMDLINE CGROUP...
-# The firmware has left usr.squashfs in DIR/ram. Each stage starts the next in
-# more namespaces, and the last becomes the machine's systemd.
+# Plays a container machine's kernel, in one of two ways:
+#   kernel.sh load DIR CMDLINE CGROUP...   with usr.squashfs in DIR/ram
+#   kernel.sh grub DIR DISK CGROUP...      with a system on DISK
+# Each stage starts the next in more namespaces, and the last becomes systemd.
 set -euo pipefail
 stage=$1 dir=$2 cmdline=$3
 shift 3
@@ -14,6 +15,24 @@ load() {
 	mount -t tmpfs -o mode=755 tmpfs "$root"
 	mkdir "$root/usr"
 	mount -t squashfs -o loop,ro "$ram/usr.squashfs" "$root/usr"
+	start "$@"
+}
+
+grub() {
+	local disk=$cmdline linux_append='' first_boot=''
+	mkdir -p "$root" "$ram/usr" "$initramfs/oem"
+	mount -t squashfs -o ro "${disk}p3" "$ram/usr"
+	"$ram/usr/lib/lab/bin/mount-system" "$disk" "$root" "$initramfs/oem"
+	mkdir -p "$root/usr"
+	mount --bind "$ram/usr" "$root/usr"
+	[[ ! -e $initramfs/oem/first_boot ]] || first_boot=flatcar.first_boot=detected
+	# GRUB's quoting is the shell's.
+	eval "$(sed -n 's/^set //p' "$initramfs/oem/grub.cfg")"
+	cmdline="root=LABEL=ROOT $first_boot $linux_append"
+	start "$@"
+}
+
+start() {
 	local uptime
 	IFS=. read -r uptime _ </proc/uptime
 	exec unshare --pid --time --boottime="-$uptime" --fork --kill-child "$0" confine "$dir" "$cmdline" "$@"
@@ -92,7 +111,7 @@ mount_stand_ins() {
 
 boot() {
 	hostname localhost
-	mkdir -p "$root"/{proc,sys,dev,run,boot}
+	mkdir -p "$root"/{proc,sys,dev,run,boot,mnt}
 	mount -t tmpfs -o mode=755 tmpfs "$root/run"
 	mount_proc
 	mount_sys

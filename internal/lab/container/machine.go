@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
@@ -21,6 +22,7 @@ type Machine struct {
 	lab.Machine
 	disks   []disk
 	cgroups cgroups
+	udev    sync.Mutex
 }
 
 // New attaches the machine's disks. It is off.
@@ -42,9 +44,6 @@ func New(ctx context.Context, m lab.Machine) (*Machine, error) {
 
 // Run boots the machine, and returns when it stops by itself or ctx ends.
 func (m *Machine) Run(ctx context.Context, netboot bool) (reboot bool, err error) {
-	if !netboot {
-		return false, errors.New("a container machine cannot boot from a disk")
-	}
 	console, err := os.OpenFile(m.ConsoleLog(), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	if err != nil {
 		return false, err
@@ -54,8 +53,14 @@ func (m *Machine) Run(ctx context.Context, netboot bool) (reboot bool, err error
 	if err := errors.Join(m.rescanDisks(ctx), m.cgroups.create(), m.plug(ctx)); err != nil {
 		return false, err
 	}
+	device := FromNetwork
+	if !netboot {
+		if device, err = m.bootDisk(); err != nil {
+			return false, err
+		}
+	}
 
-	args := append([]string{"--net=/run/netns/" + m.Name, "unshare", "--mount", "--uts", "--ipc", "/proc/1/exe", "firmware", m.Dir()}, m.cgroups...)
+	args := append([]string{"--net=/run/netns/" + m.Name, "unshare", "--mount", "--uts", "--ipc", "/proc/1/exe", "firmware", m.Dir(), device}, m.cgroups...)
 	cmd := exec.CommandContext(ctx, "nsenter", args...)
 	cmd.Stdout, cmd.Stderr = console, console
 	err = cmd.Run()
@@ -73,7 +78,15 @@ func (m *Machine) Run(ctx context.Context, netboot bool) (reboot bool, err error
 	return false, err
 }
 
-// Hang stops every process of the machine.
-func (m *Machine) Hang() error { return m.cgroups.signal(syscall.SIGSTOP) }
+// Do carries out an action on the machine's insides.
+func (m *Machine) Do(action lab.Action) error {
+	switch action {
+	case lab.Hang:
+		return m.cgroups.signal(syscall.SIGSTOP)
+	case lab.SyncDisks:
+		return m.syncDisks()
+	}
+	return fmt.Errorf("a container machine cannot %s", action)
+}
 
 func (m *Machine) devDir() string { return filepath.Join(m.Dir(), "dev") }

@@ -54,18 +54,24 @@ func (m *Machine) startUdev(ctx context.Context) error {
 
 func (m *Machine) followPartitions(ctx context.Context) {
 	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
-		for _, d := range m.disks {
-			name := filepath.Base(d.device.Name())
-			nodes, _ := filepath.Glob(filepath.Join(m.devDir(), name+"p*"))
-			for _, node := range nodes {
-				if _, err := os.Stat(filepath.Join("/sys/block", name, filepath.Base(node))); err != nil {
-					_ = os.Remove(node)
-				}
+		m.updateNodes()
+	}
+}
+
+func (m *Machine) updateNodes() {
+	m.udev.Lock()
+	defer m.udev.Unlock()
+	for _, d := range m.disks {
+		name := filepath.Base(d.device.Name())
+		nodes, _ := filepath.Glob(filepath.Join(m.devDir(), name+"p*"))
+		for _, node := range nodes {
+			if _, err := os.Stat(filepath.Join("/sys/block", name, filepath.Base(node))); err != nil {
+				_ = os.Remove(node)
 			}
-			partitions, _ := filepath.Glob(filepath.Join("/sys/block", name, name+"p*"))
-			for _, partition := range partitions {
-				_ = m.makeNode(partition) // it may be gone again already
-			}
+		}
+		partitions, _ := filepath.Glob(filepath.Join("/sys/block", name, name+"p*"))
+		for _, partition := range partitions {
+			_ = m.makeNode(partition) // it may be gone again already
 		}
 	}
 }

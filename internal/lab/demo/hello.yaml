@@ -13,4 +13,4 @@ spec:
       containers:
         - name: hello
           image: registry.k8s.io/busybox:lab
-          command: [sleep, infinity]
+          command: [pause]

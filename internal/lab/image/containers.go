@@ -27,7 +27,7 @@ type container struct {
 }
 
 func containers() []container {
-	pause := []string{"sleep", "infinity"}
+	pause := []string{"pause"}
 	all := []container{
 		// containerd and kubeadm each ask for a pause image of their own.
 		{name: "pause:3.8", entrypoint: pause},

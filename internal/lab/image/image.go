@@ -23,13 +23,15 @@ const (
 	EtcdTag = "3.5.16-0"
 )
 
-//go:embed recipe all:rootfs kubernetes
+//go:embed recipe all:rootfs kubernetes disk
 var sources embed.FS
 
 // Set locates the built images.
 type Set struct {
 	// Release holds the files of one Flatcar release, and their signatures.
 	Release string
+	// DiskImage is the same for the release's disk image, if that was asked for.
+	DiskImage string
 	// SigningKey is the file with the public key of those signatures.
 	SigningKey string
 	// Extensions is laid out like the extension bakery's download site.
@@ -39,7 +41,7 @@ type Set struct {
 }
 
 // Build makes the images that dir lacks. It needs root.
-func Build(ctx context.Context, dir string, progress io.Writer) (Set, error) {
+func Build(ctx context.Context, dir string, withDiskImage bool, progress io.Writer) (Set, error) {
 	ignition, err := exec.LookPath("ignition")
 	if err != nil {
 		return Set{}, fmt.Errorf("%w; scripts/tools lab installs it", err)
@@ -58,10 +60,16 @@ func Build(ctx context.Context, dir string, progress io.Writer) (Set, error) {
 	if err != nil {
 		return Set{}, err
 	}
-	return Set{
+	set := Set{
 		Release:    filepath.Join(system, "release"),
 		SigningKey: filepath.Join(system, signingKeyFile),
 		Extensions: filepath.Join(kubernetes, "extensions"),
 		Containers: filepath.Join(kubernetes, containersDir),
-	}, nil
+	}
+	if !withDiskImage {
+		return set, nil
+	}
+	disk, err := b.part(ctx, part{name: "disk", base: system, files: "disk", finish: func(out string) error { return signRelease(system, out) }})
+	set.DiskImage = filepath.Join(disk, "release")
+	return set, err
 }

@@ -15,27 +15,49 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 )
 
-const signingKeyFile = "signing-key.asc"
+const (
+	signingKeyFile = "signing-key.asc"
+	privateKeyFile = "private-key.gpg"
+)
 
-// finishRelease compresses the initrd and signs every file with a key that is
-// then thrown away.
+// finishRelease compresses the initrd, and signs every file with a new key.
 func finishRelease(out string) error {
-	release := filepath.Join(out, "release")
-	if err := wrapInGzip(filepath.Join(release, "flatcar_production_pxe_image.cpio")); err != nil {
+	if err := wrapInGzip(filepath.Join(out, "release/flatcar_production_pxe_image.cpio")); err != nil {
 		return err
 	}
+	if err := makeKey(out); err != nil {
+		return err
+	}
+	return signRelease(out, out)
+}
+
+func signRelease(keyDir, out string) error {
+	private, err := os.ReadFile(filepath.Join(keyDir, privateKeyFile))
+	if err != nil {
+		return err
+	}
+	keys, err := openpgp.ReadKeyRing(bytes.NewReader(private))
+	if err != nil {
+		return err
+	}
+	files, err := filepath.Glob(filepath.Join(out, "release/*"))
+	for _, file := range files {
+		err = errors.Join(err, sign(keys[0], file))
+	}
+	return err
+}
+
+func makeKey(out string) error {
 	key, err := openpgp.NewEntity("liveboot lab", "", "", &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA})
 	if err != nil {
 		return err
 	}
-	files, err := os.ReadDir(release)
-	if err != nil {
+	var private bytes.Buffer
+	if err := key.SerializePrivate(&private, nil); err != nil {
 		return err
 	}
-	for _, file := range files {
-		if err := sign(key, filepath.Join(release, file.Name())); err != nil {
-			return err
-		}
+	if err := os.WriteFile(filepath.Join(out, privateKeyFile), private.Bytes(), 0o600); err != nil {
+		return err
 	}
 
 	var public bytes.Buffer

@@ -17,8 +17,7 @@ import (
 type hardware interface {
 	// Run boots the machine, and returns when it stops by itself or ctx ends.
 	Run(ctx context.Context, netboot bool) (reboot bool, err error)
-	Hang() error
-	SyncDisks() error
+	Do(action lab.Action) error
 }
 
 // chassis is a machine's power supply and boot settings.
@@ -88,14 +87,10 @@ func (c *chassis) do(action lab.Action) error {
 		stopped = c.stopped
 	case lab.RestorePower:
 		c.powerOn()
-	case lab.Hang:
-		err = c.hardware.Hang()
 	case lab.BreakNetboot, lab.MendNetboot:
 		c.netbootBroken = action == lab.BreakNetboot
-	case lab.SyncDisks:
-		err = c.hardware.SyncDisks()
 	default:
-		err = fmt.Errorf("unknown action %q", action)
+		err = c.hardware.Do(action)
 	}
 	c.mu.Unlock()
 	if stopped != nil {

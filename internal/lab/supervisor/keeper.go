@@ -66,9 +66,14 @@ func Keep(ctx context.Context, plan lab.Plan, lifeline io.Reader, out io.Writer)
 }
 
 func supervise(ctx context.Context, plan lab.Plan, out io.Writer) error {
-	images, err := image.Build(ctx, lab.CacheDir, out)
+	images, err := image.Build(ctx, lab.CacheDir, plan.Installs && !plan.RealFlatcar, out)
 	if err != nil {
 		return err
+	}
+	if plan.RealFlatcar {
+		if err := serveUpstream(ctx); err != nil {
+			return err
+		}
 	}
 	// Pdeathsig follows the thread that started the child.
 	runtime.LockOSThread()

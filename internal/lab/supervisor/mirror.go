@@ -15,18 +15,27 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab/image"
 )
 
 // startMirror serves the OS, the extensions and the container images.
-func startMirror(ctx context.Context, images image.Set, log *slog.Logger) error {
+func startMirror(ctx context.Context, images image.Set, realFlatcar bool, log *slog.Logger) error {
+	const release = "/flatcar/amd64-usr/" + image.OSVersion + "/"
 	mux := http.NewServeMux()
-	for prefix, dir := range map[string]string{
-		"/flatcar/amd64-usr/" + image.OSVersion + "/": images.Release,
-		"/extensions/": images.Extensions,
-	} {
-		mux.Handle(prefix, http.StripPrefix(prefix, http.FileServer(http.Dir(dir))))
+	serve := func(pattern, prefix, dir string) {
+		mux.Handle(pattern, http.StripPrefix(prefix, http.FileServer(http.Dir(dir))))
+	}
+	serve("/extensions/", "/extensions/", images.Extensions)
+	if realFlatcar {
+		passOn(mux)
+	} else {
+		serve(release, release, images.Release)
+	}
+	if images.DiskImage != "" {
+		serve(release+flatcar.DiskImageFile, release, images.DiskImage)
+		serve(release+flatcar.DiskImageFile+".sig", release, images.DiskImage)
 	}
 	mux.Handle("/v2/", registry.New(
 		registry.WithBlobHandler(registry.NewDiskBlobHandler(filepath.Join(images.Containers, "blobs"))),

@@ -15,11 +15,13 @@ import (
 	"net"
 	"net/rpc"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab/container"
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab/image"
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab/vm"
 )
 
 // config is what the keeper sends to the supervisor.
@@ -85,21 +87,37 @@ func assemble(ctx context.Context, cfg config, logFile *os.File) (*Rack, error) 
 			SigningKey:  string(signingKey),
 		},
 	}
+	if cfg.Plan.RealFlatcar {
+		rack.info.SigningKey = ""
+	}
 	if rack.info.SSHPublicKey, rack.info.SSHPrivateKey, err = startAgent(ctx); err != nil {
 		return nil, fmt.Errorf("starting the SSH agent: %w", err)
 	}
 	if err := startNetwork(ctx, cfg.Plan, logFile); err != nil {
 		return nil, fmt.Errorf("starting the network: %w", err)
 	}
-	if err := startMirror(ctx, cfg.Images, log); err != nil {
+	if err := startMirror(ctx, cfg.Images, cfg.Plan.RealFlatcar, log); err != nil {
 		return nil, fmt.Errorf("starting the mirror: %w", err)
 	}
 	for _, m := range cfg.Plan.Machines {
-		hardware, err := container.New(ctx, m)
+		hardware, err := build(ctx, m, cfg.Plan.RealFlatcar)
 		if err != nil {
 			return nil, fmt.Errorf("building %s: %w", m.Name, err)
 		}
 		rack.machines[m.Name] = newChassis(hardware, log.With("machine", m.Name))
 	}
 	return rack, nil
+}
+
+func build(ctx context.Context, m lab.Machine, kvm bool) (hardware, error) {
+	for _, d := range m.Disks {
+		err := errors.Join(os.MkdirAll(filepath.Dir(d.File()), 0o700), os.WriteFile(d.File(), nil, 0o600), os.Truncate(d.File(), d.Size))
+		if err != nil {
+			return nil, err
+		}
+	}
+	if m.Firmware != "" {
+		return vm.New(m, kvm)
+	}
+	return container.New(ctx, m)
 }

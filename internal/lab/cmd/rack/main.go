@@ -94,10 +94,10 @@ func innerCommands() []*cobra.Command {
 		Use:  "supervise",
 		RunE: func(cmd *cobra.Command, _ []string) error { return supervisor.Run(cmd.Context(), os.Stdin, os.Stdout) },
 	}, {
-		Use:  "firmware DIR CGROUP...",
-		Args: cobra.MinimumNArgs(2),
+		Use:  "firmware DIR DEVICE CGROUP...",
+		Args: cobra.MinimumNArgs(3),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return container.Firmware(cmd.Context(), args[0], args[1:], os.Stdout)
+			return container.Firmware(cmd.Context(), args[0], args[1], args[2:], os.Stdout)
 		},
 	}, {
 		Use:  "chassis MACHINE WORD...",

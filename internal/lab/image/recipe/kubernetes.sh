@@ -17,6 +17,18 @@ extension() {
 	(cd "$out/extensions" && sha256sum -- *.raw >kubernetes/SHA256SUMS)
 }
 
+# A small extension in two versions, whose names the bakery spells in two ways.
+greeter() {
+	local root=$work/greeter version
+	mkdir -p "$root/usr/share" "$out/extensions/greeter"
+	cp -R "$files/greeter/." "$root"
+	for version in v1.0 2.0; do
+		echo "${version#v}" >"$root/usr/share/greeter-version"
+		mksquashfs "$root" "$out/extensions/greeter-$version-x86-64.raw" -comp lz4 -all-root -quiet -no-progress
+	done
+	(cd "$out/extensions" && sha256sum greeter-*.raw >greeter/SHA256SUMS)
+}
+
 # The layer that all images share: a shell, and what kube-proxy calls.
 userland() {
 	local root=$work/userland applet
@@ -26,7 +38,7 @@ userland() {
 	{
 		printf '%s\n' "${programs[@]}" /usr/bin/busybox /usr/lib/x86_64-linux-gnu/xtables /etc/protocols
 		chroot "$base" ldd "${programs[@]}" /usr/bin/etcd /usr/lib/x86_64-linux-gnu/xtables/libxt_statistic.so |
-			grep -o '/lib[^ ]*\.so[^ ]*' | sed 's|^|/usr|'
+			awk '/\(0x/ && $(NF - 1) ~ /^\// { print "/usr" $(NF - 1) }'
 	} | sed 's|^/||' | sort -u | tar -C "$base" --dereference -cf - -T - | tar -C "$root" -xf -
 	for applet in $(chroot "$base" busybox --list); do
 		[[ -e $root/usr/bin/$applet ]] || ln -s busybox "$root/usr/bin/$applet"
@@ -34,7 +46,7 @@ userland() {
 	for applet in {iptables,ip6tables}{,-save,-restore}; do
 		ln -s xtables-nft-multi "$root/usr/sbin/$applet"
 	done
-	install -m 0755 "$files/run-coredns" "$files/pod-network" "$root/usr/bin"
+	install -m 0755 "$files"/{pause,pod-network,run-coredns} "$root/usr/bin"
 	tar -C "$root" -cf "$out/layers/userland.tar" .
 }
 
@@ -46,6 +58,7 @@ layer() {
 
 mkdir -p "$out/layers"
 extension
+greeter
 userland
 layer etcd "$base/usr/bin/etcd"
 for name in kube-apiserver kube-controller-manager kube-scheduler kube-proxy coredns; do

@@ -19,20 +19,52 @@ rm -rf "$units"/{console-getty.service,ssh.service,ssh.socket,etcd.service,apt-*
 rm -rf "$tree"/usr/bin/{etcdutl,containerd-shim,containerd-shim-runc-v1} "$tree"/usr/lib/*/{gconv,libapt-*} "$tree"/usr/lib/udev/hwdb.*
 
 cp -R "$rootfs/." "$tree"
-chmod 0755 "$tree"/usr/lib/lab/bin/* "$tree"/usr/lib/lab/container/*
+chmod 0755 "$tree"/usr/lib/lab/bin/* "$tree"/usr/lib/lab/container/* "$tree/usr/bin/flatcar-install"
 chmod 0440 "$tree/etc/sudoers.d/core"
 install -m 0755 "$ignition" "$tree/usr/lib/lab/bin/ignition"
 sed -i "s/@VERSION@/$version/" "$tree/usr/lib/os-release"
 ln -sf ../run/systemd/resolve/resolv.conf "$tree/etc/resolv.conf"
 # Debian's containerd looks for network plugins elsewhere than everyone else's.
 ln -s /opt/cni/bin "$tree/usr/lib/cni"
-mkdir -p "$tree"/usr/{lib/modules,libexec/kubernetes/kubelet-plugins/volume}
+mkdir -p "$tree"/usr/libexec/kubernetes/kubelet-plugins/volume
 ln -s /var/kubernetes/kubelet-plugins/volume/exec "$tree/usr/libexec/kubernetes/kubelet-plugins/volume/exec"
 mv "$tree/etc" "$tree/usr/share/flatcar/etc"
-touch "$tree/usr/.noupdate"
+ln -s lbzip2 "$tree/usr/bin/bzip2"
 
-mkdir -p "$out/initrd/etc" "$out/release"
-mksquashfs "$tree/usr" "$out/initrd/usr.squashfs" -comp lz4 -quiet -no-progress
-(cd "$out/initrd" && find . | cpio --quiet -o -H newc) >"$out/release/flatcar_production_pxe_image.cpio"
-echo "Container machines run on the kernel of their host." >"$out/release/flatcar_production_pxe.vmlinuz"
-rm -rf "$tree" "$out/initrd"
+kernel=$(basename "$base"/kernel/usr/lib/modules/*)
+depmod --basedir "$base/kernel/usr" "$kernel" 2>/dev/null
+
+# modules NAME... prints the files that they need, in the order of loading.
+modules() {
+	modprobe --dirname "$base/kernel/usr" --set-version "$kernel" --config /dev/null --all --show-depends "$@" |
+		awk '$1 == "insmod" && !seen[$2]++ { print $2 }'
+}
+
+boot_modules=(loop squashfs virtio_blk ahci sd_mod nvme)
+mapfile -t matches < <(find "$base/kernel" -name 'xt_*.ko.xz' -printf '%f\n' | sed 's/.ko.xz//')
+mkdir -p "$tree/usr/lib/modules/$kernel" "$out"/{initrd/{etc,modules},live,release}
+for module in $(modules "${boot_modules[@]}" "${matches[@]}" crc32c_generic ext4 overlay xhci_pci usb_storage dm_mod raid1 \
+	virtio_net veth bonding 8021q br_netfilter nft_compat nft_chain_nat nf_conntrack_netlink ipt_REJECT); do
+	xz --decompress --stdout "$module" >"$tree/usr/lib/modules/$kernel/$(basename "$module" .xz)"
+done
+cp "$base/kernel/usr/lib/modules/$kernel"/modules.{builtin,builtin.modinfo,order} "$tree/usr/lib/modules/$kernel"
+cp "$base/kernel/boot/config-$kernel" "$tree/usr/lib/modules/$kernel/config"
+depmod --basedir "$tree/usr" "$kernel"
+
+number=10
+for module in $(modules "${boot_modules[@]}"); do
+	cp "$tree/usr/lib/modules/$kernel/$(basename "$module" .xz)" "$out/initrd/modules/$((number++)).ko"
+done
+cp "$tree/usr/bin/busybox" "$tree/usr/lib/lab/bin/init" "$out/initrd"
+pack_initrd() { (cd "$out/initrd" && find . | cpio --quiet -o -H newc); }
+
+# The disk image is made from these two.
+pack_initrd >"$out/initrd.cpio"
+mksquashfs "$tree/usr" "$out/usr.squashfs" -comp lz4 -quiet -no-progress
+
+cp "$out/usr.squashfs" "$out/initrd"
+touch "$out/live/.noupdate"
+mksquashfs "$out/live" "$out/initrd/usr.squashfs" -quiet -no-progress -no-recovery >/dev/null
+pack_initrd >"$out/release/flatcar_production_pxe_image.cpio"
+cp "$base/kernel/boot/vmlinuz-$kernel" "$out/release/flatcar_production_pxe.vmlinuz"
+rm -rf "$tree" "$out"/{initrd,live}

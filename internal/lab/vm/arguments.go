@@ -1,0 +1,80 @@
+//go:build linux
+
+package vm
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
+)
+
+func (m *Machine) arguments(netboot bool) []string {
+	processor := []string{"-accel", "tcg"}
+	if m.kvm {
+		processor = []string{"-accel", "kvm", "-cpu", "host"}
+	}
+	return slices.Concat(processor, []string{
+		"-machine", "q35", "-smp", "2", "-m", "3G", "-nodefaults", "-display", "none", "-no-reboot", "-S", "-qmp", "stdio",
+		"-chardev", "file,id=console,append=on,path=" + m.ConsoleLog(), "-serial", "chardev:console",
+		"-device", "virtio-rng-pci",
+	}, m.firmware(netboot), m.ports(netboot), m.storage(netboot))
+}
+
+func (m *Machine) firmware(netboot bool) []string {
+	if m.Firmware == lab.UEFI {
+		return []string{
+			"-drive", "if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.fd",
+			"-drive", "if=pflash,format=raw,snapshot=on,file=/usr/share/OVMF/OVMF_VARS_4M.fd",
+		}
+	}
+	args := []string{"-machine", "graphics=off"}
+	if netboot {
+		// The only PXE ROM for SeaBIOS is iPXE. Under another name it is served
+		// as a card's own ROM would be: with a loader, by TFTP.
+		args = append(args, "-kernel", "/usr/lib/ipxe/ipxe.lkrn", "-append", "set user-class firmware && autoboot")
+	}
+	return args
+}
+
+func (m *Machine) ports(netboot bool) []string {
+	card := "virtio-net-pci,romfile=,netdev=cable,mac="
+	order := ""
+	if netboot && m.Firmware == lab.UEFI {
+		order = ",bootindex=1"
+	}
+	if m.Trunk {
+		return []string{
+			"-device", "virtio-net-pci,romfile=,id=unplugged,mac=" + m.MAC(),
+			"-netdev", "dgram,id=cable,local.type=fd,local.str=3", "-device", card + m.SecondMAC() + order,
+		}
+	}
+	return []string{"-netdev", "tap,id=cable,fd=3", "-device", card + m.MAC() + order}
+}
+
+func (m *Machine) storage(netboot bool) []string {
+	var args []string
+	for i, d := range m.disks() {
+		var device string
+		switch d.Transport {
+		case "nvme":
+			device = "nvme"
+		case "virtio":
+			device = "virtio-blk-pci"
+		case "usb":
+			args = append(args, "-device", fmt.Sprintf("qemu-xhci,id=usb%d", i))
+			device = fmt.Sprintf("usb-storage,bus=usb%d.0,removable=on", i)
+		default:
+			device = fmt.Sprintf("ide-hd,bus=ide.%d,model=LAB", i)
+		}
+		sector := cmp.Or(d.SectorSize, 512)
+		device += fmt.Sprintf(",drive=disk%d,serial=%s,logical_block_size=%d,physical_block_size=%d", i, d.Serial, sector, sector)
+		if !netboot {
+			device += fmt.Sprintf(",bootindex=%d", i+1)
+		}
+		args = append(args,
+			"-drive", fmt.Sprintf("if=none,id=disk%d,format=raw,cache=unsafe,discard=unmap,file=%s", i, d.File()), "-device", device)
+	}
+	return args
+}
