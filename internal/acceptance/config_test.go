@@ -20,9 +20,10 @@ type config struct {
 
 type clusterConfig struct {
 	lab.Site
-	Endpoint            string   `json:"endpoint"`
-	ControllerAddresses []string `json:"controller_addresses"`
-	MaxUnavailable      int      `json:"max_unavailable,omitempty"`
+	Endpoint            string            `json:"endpoint"`
+	ControllerAddresses []string          `json:"controller_addresses"`
+	MaxUnavailable      int               `json:"max_unavailable,omitempty"`
+	Extensions          map[string]string `json:"extensions,omitempty"`
 }
 
 type nodeConfig struct {
@@ -32,6 +33,10 @@ type nodeConfig struct {
 	BMC            *bmcConfig        `json:"bmc,omitempty"`
 	EnableInstall  *bool             `json:"enable_install,omitempty"`
 	PersistDisk    string            `json:"persist_disk,omitempty"`
+	PersistSize    string            `json:"persist_size,omitempty"`
+	PersistPaths   []string          `json:"persist_paths,omitempty"`
+	InstallDisk    string            `json:"install_disk,omitempty"`
+	Network        *networkConfig    `json:"network,omitempty"`
 	AllowWipe      bool              `json:"allow_wipe,omitempty"`
 	AbandonCluster string            `json:"abandon_cluster,omitempty"`
 	KernelArgs     []string          `json:"kernel_args,omitempty"`
@@ -46,6 +51,16 @@ type nodeConfig struct {
 type bmcConfig struct {
 	URL         string `json:"url"`
 	Credentials string `json:"credentials,omitempty"`
+	BootMode    string `json:"boot_mode,omitempty"`
+}
+
+type networkConfig struct {
+	CIDR       string   `json:"cidr"`
+	Gateway    string   `json:"gateway"`
+	DNSServers []string `json:"dns_servers"`
+	VLAN       int      `json:"vlan"`
+	MTU        int      `json:"mtu"`
+	BondMACs   []string `json:"bond_macs"`
 }
 
 type file struct {
@@ -76,6 +91,12 @@ func (c *config) add(m lab.Machine) {
 		BMC:           &bmcConfig{URL: "ipmi://" + m.BMCAddress()},
 		EnableInstall: new(false),
 		Timeout:       "6m",
+	}
+	if m.Firmware != "" {
+		c.Nodes[m.Name].Timeout = "20m"
+	}
+	if m.Firmware == lab.BIOS {
+		c.Nodes[m.Name].BMC.BootMode = "legacy"
 	}
 }
 

@@ -4,6 +4,7 @@ package acceptance
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -37,11 +38,19 @@ func requireLab(t *testing.T) (provider, rack string) {
 	return provider, rack
 }
 
+func onRealFlatcar() bool { return os.Getenv("LIVEBOOT_LAB") == "flatcar" }
+
 // newScenario starts a rack whose machines are off, and declares them all.
 func newScenario(t *testing.T, cli string, machines []lab.Machine) *scenario {
 	t.Helper()
 	provider, program := requireLab(t)
-	rack, err := lab.Start(context.WithoutCancel(t.Context()), program, lab.Plan{Machines: machines}, t.Output())
+	plan := lab.Plan{Machines: machines, Installs: strings.HasPrefix(t.Name(), "TestAccInstall"), RealFlatcar: onRealFlatcar()}
+	for i := range machines {
+		if plan.RealFlatcar {
+			machines[i].Firmware = cmp.Or(machines[i].Firmware, lab.UEFI)
+		}
+	}
+	rack, err := lab.Start(context.WithoutCancel(t.Context()), program, plan, t.Output())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -142,7 +151,7 @@ func (s *scenario) run(name string, args ...string) string {
 // eventually waits for check to pass.
 func (s *scenario) eventually(what string, check func() error) {
 	s.Helper()
-	for deadline := time.Now().Add(8 * time.Minute); ; time.Sleep(500 * time.Millisecond) {
+	for deadline := time.Now().Add(8 * time.Minute); ; time.Sleep(250 * time.Millisecond) {
 		err := check()
 		if err == nil {
 			return

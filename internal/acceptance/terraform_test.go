@@ -4,6 +4,7 @@ package acceptance
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"os"
 	"slices"
@@ -86,4 +87,24 @@ func (s *scenario) awaitStep(name, step string) {
 		}
 		return err
 	})
+}
+
+// killedAt runs the CLI until a node begins a step and then, which may be nil,
+// has returned. It then kills the CLI and the provider.
+func (s *scenario) killedAt(name, step string, then func(), verb string) {
+	s.Helper()
+	s.must(lab.WriteVariables(s.Workspace, s.config))
+	s.must(os.RemoveAll(s.path("terraform.log")))
+	ctx, kill := context.WithCancel(s.Context())
+	defer kill()
+	run := s.Command(ctx, s.cli, verb, "-auto-approve", "-no-color")
+	s.must(run.Start())
+	s.awaitStep(name, step)
+	if then != nil {
+		then()
+	}
+	kill()
+	if run.Wait() == nil {
+		s.Fatalf("the %s was over before it could be killed", verb)
+	}
 }

@@ -10,10 +10,11 @@ variable "cluster" {
     controller_addresses = list(string)
     kubernetes_version   = string
     os_version           = string
-    os_signing_key       = string
+    os_signing_key       = optional(string)
     ssh_authorized_keys  = list(string)
     kubeadm_patches      = list(string)
     max_unavailable      = optional(number)
+    extensions           = optional(map(string))
     mirrors              = object({ os = string, extensions = string, registries = map(string) })
   })
 }
@@ -23,9 +24,13 @@ variable "nodes" {
     role                    = string
     mac                     = string
     address                 = string
-    bmc                     = optional(object({ url = string, credentials = optional(string) }))
+    bmc                     = optional(object({ url = string, credentials = optional(string), boot_mode = optional(string) }))
     enable_install          = optional(bool)
     persist_disk            = optional(string)
+    persist_size            = optional(string)
+    persist_paths           = optional(set(string))
+    install_disk            = optional(string)
+    network                 = optional(object({ cidr = string, gateway = string, dns_servers = list(string), vlan = number, mtu = number, bond_macs = set(string) }))
     allow_wipe              = optional(bool)
     abandon_cluster         = optional(string)
     kernel_args             = optional(list(string))
@@ -87,6 +92,7 @@ resource "liveboot_cluster" "main" {
   ssh_authorized_keys  = local.cluster.ssh_authorized_keys
   kubeadm_patches      = local.cluster.kubeadm_patches
   max_unavailable      = local.cluster.max_unavailable
+  extensions           = local.cluster.extensions
   mirrors              = local.cluster.mirrors
 }
 
@@ -100,6 +106,10 @@ resource "liveboot_controller" "all" {
   bmc                     = local.nodes[each.key].bmc
   enable_install          = local.nodes[each.key].enable_install
   persist_disk            = local.nodes[each.key].persist_disk
+  persist_size            = local.nodes[each.key].persist_size
+  persist_paths           = local.nodes[each.key].persist_paths
+  install_disk            = local.nodes[each.key].install_disk
+  network                 = local.nodes[each.key].network
   allow_wipe              = local.nodes[each.key].allow_wipe
   abandon_cluster         = local.nodes[each.key].abandon_cluster
   kernel_args             = local.nodes[each.key].kernel_args
@@ -124,6 +134,10 @@ resource "liveboot_worker" "all" {
   bmc                     = local.nodes[each.key].bmc
   enable_install          = local.nodes[each.key].enable_install
   persist_disk            = local.nodes[each.key].persist_disk
+  persist_size            = local.nodes[each.key].persist_size
+  persist_paths           = local.nodes[each.key].persist_paths
+  install_disk            = local.nodes[each.key].install_disk
+  network                 = local.nodes[each.key].network
   allow_wipe              = local.nodes[each.key].allow_wipe
   abandon_cluster         = local.nodes[each.key].abandon_cluster
   kernel_args             = local.nodes[each.key].kernel_args

@@ -8,4 +8,4 @@ spec:
   containers:
     - name: sleeper
       image: registry.k8s.io/busybox:lab
-      command: [sleep, infinity]
+      command: [pause]
