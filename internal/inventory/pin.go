@@ -14,6 +14,8 @@ type Pin struct {
 	Address   string   `json:"address"`
 	MAC       spec.MAC `json:"mac"`
 	HostKey   string   `json:"host_key"`
+	// Foreign marks a machine that liveboot did not build.
+	Foreign bool `json:"foreign,omitempty"`
 }
 
 // SetPin stores a pin. It writes nothing if the pin is already there, so a

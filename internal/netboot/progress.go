@@ -2,6 +2,7 @@ package netboot
 
 import (
 	"fmt"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -42,6 +43,8 @@ type Progress struct {
 	IPXE bool `json:"ipxe,omitempty"`
 	// LoaderFetches counts whole transfers of the loader since the last script.
 	LoaderFetches int `json:"loader_fetches,omitempty"`
+	// Address is the one from which Linux fetched its Ignition config.
+	Address netip.Addr `json:"address,omitzero"`
 	// Problem is what the server itself found wrong with this boot.
 	Problem string `json:"problem,omitempty"`
 }
@@ -87,7 +90,11 @@ func (p Progress) diagnose() (seen, check string) {
 		return "asked for the kernel and the initrd but never its Ignition config",
 			"that it has at least 3 GB of memory, that Linux gets an address by DHCP, and its console for a kernel error"
 	}
-	return "fetched its Ignition config",
+	seen = "fetched its Ignition config"
+	if p.Address.IsValid() {
+		seen += " from " + p.Address.String()
+	}
+	return seen,
 		"that address is the one it gets from the site's DHCP server or from network, that SSH can reach it, and its console for an error from Ignition"
 }
 
@@ -129,7 +136,7 @@ func (t *tracker) asked(mac spec.MAC, ipxe bool, problem string) {
 		if !ipxe || p.Stage != StageLoader {
 			p.Stage = StageDHCP
 		}
-		p.IPXE, p.Problem = ipxe, problem
+		p.IPXE, p.Problem, p.Address = ipxe, problem, netip.Addr{}
 	})
 }
 

@@ -33,16 +33,18 @@ type Config struct {
 	AgentSocket string
 	// User defaults to core.
 	User string
+	// FallbackUser is tried where User is refused, unless it is empty.
+	FallbackUser string
 	// Port defaults to 22.
 	Port int
 }
 
 // Dialer opens connections. It is safe for concurrent use.
 type Dialer struct {
-	user    string
-	port    int
-	keys    *keyring
-	silence time.Duration
+	user, fallbackUser string
+	port               int
+	keys               *keyring
+	silence            time.Duration
 }
 
 // NewDialer fails at once on a key that could never be used, so that no
@@ -55,7 +57,7 @@ func NewDialer(c Config) (*Dialer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Dialer{user: cmp.Or(c.User, "core"), port: cmp.Or(c.Port, 22), keys: keys, silence: silenceLimit}, nil
+	return &Dialer{user: cmp.Or(c.User, "core"), fallbackUser: c.FallbackUser, port: cmp.Or(c.Port, 22), keys: keys, silence: silenceLimit}, nil
 }
 
 // Dial makes one attempt, bounded by ctx, which does not govern the connection
@@ -63,6 +65,14 @@ func NewDialer(c Config) (*Dialer, error) {
 // any key. An error that is neither a *HostKeyError nor ErrAuthentication means
 // that nothing usable answered.
 func (d *Dialer) Dial(ctx context.Context, address, pin string) (*Conn, error) {
+	conn, err := d.dialAs(ctx, d.user, address, pin)
+	if d.fallbackUser != "" && errors.Is(err, ErrAuthentication) {
+		return d.dialAs(ctx, d.fallbackUser, address, pin)
+	}
+	return conn, err
+}
+
+func (d *Dialer) dialAs(ctx context.Context, user, address, pin string) (*Conn, error) {
 	host, err := newHostCheck(pin)
 	if err != nil {
 		return nil, err
@@ -76,7 +86,7 @@ func (d *Dialer) Dial(ctx context.Context, address, pin string) (*Conn, error) {
 	signers, release, agentErr := d.keys.signers(ctx)
 	defer release()
 	config := &ssh.ClientConfig{
-		User:              d.user,
+		User:              user,
 		HostKeyAlgorithms: host.algorithms(),
 		HostKeyCallback:   host.verify,
 		Auth:              []ssh.AuthMethod{ssh.PublicKeys(signers...)},
@@ -94,7 +104,7 @@ func (d *Dialer) Dial(ctx context.Context, address, pin string) (*Conn, error) {
 		return nil, mismatch
 	}
 	if host.seen() != "" && !isHangUp(err) {
-		return nil, fmt.Errorf("%w (%d offered for %s at %s): %w", ErrAuthentication, len(signers), d.user, target, errors.Join(err, agentErr))
+		return nil, fmt.Errorf("%w (%d offered for %s at %s): %w", ErrAuthentication, len(signers), user, target, errors.Join(err, agentErr))
 	}
 	return nil, fmt.Errorf("SSH handshake with %s: %w", target, err)
 }

@@ -20,12 +20,13 @@ type HostKeyError struct {
 
 func (e *HostKeyError) Error() string {
 	if e.Got == "" {
-		return fmt.Sprintf("the SSH server has no host key of the same type as the pinned %s", describe(e.Want))
+		return fmt.Sprintf("the SSH server has no host key of the same type as the pinned %s", Describe(e.Want))
 	}
-	return fmt.Sprintf("the SSH host key is %s, not the pinned %s", describe(e.Got), describe(e.Want))
+	return fmt.Sprintf("the SSH host key is %s, not the pinned %s", Describe(e.Got), Describe(e.Want))
 }
 
-func describe(line string) string {
+// Describe returns the type and fingerprint of a key in authorized_keys form.
+func Describe(line string) string {
 	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
 	if err != nil {
 		return line

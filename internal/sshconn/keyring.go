@@ -148,7 +148,7 @@ func (d *Dialer) Check(authorizedKeys []string) error {
 		}
 		// The machine may trust the issuer through its sshd configuration.
 		usable = usable || strings.Contains(key.Type(), "-cert-")
-		names = append(names, describe(format(key)))
+		names = append(names, Describe(format(key)))
 	}
 	if usable {
 		return nil

@@ -98,7 +98,7 @@ func TestCheckNeedsAnAuthorizedKey(t *testing.T) {
 	ours, theirs := newKey(t), newKey(t)
 	d := must(NewDialer(Config{PrivateKey: ours.private}))(t)
 	check(t, d.Check([]string{theirs.public + "\r\n\r\nno-pty " + ours.public + " me@desk\r\n"}))
-	wantError(t, d.Check([]string{theirs.public}), describe(ours.public))
+	wantError(t, d.Check([]string{theirs.public}), Describe(ours.public))
 	wantError(t, must(NewDialer(Config{}))(t).Check([]string{ours.public}), "no SSH key")
 	wantError(t, must(NewDialer(Config{AgentSocket: filepath.Join(t.TempDir(), "s")}))(t).Check(nil), "agent cannot be reached")
 }
