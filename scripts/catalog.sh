@@ -59,7 +59,9 @@ suitable() {
 	kubectl) [[ $(KUBECONFIG=/dev/null kubectl version --client) == *"Client Version: v$kubernetes"$'\n'* ]] ;;
 	kube*) [[ $("$1" --version) == "Kubernetes v$kubernetes" ]] ;;
 	# Write-only attributes came with 1.11.
-	terraform | tofu) [[ ! $("$1" version) =~ ^[A-Za-z]+\ v(0|1\.([0-9]|10))\. ]] ;;
+	tofu) [[ ! $(tofu version) =~ ^OpenTofu\ v1\.([0-9]|10)\. ]] ;;
+	# Actions and queries came with 1.14.
+	terraform) [[ ! $(terraform version) =~ ^Terraform\ v(0|1\.([0-9]|1[0-3]))\. ]] ;;
 	golangci-lint) [[ ! $(golangci-lint version) =~ version\ v?1\. ]] ;;
 	# The lab needs its own build flags, and the docs one generator's exact output.
 	ignition | tfplugindocs) false ;;

@@ -71,7 +71,7 @@ type Extension struct {
 func ExtensionOf(c spec.Cluster, n spec.Node, name string) Extension {
 	return Extension{
 		Name:         name,
-		Version:      c.AllExtensions()[name],
+		Version:      c.ExtensionsOf(n.Role)[name],
 		Architecture: n.Architecture,
 		Mirror:       c.Mirrors.Extensions,
 		CABundle:     c.CABundle,

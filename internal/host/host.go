@@ -5,10 +5,8 @@ import (
 	"bytes"
 	"context"
 	"embed"
-	"encoding/json"
 	"fmt"
 	"io"
-	"net/netip"
 	"strconv"
 	"strings"
 
@@ -23,7 +21,7 @@ var scripts embed.FS
 // Host is a connection to a machine, on which commands run as root.
 type Host struct {
 	*sshconn.Conn
-	Persist *persist.Client
+	*persist.Client
 }
 
 // Connect makes one attempt to log in. An empty pin takes any host key.
@@ -33,7 +31,7 @@ func Connect(ctx context.Context, dialer *sshconn.Dialer, address, pin string) (
 		return nil, err
 	}
 	h := &Host{Conn: conn}
-	h.Persist = persist.NewClient(h)
+	h.Client = persist.NewClient(h)
 	return h, nil
 }
 
@@ -52,52 +50,6 @@ func script(name string) string {
 
 func (h *Host) runScript(ctx context.Context, name string, stdin io.Reader, args ...string) ([]byte, error) {
 	return h.Run(ctx, stdin, append([]string{"bash", "-c", script(name), name}, args...)...)
-}
-
-// Identity is what any Linux machine can tell of itself.
-type Identity struct {
-	BootID string
-	// SystemUUID is empty on a machine without DMI.
-	SystemUUID string
-	MACs       []spec.MAC
-	Addresses  []netip.Addr
-	// Liveboot is true if the machine booted from liveboot's Ignition config.
-	Liveboot bool
-}
-
-// Identify writes nothing, and needs neither liveboot's script nor jq.
-func (h *Host) Identify(ctx context.Context) (Identity, error) {
-	output, err := h.runScript(ctx, "identify.sh", nil, persist.ScriptPath)
-	if err != nil {
-		return Identity{}, err
-	}
-	var answer struct {
-		BootID     string `json:"boot_id"`
-		SystemUUID string `json:"system_uuid"`
-		Liveboot   bool   `json:"liveboot"`
-		Links      []struct {
-			Address   string `json:"address"`
-			Permanent string `json:"permaddr"`
-			Addresses []struct {
-				Local netip.Addr `json:"local"`
-			} `json:"addr_info"`
-		} `json:"links"`
-	}
-	if err := json.Unmarshal(output, &answer); err != nil {
-		return Identity{}, fmt.Errorf("reading the machine's identity: %w", err)
-	}
-	id := Identity{BootID: answer.BootID, SystemUUID: answer.SystemUUID, Liveboot: answer.Liveboot}
-	for _, link := range answer.Links {
-		for _, text := range []string{link.Address, link.Permanent} {
-			if mac, err := spec.ParseMAC(text); err == nil {
-				id.MACs = append(id.MACs, mac)
-			}
-		}
-		for _, address := range link.Addresses {
-			id.Addresses = append(id.Addresses, address.Local)
-		}
-	}
-	return id, nil
 }
 
 // ReadFile returns a file's content.
@@ -140,8 +92,8 @@ func (h *Host) soon(ctx context.Context, verb string) error {
 	return err
 }
 
-// RestartKubelet also makes the kubelet register its Node, if that is missing.
-func (h *Host) RestartKubelet(ctx context.Context) error {
-	_, err := h.Run(ctx, nil, "systemctl", "restart", "kubelet.service")
+// Systemctl gives an order, such as restart, to a unit.
+func (h *Host) Systemctl(ctx context.Context, verb, unit string) error {
+	_, err := h.Run(ctx, nil, "systemctl", verb, unit)
 	return err
 }

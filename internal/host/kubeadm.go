@@ -16,6 +16,8 @@ const (
 	KubeletKubeconfig = "/etc/kubernetes/kubelet.conf"
 	ClusterCA         = pki + "ca.crt"
 	EtcdManifest      = manifests + "etcd.yaml"
+	// DoneFlag is not kubeadm's, but scripts/kubeadm.sh's: init or join has run to its end.
+	DoneFlag = "/etc/kubernetes/.liveboot-bootstrapped"
 
 	pki       = "/etc/kubernetes/pki/"
 	manifests = "/etc/kubernetes/manifests/"

@@ -44,19 +44,40 @@ func (j *job) publish(ctx context.Context) error {
 
 func (j *job) reset(ctx context.Context) error {
 	defer j.hangUp()
+	j.flush(ctx)
 	j.resetAt = time.Now()
 	switch {
 	case j.bmc != nil:
-		if j.host != nil {
-			// A machine that cannot even sync is all the more in need of the reset.
-			_ = brief(ctx, j.host.Sync)
-		}
 		return j.bmc.Netboot(ctx)
 	case j.host != nil:
 		return j.host.Reboot(ctx)
 	}
 	j.log.WarnContext(ctx, j.Name+" has no bmc: netboot it by hand now")
 	return nil
+}
+
+// flush softens a cut of the power. A machine that cannot even do this is all
+// the more in need of the cut.
+func (j *job) flush(ctx context.Context) {
+	if j.host == nil {
+		return
+	}
+	if j.isController() && j.mayRunPods() {
+		if err := brief(ctx, j.stepDown); err != nil {
+			j.log.DebugContext(ctx, "etcd may have to elect a leader", "error", err)
+		}
+	}
+	_ = brief(ctx, j.host.Sync)
+}
+
+// stepDown spares etcd an election, during which it serves nobody.
+func (j *job) stepDown(ctx context.Context) error {
+	client, err := j.host.openEtcd(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	return client.StepDown(ctx)
 }
 
 func (j *job) awaitBoot(ctx context.Context) error {
@@ -85,8 +106,9 @@ func (j *job) awaitFreshBoot(ctx context.Context, live bool) error {
 			return errors.New("the machine has booted from a disk, rather than netboot")
 		case j.status.Config.BootDigest != j.bootDigest():
 			return errors.New("the machine runs something other than its boot entry")
-		case !slices.Contains(id.Addresses, j.ip):
-			return finalError{fmt.Errorf("the machine's addresses are %v, without %s. A node's address must be its own, with no NAT between", id.Addresses, j.ip)}
+		}
+		if _, err := id.LinkWith(j.ip); err != nil {
+			return finalError{err}
 		}
 		return nil
 	})

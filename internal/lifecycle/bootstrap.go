@@ -31,11 +31,16 @@ func (j *job) checkMembership(ctx context.Context) error {
 	if err := j.site.config.Boot.DropPermit(ctx, j.Cluster.ID); err != nil {
 		return err
 	}
-	dropped := false
+	dropped := hasMoved(&j.record, j.ip)
+	if dropped {
+		if err := j.departEtcd(ctx); err != nil {
+			return fmt.Errorf("it joined etcd with the address %s, and only another controller can take it in anew: %w", j.record.IP, err)
+		}
+	}
 	// If no other controller answers, this one's data is all that there is to go by.
-	_ = j.site.withEtcd(ctx, j.Cluster, j.Address, func(_ *etcd.Client, members etcd.Members) error {
+	_ = j.site.withEtcd(ctx, j.Cluster, j.Address, func(_ voters, members etcd.Members) error {
 		_, isMember := members.Find(j.Name, j.ip)
-		dropped = !isMember && hasQuorum(members)
+		dropped = dropped || !isMember && hasQuorum(members)
 		return nil
 	})
 	if !dropped {
@@ -136,8 +141,13 @@ func (j *job) join(ctx context.Context) error {
 		return err
 	}
 	defer j.revoke(ctx, token)
+	// A controller's certificate always has its IP address, and not always its name.
+	ip, err := resolve(ctx, sponsor.address)
+	if err != nil {
+		return err
+	}
 	config, err := kubeadm.JoinConfig(j.kubeadmNode(), kubeadm.Discovery{
-		APIServer: j.Cluster.Endpoint.On(sponsor.address), Token: token.Value, CAHash: token.CAHash,
+		APIServer: j.Cluster.Endpoint.On(ip.String()), Token: token.Value, CAHash: token.CAHash,
 	})
 	if err != nil {
 		return err
@@ -157,7 +167,7 @@ func (j *job) clearPredecessor(ctx context.Context) error {
 	if err := j.host.Kubeadm(ctx, host.Forget, nil); err != nil {
 		return err
 	}
-	return j.withAPI(ctx, func(api *kube.Client) error {
+	return j.withAPI(ctx, func(api kubernetes) error {
 		old, err := api.Node(ctx, j.Name)
 		if errors.Is(err, kube.ErrNotFound) {
 			return nil
@@ -174,7 +184,7 @@ func (j *job) clearPredecessor(ctx context.Context) error {
 
 // leaveEtcd removes this node's member, if there is one, through another controller.
 func (j *job) leaveEtcd(ctx context.Context) error {
-	return j.site.withEtcd(ctx, j.Cluster, j.Address, func(client *etcd.Client, members etcd.Members) error {
+	return j.site.withEtcd(ctx, j.Cluster, j.Address, func(client voters, members etcd.Members) error {
 		member, found := members.Find(j.Name, j.ip)
 		if !found {
 			return nil
@@ -184,7 +194,7 @@ func (j *job) leaveEtcd(ctx context.Context) error {
 }
 
 // copyKeys passes the CAs through memory, so that they are never in etcd.
-func (j *job) copyKeys(ctx context.Context, from *host.Host) error {
+func (j *job) copyKeys(ctx context.Context, from machine) error {
 	files, err := from.SharedKeys(ctx)
 	if err != nil {
 		return err
@@ -200,7 +210,7 @@ func (j *job) copyKeys(ctx context.Context, from *host.Host) error {
 func (j *job) revoke(ctx context.Context, token kube.Token) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*probeTimeout)
 	defer cancel()
-	if err := j.withAPI(ctx, func(api *kube.Client) error { return api.RevokeToken(ctx, token) }); err != nil {
+	if err := j.withAPI(ctx, func(api kubernetes) error { return api.RevokeToken(ctx, token) }); err != nil {
 		j.warn("the join token could not be revoked, and expires within %s: %v", tokenLifetime, err)
 	}
 }

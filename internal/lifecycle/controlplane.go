@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"sync"
@@ -20,9 +19,9 @@ import (
 // still be empty.
 type controller struct {
 	address     string
-	host        *host.Host
+	host        machine
 	credentials kube.Credentials
-	api         *kube.Client
+	api         kubernetes
 }
 
 func (c *controller) close() {
@@ -52,26 +51,39 @@ func (s *Site) openController(ctx context.Context, c spec.Cluster, address strin
 		}
 	}()
 
-	status, err := h.Persist.Status(ctx)
-	if err != nil {
+	if err := requireMember(ctx, h, pin, c.ID); err != nil {
 		return nil, err
 	}
-	if status.Record == nil || !status.Record.Joined || status.Record.ClusterID != c.ID {
-		return nil, errors.New("it has not joined this cluster")
-	}
-	adminConf, err := h.ReadFile(ctx, host.AdminKubeconfig)
-	if err != nil {
-		return nil, err
-	}
-	credentials, err := kube.ParseCredentials(adminConf, c.Name)
-	if err != nil {
-		return nil, err
-	}
-	api, err := kube.New(credentials, c.Endpoint.On(address), h.DialContext, s.config.Log)
+	api, credentials, err := h.openAPI(ctx, c, address)
 	if err != nil {
 		return nil, err
 	}
 	return &controller{address: address, host: h, credentials: credentials, api: api}, nil
+}
+
+func requireMember(ctx context.Context, h machine, pin inventory.Pin, clusterID string) error {
+	errOutside := errors.New("it has not joined this cluster")
+	if pin.Foreign {
+		membership, err := h.Membership(ctx)
+		if err == nil && membership.ClusterID != clusterID {
+			return errOutside
+		}
+		return err
+	}
+	status, err := h.Status(ctx)
+	switch {
+	case err != nil:
+		return err
+	case status.Record == nil || status.Record.ClusterID != clusterID:
+		return errOutside
+	case status.Record.Joined:
+		return nil
+	}
+	// kubeadm may have finished after the run that started it was killed.
+	if _, err := h.ReadFile(ctx, host.DoneFlag); err != nil {
+		return errOutside
+	}
+	return nil
 }
 
 // findController tries all controllers but one at once, and returns the first
@@ -164,7 +176,7 @@ func (s *Site) recentNodes(ctx context.Context, c spec.Cluster) ([]kube.Node, er
 
 // withAPI rides out an API server's restart, and waits for a controller that
 // this run is still building.
-func (j *job) withAPI(ctx context.Context, use func(*kube.Client) error) error {
+func (j *job) withAPI(ctx context.Context, use func(kubernetes) error) error {
 	return patiently(ctx, j.controllerInSight, func() error {
 		controller, err := j.site.controlPlane(ctx, j.Cluster)
 		if err != nil {
@@ -180,9 +192,9 @@ func (j *job) controllerInSight() bool {
 
 // withEtcd hands use a client and the membership, from the first controller
 // whose etcd member answers.
-func (s *Site) withEtcd(ctx context.Context, c spec.Cluster, except string, use func(*etcd.Client, etcd.Members) error) error {
+func (s *Site) withEtcd(ctx context.Context, c spec.Cluster, except string, use func(voters, etcd.Members) error) error {
 	controller, err := s.findController(ctx, c, except, func(candidate *controller, ctx context.Context) error {
-		client, err := candidate.etcd(ctx)
+		client, err := candidate.host.openEtcd(ctx)
 		if err == nil {
 			err = client.Close()
 		}
@@ -192,7 +204,7 @@ func (s *Site) withEtcd(ctx context.Context, c spec.Cluster, except string, use 
 		return err
 	}
 	defer controller.close()
-	client, err := briefly(ctx, controller.etcd)
+	client, err := briefly(ctx, controller.host.openEtcd)
 	if err != nil {
 		return err
 	}
@@ -205,28 +217,17 @@ func (s *Site) withEtcd(ctx context.Context, c spec.Cluster, except string, use 
 }
 
 func (s *Site) etcdMembers(ctx context.Context, c spec.Cluster) (members etcd.Members, err error) {
-	err = s.withEtcd(ctx, c, "", func(_ *etcd.Client, found etcd.Members) error {
+	err = s.withEtcd(ctx, c, "", func(_ voters, found etcd.Members) error {
 		members = found
 		return nil
 	})
 	return members, err
 }
 
-func (c *controller) etcd(ctx context.Context) (*etcd.Client, error) {
-	credentials, err := c.host.EtcdCredentials(ctx)
-	if err != nil {
-		return nil, err
-	}
-	// etcd's certificate always names the loopback address.
-	return etcd.Connect(ctx, "127.0.0.1", credentials, c.host.DialContext)
-}
-
 // servingElsewhere looks for an API server at the other controllers' addresses.
-// Any TLS handshake counts, so this needs no key and sends nothing.
 func (j *job) servingElsewhere(ctx context.Context) (address string, found bool) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout/2)
 	defer cancel()
-	dialer := tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true}} //nolint:gosec // only the handshake matters
 	answers := make(chan string, len(j.Cluster.ControllerAddresses))
 	var group sync.WaitGroup
 	for _, other := range j.Cluster.ControllerAddresses {
@@ -234,8 +235,7 @@ func (j *job) servingElsewhere(ctx context.Context) (address string, found bool)
 			continue
 		}
 		group.Go(func() {
-			if conn, err := dialer.DialContext(ctx, "tcp", j.Cluster.Endpoint.On(other)); err == nil {
-				_ = conn.Close()
+			if j.site.world.serves(ctx, j.Cluster.Endpoint.On(other)) {
 				answers <- other
 			}
 		})

@@ -104,12 +104,13 @@ func judgeWorker(self *kube.Node, powered bool, nodes []kube.Node, takenDown []s
 func (j *job) judgeController(ctx context.Context) (activity, error) {
 	members, err := j.site.etcdMembers(ctx, j.Cluster)
 	if err != nil {
-		// With no view of etcd, a machine that is off or that shows us no running
-		// member is safe to reset, and so is any of a cluster that is not serving.
-		if !j.switchedOff && j.host == nil {
-			if address, found := j.servingElsewhere(ctx); found && j.answers {
-				return 0, fmt.Errorf("an API server answers at %s, but etcd's health cannot be read: %w", address, err)
-			}
+		if j.foreign {
+			return 0, fmt.Errorf("converting a controller erases its copy of etcd's data, and etcd's health cannot be read: %w", err)
+		}
+		// With no view of etcd, a machine that is down is safe to reset, and so is
+		// any of a cluster that is not serving.
+		if address, found := j.servingElsewhere(ctx); found && j.answers {
+			return 0, fmt.Errorf("an API server answers at %s, but etcd's health cannot be read: %w", address, err)
 		}
 		if j.status.Record != nil && j.status.Record.Joined {
 			return repairing, nil
@@ -121,6 +122,8 @@ func (j *job) judgeController(ctx context.Context) (activity, error) {
 	switch {
 	case !isMember:
 		return preparing, nil
+	case j.foreign:
+		return judgeConversion(members, self)
 	case !self.Running:
 		return repairing, nil
 	}

@@ -38,7 +38,7 @@ func (j *job) drain(ctx context.Context) error {
 	}
 	// The node has not been touched, so it goes back into service.
 	undoErr := brief(context.WithoutCancel(ctx), func(ctx context.Context) error {
-		return j.withAPI(ctx, func(api *kube.Client) error { return api.Uncordon(ctx, j.Name) })
+		return j.withAPI(ctx, func(api kubernetes) error { return api.Uncordon(ctx, j.Name) })
 	})
 	return errors.Join(fmt.Errorf("%w. The machine was not reset; check the disruption budgets of its pods", err), undoErr)
 }
@@ -76,7 +76,7 @@ func (j *job) evict(ctx context.Context, limit time.Duration) error {
 			}
 		}
 	}()
-	err := j.withAPI(limited, func(api *kube.Client) error { return api.Drain(limited, j.Name) })
+	err := j.withAPI(limited, func(api kubernetes) error { return api.Drain(limited, j.Name) })
 	if errors.Is(context.Cause(ctx), errNodeDown) {
 		return nil
 	}

@@ -24,7 +24,7 @@ func (j *job) netboots() bool    { return !j.Install || j.needsBoot }
 // prepareInstall finds out what it can while the node is still in service.
 func (j *job) prepareInstall(ctx context.Context) error {
 	if j.host != nil && j.status.State == persist.Open {
-		if err := j.host.Persist.CheckInstall(ctx, j.InstallDisk, j.Consent); err != nil {
+		if err := j.host.CheckInstall(ctx, j.InstallDisk, j.Consent); err != nil {
 			return err
 		}
 	}
@@ -49,7 +49,7 @@ func (j *job) install(ctx context.Context) error {
 		URL: image.URL, SHA256: image.SHA256,
 		Ignition: string(config), KernelArgs: ignition.InstalledKernelArgs(j.Cluster, j.Node.Node),
 	}
-	return j.host.Persist.Install(ctx, system, j.InstallDisk, j.Consent)
+	return j.host.Install(ctx, system, j.InstallDisk, j.Consent)
 }
 
 // bootFromDisk comes after the boot entry has gone. Firmware that tries the
@@ -58,6 +58,7 @@ func (j *job) bootFromDisk(ctx context.Context) error {
 	defer j.hangUp()
 	j.resetAt = time.Now()
 	if j.bmc != nil {
+		j.flush(ctx)
 		return j.bmc.BootFromDisk(ctx)
 	}
 	return j.host.Reboot(ctx)

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
-	"github.com/liveboot/terraform-provider-liveboot/internal/host"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
@@ -48,26 +47,29 @@ type job struct {
 	// previous is the node as it was declared before an update.
 	previous *Node
 	ip       netip.Addr
-	bmc      *bmc.Controller
+	bmc      power
 	bmcInfo  bmc.Info
 	// switchedOff is true if the BMC said so when the job began.
 	switchedOff bool
 	// pin is the host key that the machine is known by, if any.
 	pin string
 
+	// foreign is true for a node of this cluster that liveboot did not build.
+	foreign bool
+
 	// answers is true if anything spoke SSH at the address when the job began.
 	answers bool
-	// host is nil until the machine lets us in, and again while it reboots.
-	host     *host.Host
-	identity host.Identity
-	status   persist.Status
-	record   persist.Record
+	// The host is nil until the machine lets us in, and again while it reboots.
+	visit
+	record persist.Record
 	// before is the cluster's Node when the job's turn came, or nil.
 	before *kube.Node
 
 	// hasSecrets is true if the partition has the secret files' current version.
 	hasSecrets bool
 
+	// forced is true if the node is to boot whether or not anything has changed.
+	forced    bool
 	needsBoot bool
 	resetAt   time.Time
 	// lastController is true if a retirement leaves nobody to report to.
@@ -91,6 +93,9 @@ func (j *job) run(ctx context.Context, steps []step) (Outcome, error) {
 			continue
 		}
 		j.log.InfoContext(ctx, j.Name+": "+s.name)
+		if j.Progress != nil {
+			j.Progress(j.Name + ": " + s.name)
+		}
 		if err := s.run(j, ctx); err != nil {
 			if cause := context.Cause(ctx); errors.Is(cause, errTimeout) && !errors.Is(err, errTimeout) {
 				err = fmt.Errorf("%w: %w", cause, err)

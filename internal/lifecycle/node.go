@@ -24,6 +24,10 @@ type Facts struct {
 	Disk string
 }
 
+// IsForeign is true for a machine that was imported, and that liveboot did not
+// build. It is only observed.
+func (f Facts) IsForeign() bool { return f.Generation == "" && f.HostKey != "" }
+
 // Request asks for a node to be brought to its declared form.
 type Request struct {
 	Node
@@ -31,6 +35,11 @@ type Request struct {
 	Secrets []spec.File
 	// Timeout limits the work. Time spent waiting for other nodes is not counted.
 	Timeout time.Duration
+	// Progress, unless it is nil, hears of each step as it begins.
+	Progress func(message string)
+	// Replaced says that a node is retired to be created anew, so its cluster
+	// must outlive it.
+	Replaced bool
 }
 
 // Outcome is what an operation leaves, also when it fails.
@@ -47,6 +56,10 @@ const (
 	InSync      Status = "in-sync"
 	Drifted     Status = "drifted"
 	Unreachable Status = "unreachable"
+	// Observed is for a foreign machine that answers.
+	Observed Status = "observed"
+	// Superseded means that a newer resource has taken over the machine.
+	Superseded Status = "superseded"
 )
 
 // Observation is what a refresh found.

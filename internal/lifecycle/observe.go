@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
@@ -26,30 +27,44 @@ func (s *Site) Observe(ctx context.Context, n Node) Observation {
 		o.Warnings = append(o.Warnings, fmt.Sprintf("%s: %s: %v", n.Name, what, err))
 	}
 	// State is the truth, so an inventory that was lost gets its pins back.
-	if err := s.restorePin(ctx, n); err != nil {
+	if err := s.Remember(ctx, n); err != nil {
 		warn("the boot server cannot be used", err)
+	}
+	if s.hasNewerEntry(ctx, n) {
+		return superseded(n)
 	}
 	nodes := func() ([]kube.Node, error) { return s.recentNodes(ctx, n.Cluster) }
 
-	status, err := briefly(ctx, func(ctx context.Context) (persist.Status, error) {
-		h, err := s.dial(ctx, n.Cluster, n.Address, n.HostKey)
-		if err != nil {
-			return persist.Status{}, err
-		}
-		defer h.Close()
-		return h.Persist.Status(ctx)
-	})
+	status, err := s.statusOf(ctx, n)
 	if errors.As(err, new(*sshconn.HostKeyError)) {
 		warn("it is kept in state", unexpectedKey(err))
 		return o
 	}
 	if err != nil {
 		warn("it does not answer at "+n.Address+", and is kept in state", err)
-		o.Drift = s.whyDown(ctx, n, nodes)
+		if err := s.strayed(ctx, n); err != nil {
+			o.Drift = []string{err.Error()}
+		} else if !n.IsForeign() {
+			o.Drift = s.whyDown(ctx, n, nodes)
+		}
 		return o
+	}
+	if n.IsForeign() {
+		o.Status = Observed
+		return o
+	}
+	if status.Record != nil && status.Record.Generation > n.Generation {
+		return superseded(n)
+	}
+	// The machine has just proved this key, whatever the inventory has.
+	if err := s.rememberPin(ctx, n); err != nil && len(o.Warnings) == 0 {
+		warn("the boot server cannot be used", err)
 	}
 
 	o.Drift = append(machineDrift(n, status), s.entryDrift(ctx, n)...)
+	if ip, err := resolve(ctx, n.Address); err == nil && hasMoved(status.Record, ip) {
+		o.Drift = append(o.Drift, fmt.Sprintf("the node joined with the address %s, and now has %s", status.Record.IP, ip))
+	}
 	if list, err := nodes(); err != nil {
 		warn("its Node could not be checked", err)
 	} else {
@@ -61,13 +76,44 @@ func (s *Site) Observe(ctx context.Context, n Node) Observation {
 	return o
 }
 
-// restorePin leaves alone the pin of another machine that has taken the address.
-func (s *Site) restorePin(ctx context.Context, n Node) error {
-	pin, err := s.config.Boot.Pin(ctx, n.Cluster.ID, n.Address)
-	if errors.Is(err, inventory.ErrNotFound) || err == nil && pin.MAC == n.MAC {
-		return s.rememberPin(ctx, n)
+func (s *Site) statusOf(ctx context.Context, n Node) (persist.Status, error) {
+	h, err := s.dial(ctx, n.Cluster, n.Address, n.HostKey)
+	if err != nil {
+		return persist.Status{}, err
 	}
-	return err
+	defer h.Close()
+	if n.IsForeign() {
+		return persist.Status{}, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	return h.Status(ctx)
+}
+
+const supersededAdvice = "the machine has been provisioned again since this resource was created. " +
+	"If another resource has it now, remove this one; if the state is out of date, use terraform state rm and import the node"
+
+func superseded(n Node) Observation {
+	return Observation{Status: Superseded, Warnings: []string{n.Name + ": " + supersededAdvice}}
+}
+
+func (s *Site) hasNewerEntry(ctx context.Context, n Node) bool {
+	entry, err := s.config.Boot.Entry(ctx, n.MAC)
+	return err == nil && entry.Generation > n.Generation
+}
+
+func hasMoved(record *persist.Record, ip netip.Addr) bool {
+	return record != nil && record.Joined && record.IP.IsValid() && record.IP != ip
+}
+
+// strayed says where a machine last booted, if that was not at its address.
+func (s *Site) strayed(ctx context.Context, n Node) error {
+	progress, err := s.config.Boot.Progress(ctx, n.MAC)
+	ip, resolveErr := resolve(ctx, n.Address)
+	if err != nil || resolveErr != nil || !progress.Address.IsValid() || progress.Address == ip {
+		return nil //nolint:nilerr // there is nothing to go by
+	}
+	return fmt.Errorf("the machine last booted with the address %s, and its address is %s. Correct the DHCP server, or the node's address", progress.Address, ip)
 }
 
 // whyDown lists the causes of a node's silence that a boot would mend.
@@ -120,7 +166,7 @@ func machineDrift(n Node, status persist.Status) []string {
 	if spec.Diff(n.Cluster, recorded, n.Cluster, n.Node).Effect != spec.None {
 		drift = append(drift, "an earlier run left other settings on the machine")
 	}
-	if wanted := n.Cluster.AllExtensions(); !maps.Equal(status.Record.Extensions, wanted) || len(status.Extensions) != len(wanted) {
+	if wanted := n.Cluster.ExtensionsOf(n.Role); !maps.Equal(status.Record.Extensions, wanted) || len(status.Extensions) != len(wanted) {
 		drift = append(drift, "the machine has other extensions")
 	}
 	for _, path := range slices.Concat(status.ChangedFiles, status.ChangedGenerated) {

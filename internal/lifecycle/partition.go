@@ -2,12 +2,7 @@ package lifecycle
 
 import (
 	"context"
-	"maps"
-	"slices"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
-	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
-	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
@@ -18,8 +13,8 @@ func (j *job) claim(ctx context.Context) error {
 	if j.previous != nil {
 		consent = spec.Consent{}
 	}
-	j.record = persist.Record{ClusterID: j.Cluster.ID, Generation: j.Generation, Name: j.Name, Role: j.Role, MAC: j.MAC, Declared: j.Node.Node}
-	claimed, err := j.host.Persist.Claim(ctx, j.record, consent)
+	j.record = persist.Record{ClusterID: j.Cluster.ID, Generation: j.Generation, Name: j.Name, Role: j.Role, MAC: j.MAC, Declared: j.Node.Node, Cluster: j.Cluster}
+	claimed, err := j.host.Claim(ctx, j.record, consent)
 	if err != nil {
 		return err
 	}
@@ -37,7 +32,7 @@ func (j *job) claim(ctx context.Context) error {
 	}
 	if j.previous == nil {
 		j.HostKey, j.Disk = j.host.HostKey(), claimed.Disk
-		if j.pin != "" && j.pin != j.HostKey {
+		if j.pin != "" && j.pin != j.HostKey && !j.foreign {
 			j.warn("the machine has lost its persistent partition, so its new host key is pinned")
 		}
 	}
@@ -45,13 +40,13 @@ func (j *job) claim(ctx context.Context) error {
 		return err
 	}
 
-	if j.status, err = j.host.Persist.Status(ctx); err != nil {
+	if j.status, err = j.host.Status(ctx); err != nil {
 		return err
 	}
 	if old := j.status.Record; old != nil {
 		j.record.Joined, j.record.Generated = old.Joined, old.Generated
 		j.record.KubeadmDigest, j.record.EtcdDigest = old.KubeadmDigest, old.EtcdDigest
-		j.record.Extensions = old.Extensions
+		j.record.Extensions, j.record.IP = old.Extensions, old.IP
 		// A write-only value may differ in every run, so its version decides.
 		j.hasSecrets = j.previous != nil && j.previous.SecretsVersion == j.SecretsVersion && old.Declared.SecretsVersion == j.SecretsVersion
 	}
@@ -60,51 +55,4 @@ func (j *job) claim(ctx context.Context) error {
 	return j.saveRecord(ctx)
 }
 
-func (j *job) saveRecord(ctx context.Context) error { return j.host.Persist.WriteRecord(ctx, j.record) }
-
-// rememberPin shares a node's host key with the jobs of other nodes, which do
-// not see its state.
-func (s *Site) rememberPin(ctx context.Context, n Node) error {
-	return s.config.Boot.SetPin(ctx, inventory.Pin{ClusterID: n.Cluster.ID, Address: n.Address, MAC: n.MAC, HostKey: n.HostKey})
-}
-
-func (j *job) installExtensions(ctx context.Context) error {
-	wanted := j.Cluster.AllExtensions()
-	for name := range j.status.Extensions {
-		if wanted[name] == "" {
-			if err := j.host.Persist.DropExtension(ctx, name); err != nil {
-				return err
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		// An update needs no mirror for what the node has. A replacement checks it.
-		if j.previous != nil && j.status.Extensions[name] != "" && j.record.Extensions[name] == wanted[name] {
-			continue
-		}
-		if err := j.installExtension(ctx, name); err != nil {
-			return err
-		}
-	}
-	if maps.Equal(j.record.Extensions, wanted) {
-		return nil
-	}
-	j.record.Extensions = wanted
-	return j.saveRecord(ctx)
-}
-
-func (j *job) installExtension(ctx context.Context, name string) error {
-	extension := flatcar.ExtensionOf(j.Cluster, j.Node.Node, name)
-	download, err := j.site.config.Boot.Offer(ctx, bootserver.Asset{Extension: &extension}, j.ip.String())
-	if err != nil || j.status.Extensions[name] == download.SHA256 {
-		return err
-	}
-	return j.host.Persist.PutExtension(ctx, name, download.URL, download.SHA256)
-}
-
-func (j *job) pushFiles(ctx context.Context) error {
-	if err := j.host.Persist.PutFiles(ctx, j.AllFiles()); err != nil || j.hasSecrets {
-		return err
-	}
-	return j.host.Persist.PutSecrets(ctx, j.Secrets)
-}
+func (j *job) saveRecord(ctx context.Context) error { return j.host.WriteRecord(ctx, j.record) }

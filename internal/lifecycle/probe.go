@@ -11,15 +11,19 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/host"
 	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 )
 
-// The steps in this file change nothing.
+// The steps in this file change no machine.
+
+const importAdvice = "If Terraform's state was lost, take the new liveboot_cluster out of it with terraform state rm, " +
+	"and then use terraform import, with a controller's address for the cluster and each node's address for that node"
 
 func (j *job) checkSettings(ctx context.Context) error {
 	// After an edit of the authorized keys, the provider's key must still be
 	// among them, or the reboot would lock it out.
-	if err := j.site.config.SSH.Check(j.Cluster.SSHAuthorizedKeys); err != nil {
+	if err := j.site.world.checkKeys(j.Cluster.SSHAuthorizedKeys); err != nil {
 		return err
 	}
 	return j.recall(ctx)
@@ -34,16 +38,24 @@ func (j *job) recall(ctx context.Context) (err error) {
 		return err
 	}
 	if j.pin = j.HostKey; j.pin != "" {
-		return nil
+		// A saved plan is applied with no refresh, perhaps where the inventory is new.
+		return j.site.Remember(ctx, j.declaredBefore())
 	}
 	pin, err := j.site.config.Boot.Pin(ctx, j.Cluster.ID, j.Address)
 	if err == nil && pin.MAC == j.MAC {
-		j.pin = pin.HostKey
+		j.pin, j.foreign = pin.HostKey, pin.Foreign
 	}
 	if errors.Is(err, inventory.ErrNotFound) {
 		return nil
 	}
 	return err
+}
+
+func (j *job) declaredBefore() Node {
+	if j.previous != nil {
+		return *j.previous
+	}
+	return j.Node
 }
 
 func resolve(ctx context.Context, address string) (netip.Addr, error) {
@@ -67,27 +79,40 @@ func (j *job) checkBMC(ctx context.Context) error {
 	return err
 }
 
-// connect logs in and reads the machine's status, which stays empty if
-// liveboot did not boot it.
+// visit is a login, with what the machine said of itself. The status is empty
+// if liveboot did not boot it.
+type visit struct {
+	host     machine
+	identity host.Identity
+	status   persist.Status
+}
+
+func (s *Site) visit(ctx context.Context, c spec.Cluster, address, pin string) (v visit, err error) {
+	ctx, cancel := context.WithTimeout(ctx, loginTimeout+answerTimeout)
+	defer cancel()
+	if v.host, err = s.dial(ctx, c, address, pin); err != nil {
+		return visit{}, err
+	}
+	v.identity, err = v.host.Identify(ctx)
+	v.status.BootID = v.identity.BootID
+	if err == nil && v.identity.Liveboot {
+		v.status, err = v.host.Status(ctx)
+	}
+	if err != nil {
+		_ = v.host.Close()
+		return visit{}, err
+	}
+	return v, nil
+}
+
+// connect keeps what an earlier login learned, unless this one succeeds.
 func (j *job) connect(ctx context.Context, address, pin string) (host.Identity, error) {
 	j.hangUp()
-	return briefly(ctx, func(ctx context.Context) (host.Identity, error) {
-		h, err := j.site.dial(ctx, j.Cluster, address, pin)
-		if err != nil {
-			return host.Identity{}, err
-		}
-		id, err := h.Identify(ctx)
-		status := persist.Status{BootID: id.BootID}
-		if err == nil && id.Liveboot {
-			status, err = h.Persist.Status(ctx)
-		}
-		if err != nil {
-			_ = h.Close()
-			return host.Identity{}, err
-		}
-		j.host, j.identity, j.status = h, id, status
-		return id, nil
-	})
+	v, err := j.site.visit(ctx, j.Cluster, address, pin)
+	if err == nil {
+		j.visit = v
+	}
+	return v.identity, err
 }
 
 // probe looks at what runs at the address, before the power is touched. It
@@ -98,25 +123,43 @@ func (j *job) probe(ctx context.Context) error {
 	j.answers = err == nil || errors.Is(err, sshconn.ErrAuthentication)
 	if err != nil {
 		j.log.DebugContext(ctx, "no login at the address", "error", err)
-		return ctx.Err()
+		return errors.Join(ctx.Err(), j.requireConsentToConvert())
 	}
 	if err := j.requireOwnMachine(id); err != nil {
 		return err
 	}
+	if !id.Liveboot {
+		return j.probeForeign(ctx)
+	}
+	j.foreign = false
 	record := j.status.Record
 	if record == nil || !record.Joined || record.ClusterID == j.Consent.AbandonCluster {
 		return nil
 	}
 	if record.ClusterID != j.Cluster.ID {
 		return fmt.Errorf("the machine is running as node %s of another cluster, and was not touched. "+
-			"If Terraform's state was lost, restore it. If that cluster no longer needs the machine, set abandon_cluster = %q to erase it",
-			record.Name, record.ClusterID)
+			"%s. If that cluster no longer needs the machine, set abandon_cluster = %q to erase it",
+			record.Name, importAdvice, record.ClusterID)
 	}
 	if record.Name != j.Name || record.Role != j.Role {
 		return fmt.Errorf("the machine is running as %s %s of this cluster, and was not touched. Destroy that node first, or check this one's mac and address",
 			record.Role, record.Name)
 	}
 	return nil
+}
+
+// checkEntry is for a machine that does not answer. Its boot entry may be all
+// that brings it back to another cluster.
+func (j *job) checkEntry(ctx context.Context) error {
+	entry, err := j.site.config.Boot.Entry(ctx, j.MAC)
+	if err != nil || entry.ClusterID == j.Cluster.ID || entry.ClusterID == j.Consent.AbandonCluster {
+		return ctx.Err()
+	}
+	if _, err := j.site.config.Boot.Pin(ctx, entry.ClusterID, j.Address); err != nil {
+		return ctx.Err()
+	}
+	return fmt.Errorf("the boot server knows the machine as node %s of another cluster, so it was not touched. "+
+		"%s. If that cluster no longer needs the machine, set abandon_cluster = %q to erase it", entry.Name, importAdvice, entry.ClusterID)
 }
 
 // requireOwnMachine makes sure that the address, the MAC and the BMC all lead

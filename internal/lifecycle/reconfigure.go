@@ -18,6 +18,7 @@ func (j *job) isStale() bool {
 // noteGenerated takes kubeadm's files, as they are now, to be current.
 func (j *job) noteGenerated(ctx context.Context) (err error) {
 	j.record.KubeadmDigest, j.record.EtcdDigest = kubeadm.Digest(j.kubeadmNode()), kubeadm.EtcdDigest(j.kubeadmNode())
+	j.record.IP = j.ip
 	j.record.Generated, err = j.host.Checksums(ctx, host.GeneratedFiles(j.Role))
 	j.status.ChangedGenerated = nil
 	return err

@@ -11,6 +11,9 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 )
 
+var errLastReplaced = errors.New("no other controller could carry the cluster while this one is erased and made anew. " +
+	"Apply again once another has joined, or set this one's mac and address back")
+
 // Retire takes a node out of its cluster, erases its partition and switches it
 // off. A dead machine is removed through the survivors.
 func (s *Site) Retire(ctx context.Context, r Request) (Outcome, error) {
@@ -28,7 +31,7 @@ func retireSteps() []step {
 		{name: "erase the persistent partition", run: (*job).erase, when: (*job).isKnown},
 		{name: "drop the boot entry", run: (*job).withdraw},
 		{name: "power off", run: (*job).powerOff, when: (*job).isKnown},
-		{name: "forget the host key", run: func(j *job, ctx context.Context) error { return j.site.forgetPin(ctx, j.Node) }},
+		{name: "forget the host key", run: func(j *job, ctx context.Context) error { return j.site.Forget(ctx, j.Node) }},
 	}
 }
 
@@ -39,10 +42,9 @@ func (j *job) isKnownController() bool { return j.isKnown() && j.isController() 
 func (j *job) leavesSurvivors() bool   { return j.isKnown() && !j.lastController }
 
 func (j *job) connectToRetire(ctx context.Context) error {
-	entry, err := j.site.config.Boot.Entry(ctx, j.MAC)
-	superseded := err == nil && entry.Generation > j.Generation
+	superseded := j.site.hasNewerEntry(ctx, j.Node)
 	if j.isKnown() && !superseded {
-		if _, err = j.connect(ctx, j.Address, j.pin); err != nil {
+		if _, err := j.connect(ctx, j.Address, j.pin); err != nil {
 			j.warn("it does not answer, so its disk was NOT erased and still holds the cluster's keys: %v", err)
 		}
 		superseded = j.status.Record != nil && j.status.Record.Generation > j.Generation
@@ -68,6 +70,9 @@ func (j *job) awaitDeparture(ctx context.Context) error {
 		}
 		err = members.CanRemove(self.ID)
 		if j.lastController = errors.Is(err, etcd.ErrLastMember); j.lastController {
+			if j.Replaced {
+				return 0, errLastReplaced
+			}
 			return disrupting, j.requireNoOtherNode(ctx)
 		}
 		if err != nil {
@@ -87,6 +92,9 @@ func (j *job) judgeDepartureWithoutQuorum(ctx context.Context) (activity, error)
 	if j.host == nil || j.status.Record == nil || !j.status.Record.Joined {
 		return repairing, nil
 	}
+	if j.Replaced {
+		return 0, errLastReplaced
+	}
 	for _, address := range j.Cluster.ControllerAddresses {
 		_, err := j.site.config.Boot.Pin(ctx, j.Cluster.ID, address)
 		if address != j.Address && !errors.Is(err, inventory.ErrNotFound) {
@@ -105,7 +113,8 @@ func (j *job) requireNoOtherNode(ctx context.Context) error {
 	}
 	var others []string
 	for _, n := range nodes {
-		if n.Name != j.Name {
+		// Any other controller has left etcd, and so is on its way out.
+		if n.Name != j.Name && !n.ControlPlane {
 			others = append(others, n.Name)
 		}
 	}
@@ -120,7 +129,7 @@ func (j *job) departEtcd(ctx context.Context) error {
 }
 
 func (j *job) deleteNode(ctx context.Context) error {
-	err := j.withAPI(ctx, func(api *kube.Client) error {
+	err := j.withAPI(ctx, func(api kubernetes) error {
 		node, err := api.Node(ctx, j.Name)
 		if err == nil && j.requireOwnName(ctx, node) == nil {
 			return api.DeleteNode(ctx, j.Name)
@@ -140,7 +149,7 @@ func (j *job) erase(ctx context.Context) error {
 	if j.host == nil {
 		return nil
 	}
-	return j.host.Persist.Erase(ctx, j.Cluster.ID)
+	return j.host.Erase(ctx, j.Cluster.ID)
 }
 
 func (j *job) withdraw(ctx context.Context) error {
@@ -162,16 +171,4 @@ func (j *job) powerOff(ctx context.Context) error {
 		j.warn("it could not be switched off: %v", err)
 	}
 	return ctx.Err()
-}
-
-// forgetPin leaves alone the pin of another machine that has taken the address.
-func (s *Site) forgetPin(ctx context.Context, n Node) error {
-	pin, err := s.config.Boot.Pin(ctx, n.Cluster.ID, n.Address)
-	if err == nil && pin.MAC == n.MAC {
-		return s.config.Boot.DropPin(ctx, n.Cluster.ID, n.Address)
-	}
-	if errors.Is(err, inventory.ErrNotFound) {
-		return nil
-	}
-	return err
 }

@@ -35,7 +35,7 @@ func (j *job) awaitNode(ctx context.Context) error {
 	return j.watchNode(ctx, "journalctl -u kubelet", func(n kube.Node, err error) error {
 		if errors.Is(err, kube.ErrNotFound) && !nudged {
 			nudged = true
-			return errors.Join(err, j.host.RestartKubelet(ctx))
+			return errors.Join(err, j.host.Systemctl(ctx, "restart", "kubelet.service"))
 		}
 		if err == nil && n.BootID != j.status.BootID {
 			return errors.New("the kubelet has not reported since the boot")
@@ -45,7 +45,7 @@ func (j *job) awaitNode(ctx context.Context) error {
 }
 
 func (j *job) declareNode(ctx context.Context) error {
-	return j.withAPI(ctx, func(api *kube.Client) error {
+	return j.withAPI(ctx, func(api kubernetes) error {
 		if err := api.Declare(ctx, j.Member); err != nil {
 			return err
 		}

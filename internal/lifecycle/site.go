@@ -4,13 +4,11 @@ package lifecycle
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"sync"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
 	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
-	"github.com/liveboot/terraform-provider-liveboot/internal/host"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
@@ -28,6 +26,7 @@ type Config struct {
 // run at the same time out of each other's way.
 type Site struct {
 	config Config
+	world  world
 
 	mu       sync.Mutex
 	clusters map[string]*clusterState
@@ -42,7 +41,7 @@ type clusterState struct {
 
 // NewSite does no I/O.
 func NewSite(c Config) *Site {
-	return &Site{config: c, clusters: map[string]*clusterState{}}
+	return &Site{config: c, world: network{c}, clusters: map[string]*clusterState{}}
 }
 
 func (s *Site) state(c spec.Cluster) *clusterState {
@@ -55,10 +54,12 @@ func (s *Site) state(c spec.Cluster) *clusterState {
 }
 
 // dial logs in to a machine of the cluster. An empty pin takes any host key.
-func (s *Site) dial(ctx context.Context, c spec.Cluster, address, pin string) (*host.Host, error) {
+func (s *Site) dial(ctx context.Context, c spec.Cluster, address, pin string) (machine, error) {
 	// This puts the authorized keys first. If there are none, the login says so.
-	s.state(c).preferKeys.Do(func() { _ = s.config.SSH.Check(c.SSHAuthorizedKeys) })
-	return host.Connect(ctx, s.config.SSH, address, pin)
+	s.state(c).preferKeys.Do(func() { _ = s.world.checkKeys(c.SSHAuthorizedKeys) })
+	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
+	defer cancel()
+	return s.world.dial(ctx, address, pin)
 }
 
 // CreateCluster permits one controller to run kubeadm init. Nothing else does.
@@ -82,13 +83,9 @@ func (s *Site) Credentials(ctx context.Context, c spec.Cluster) (kube.Credential
 }
 
 // bmcOf returns a node's BMC, or nil if it has none.
-func (s *Site) bmcOf(n spec.Node) (*bmc.Controller, error) {
+func (s *Site) bmcOf(n spec.Node) (power, error) {
 	if n.BMC == nil {
 		return nil, nil //nolint:nilnil // a machine need not have a BMC
 	}
-	credentials, ok := s.config.BMCCredentials[n.BMC.Credentials]
-	if !ok {
-		return nil, fmt.Errorf("the provider has no BMC login named %q; add it to bmc_credentials", n.BMC.Credentials)
-	}
-	return bmc.New(*n.BMC, credentials, s.config.Log)
+	return s.world.bmcAt(*n.BMC)
 }

@@ -20,6 +20,15 @@ func (s *Site) Update(ctx context.Context, old Node, r Request) (Outcome, error)
 	return j.run(ctx, updateSteps())
 }
 
+// Reprovision gives a node a fresh OS, as a replacement does, but with the same
+// generation and with no consent to erase anything.
+func (s *Site) Reprovision(ctx context.Context, r Request) (Outcome, error) {
+	r.Consent = spec.Consent{}
+	j := s.newJob(r)
+	j.previous, j.forced = &r.Node, true
+	return j.run(ctx, updateSteps())
+}
+
 func updateSteps() []step {
 	return slices.Concat([]step{
 		{name: "check the settings", run: (*job).checkSettings},
@@ -27,13 +36,13 @@ func updateSteps() []step {
 		{name: "log in to the BMC", run: (*job).checkBMCOfNode, when: func(j *job) bool { return j.needsBoot || j.isInstaller() }},
 		{name: "wait for a turn", run: (*job).awaitDisruption, when: (*job).isDisruptive},
 	}, convergeSteps(), []step{
-		{name: "forget the old address", run: (*job).dropOldPin, when: (*job).hasMoved},
+		{name: "forget the old address", run: (*job).dropOldPin, when: (*job).hasNewAddress},
 	})
 }
 
 // reconnect finds the node by its pinned key, and decides whether it must boot.
 func (j *job) reconnect(ctx context.Context) (err error) {
-	j.needsBoot = spec.Diff(j.previous.Cluster, j.previous.Node, j.Cluster, j.Node.Node).Boots()
+	j.needsBoot = j.forced || spec.Diff(j.previous.Cluster, j.previous.Node, j.Cluster, j.Node.Node).Boots()
 	err = patiently(ctx, func() bool { return false }, func() error {
 		// An earlier run may have moved the node already.
 		for _, address := range slices.Compact([]string{j.previous.Address, j.Address}) {
@@ -43,6 +52,9 @@ func (j *job) reconnect(ctx context.Context) (err error) {
 		}
 		if errors.As(err, new(*sshconn.HostKeyError)) {
 			return finalError{unexpectedKey(err)}
+		}
+		if err := j.site.strayed(ctx, j.Node); err != nil && !j.needsBoot {
+			return finalError{err}
 		}
 		if j.needsBoot || j.wasLeftDown(ctx) {
 			j.needsBoot, j.answers = true, errors.Is(err, sshconn.ErrAuthentication)
@@ -55,9 +67,12 @@ func (j *job) reconnect(ctx context.Context) (err error) {
 	}
 	j.answers = true
 	if record := j.status.Record; record != nil && record.Generation > j.Generation {
-		return errors.New("the machine has been provisioned again since this resource was created. Remove the duplicate from the configuration")
+		return errors.New(supersededAdvice)
 	}
-	j.needsBoot = j.status.Config.BootDigest != j.bootDigest() || !slices.Contains(j.identity.Addresses, j.ip)
+	if j.isController() && hasMoved(j.status.Record, j.ip) {
+		return fmt.Errorf("the controller joined etcd with the address %s, and now has %s. Give it the old one back, or taint it to have it join afresh", j.status.Record.IP, j.ip)
+	}
+	j.needsBoot = j.forced || j.status.Config.BootDigest != j.bootDigest() || !slices.Contains(j.identity.Addresses, j.ip)
 	return nil
 }
 
@@ -83,8 +98,8 @@ func (j *job) isDisruptive() bool {
 	return record == nil || record.KubeadmDigest != kubeadm.Digest(j.kubeadmNode()) || len(j.status.ChangedGenerated) > 0
 }
 
-func (j *job) hasMoved() bool { return j.previous.Address != j.Address }
+func (j *job) hasNewAddress() bool { return j.previous.Address != j.Address }
 
 func (j *job) dropOldPin(ctx context.Context) error {
-	return j.site.forgetPin(ctx, *j.previous)
+	return j.site.Forget(ctx, *j.previous)
 }

@@ -11,6 +11,10 @@ const (
 	pollInterval = 500 * time.Millisecond
 	// probeTimeout bounds one look at a machine that may be dead.
 	probeTimeout = 8 * time.Second
+	// loginTimeout is all that a machine that is dead or hung costs. One that has
+	// let us in may just be busy, and gets answerTimeout to describe itself.
+	loginTimeout  = 15 * time.Second
+	answerTimeout = time.Minute
 	// grace is how long a job waits for something that no other job is working
 	// on. It gives Terraform time to start the job that will.
 	grace = 45 * time.Second

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
@@ -153,7 +154,7 @@ func TestStatusReadsARecordOfFormat1(t *testing.T) {
 		KubeadmDigest: "k1", EtcdDigest: "e1",
 		Generated: map[string]string{kubeconfig: fmt.Sprintf("%x", sha256.Sum256([]byte("a")))},
 	}
-	if diff := cmp.Diff(want, status.Record); diff != "" {
+	if diff := cmp.Diff(want, status.Record, cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{})); diff != "" {
 		t.Error(diff)
 	}
 	if status.BootID == "" || status.Uptime <= 0 || status.Config.BootDigest != "b1" || len(status.ChangedGenerated) != 0 ||

@@ -3,6 +3,7 @@ package persist
 import (
 	"encoding/json"
 	"fmt"
+	"net/netip"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
@@ -18,10 +19,14 @@ type Record struct {
 	Role       spec.Role `json:"role"`
 	MAC        spec.MAC  `json:"mac"`
 	// Joined puts the partition beyond the reach of allow_wipe.
-	Joined        bool      `json:"joined"`
-	Declared      spec.Node `json:"declared"`
-	KubeadmDigest string    `json:"kubeadm_digest,omitempty"`
-	EtcdDigest    string    `json:"etcd_digest,omitempty"`
+	Joined   bool      `json:"joined"`
+	Declared spec.Node `json:"declared"`
+	// Cluster is as it was last applied to this node. An import reads it.
+	Cluster spec.Cluster `json:"cluster,omitzero"`
+	// IP is the address that kubeadm's files were written for.
+	IP            netip.Addr `json:"ip,omitzero"`
+	KubeadmDigest string     `json:"kubeadm_digest,omitempty"`
+	EtcdDigest    string     `json:"etcd_digest,omitempty"`
 	// Extensions maps the name of each stored extension to its version.
 	Extensions map[string]string `json:"extensions,omitempty"`
 	// Generated maps the path of each file that kubeadm wrote to its SHA-256.

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 // claims finds two nodes that want one machine, name, address or BMC. Terraform
@@ -14,6 +16,8 @@ import (
 type claims struct {
 	mu      sync.Mutex
 	holders map[claim]holder
+	// departing describes the node that is to be erased from each machine.
+	departing map[spec.MAC]string
 	// pendingClusters counts the clusters whose spec is unknown in this plan.
 	pendingClusters int
 }
@@ -53,6 +57,9 @@ func (c *claims) add(d *decoder, owner string, n lifecycle.Node) {
 
 	if d.has("mac") {
 		take(path.Root("mac"), string(n.MAC), "")
+		if leaver, ok := c.departing[n.MAC]; ok {
+			refuseHandover(d.diags, n.MAC, leaver, self.description)
+		}
 	}
 	if d.has("mac", "network") {
 		for _, mac := range n.OtherMACs() {
@@ -73,6 +80,36 @@ func (c *claims) add(d *decoder, owner string, n lifecycle.Node) {
 	case d.has("name") && c.pendingClusters == 1:
 		take(path.Root("name"), n.Name, "")
 	}
+}
+
+// depart reports a node that the same plan keeps or creates on this one's machine.
+func (c *claims) depart(diags *diag.Diagnostics, n lifecycle.Node) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.departing == nil {
+		c.departing = map[spec.MAC]string{}
+	}
+	c.departing[n.MAC] = string(n.Role) + " " + n.Name
+	if other, taken := c.holders[macClaim(n.MAC)]; taken {
+		refuseHandover(diags, n.MAC, c.departing[n.MAC], other.description)
+	}
+}
+
+// created releases a machine. Under create_before_destroy the old resource's
+// removal is planned once more, after this, and its generation then keeps it away.
+func (c *claims) created(mac spec.MAC) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.holders, macClaim(mac))
+}
+
+func macClaim(mac spec.MAC) claim { return claim{attribute: "mac", value: string(mac)} }
+
+// Terraform would run the removal and the creation in any order.
+func refuseHandover(diags *diag.Diagnostics, mac spec.MAC, leaver, keeper string) {
+	diags.AddError("One plan would both erase and use the machine "+string(mac), fmt.Sprintf(
+		"It destroys %s, and has %s on the same machine. If the resource was only renamed, add a moved block. "+
+			"If it is in state twice, take one out with terraform state rm. Otherwise destroy the old node in an apply of its own.", leaver, keeper))
 }
 
 func describe(d *decoder, n lifecycle.Node) string {

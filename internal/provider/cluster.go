@@ -16,6 +16,8 @@ import (
 
 var (
 	_ resource.ResourceWithConfigure      = (*clusterResource)(nil)
+	_ resource.ResourceWithImportState    = (*clusterResource)(nil)
+	_ resource.ResourceWithIdentity       = (*clusterResource)(nil)
 	_ resource.ResourceWithModifyPlan     = (*clusterResource)(nil)
 	_ resource.ResourceWithValidateConfig = (*clusterResource)(nil)
 )
@@ -24,6 +26,7 @@ type clusterResource struct{ session *session }
 
 func (r *clusterResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + "_cluster"
+	resp.ResourceBehavior.MutableIdentity = true
 }
 
 func (r *clusterResource) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
@@ -44,7 +47,7 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 		r.session.claims.addPendingCluster()
 		return
 	}
-	m := planClusterUpdate(ctx, req.State, req.Plan, &resp.Diagnostics)
+	m, change := planClusterUpdate(ctx, req.State, req.Plan, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() {
 		return
 	}
@@ -52,17 +55,19 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 		r.session.claims.addPendingCluster()
 	}
 	resp.Diagnostics.Append(resp.Plan.Set(ctx, m)...)
+	keepImportedSpelling(ctx, req, resp, change.Touches)
 }
 
-func planClusterUpdate(ctx context.Context, state tfsdk.State, plan tfsdk.Plan, diags *diag.Diagnostics) clusterModel {
+func planClusterUpdate(ctx context.Context, state tfsdk.State, plan tfsdk.Plan, diags *diag.Diagnostics) (clusterModel, spec.Change) {
 	prior, old, ok := storedCluster(ctx, state, diags)
 	m, loaded := load[clusterModel](ctx, plan, diags)
 	if !ok || !loaded {
-		return m
+		return m, spec.Change{}
 	}
 	d, c := newDecoder(diags), old
 	d.cluster(ctx, m, &c)
-	for _, reason := range spec.DiffCluster(old, c).Reasons {
+	change := spec.DiffCluster(old, c)
+	for _, reason := range change.Reasons {
 		if reason.Effect == spec.Refused {
 			diags.AddAttributeError(path.Root(reason.Attribute), "Cannot change "+reason.Attribute+" of cluster "+old.Name, reason.Text)
 		}
@@ -77,11 +82,17 @@ func planClusterUpdate(ctx context.Context, state tfsdk.State, plan tfsdk.Plan, 
 	default:
 		m.Spec = types.StringValue(c.Encode())
 	}
-	return m
+	return m, change
 }
 
 func storedCluster(ctx context.Context, state tfsdk.State, diags *diag.Diagnostics) (m clusterModel, c spec.Cluster, ok bool) {
 	m, ok = load[clusterModel](ctx, state, diags)
+	if ok && m.Spec.IsNull() {
+		// The import of a foreign cluster could not learn all that a spec needs.
+		c.ID = m.ID.ValueString()
+		newDecoder(diags).cluster(ctx, m, &c)
+		return m, c, !diags.HasError()
+	}
 	ok = ok && required(newDecoder(diags), path.Root("spec"), m.Spec, spec.DecodeCluster, &c)
 	return m, c, ok
 }
@@ -102,6 +113,7 @@ func (r *clusterResource) Create(ctx context.Context, req resource.CreateRequest
 	}
 	m.ID, m.Spec = types.StringValue(c.ID), types.StringValue(c.Encode())
 	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
+	m.identify(ctx, resp.Identity, &resp.Diagnostics)
 }
 
 func newClusterID() string {
@@ -111,13 +123,18 @@ func newClusterID() string {
 }
 
 // Read has nothing to look at: the nodes observe what there is.
-func (r *clusterResource) Read(context.Context, resource.ReadRequest, *resource.ReadResponse) {}
+func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	if m, ok := load[clusterModel](ctx, req.State, &resp.Diagnostics); ok {
+		m.identify(ctx, resp.Identity, &resp.Diagnostics)
+	}
+}
 
 // Update only records the change. The nodes carry it out.
 func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	m := planClusterUpdate(ctx, req.State, req.Plan, &resp.Diagnostics)
+	m, _ := planClusterUpdate(ctx, req.State, req.Plan, &resp.Diagnostics)
 	if !resp.Diagnostics.HasError() {
 		resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
+		m.identify(ctx, resp.Identity, &resp.Diagnostics)
 	}
 }
 

@@ -13,6 +13,7 @@ type clusterModel struct {
 	Name                types.String `tfsdk:"name"`
 	Endpoint            types.String `tfsdk:"endpoint"`
 	ControllerAddresses types.List   `tfsdk:"controller_addresses"`
+	VirtualIP           types.String `tfsdk:"virtual_ip"`
 	KubernetesVersion   types.String `tfsdk:"kubernetes_version"`
 	OSVersion           types.String `tfsdk:"os_version"`
 	OSChannel           types.String `tfsdk:"os_channel"`
@@ -45,6 +46,7 @@ func (d *decoder) cluster(ctx context.Context, m clusterModel, c *spec.Cluster) 
 	if p := path.Root("controller_addresses"); d.present(p, m.ControllerAddresses) {
 		sequence(d, p, m.ControllerAddresses, spec.ParseAddress, spec.ParseControllerAddresses, &c.ControllerAddresses)
 	}
+	optional(d, path.Root("virtual_ip"), m.VirtualIP, spec.ParseIP, &c.VirtualIP)
 	required(d, path.Root("kubernetes_version"), m.KubernetesVersion, spec.ParseKubernetesVersion, &c.KubernetesVersion)
 	required(d, path.Root("os_version"), m.OSVersion, spec.ParseOSVersion, &c.OSVersion)
 	required(d, path.Root("os_channel"), orDefault(m.OSChannel, spec.DefaultOSChannel), spec.ParseOSChannel, &c.OSChannel)
@@ -73,6 +75,9 @@ func (d *decoder) cluster(ctx context.Context, m clusterModel, c *spec.Cluster) 
 	}
 	if d.has("endpoint") {
 		d.check(path.Root("endpoint"), c.CheckOutsideCIDRs(c.Endpoint.Host))
+	}
+	if d.has("virtual_ip", "endpoint", "controller_addresses") {
+		d.check(path.Root("virtual_ip"), c.CheckVirtualIP())
 	}
 	d.check(path.Root("service_cidr"), spec.CheckCIDRs(c.PodCIDR, c.ServiceCIDR))
 }

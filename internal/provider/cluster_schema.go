@@ -55,6 +55,11 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 				Required: true, ElementType: types.StringType,
 				MarkdownDescription: fmt.Sprintf("The `address` of each `liveboot_controller`, from 1 to %d, in any order. The provider reaches the cluster through them.", spec.MaxControllers) + rebootsNobody,
 			},
+			"virtual_ip": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "An unused address in the controllers' subnet, for `endpoint` to be or to name. keepalived keeps it on a controller whose API server is ready, so no load balancer is needed. " +
+					"Its version is " + spec.DefaultKeepalivedVersion + " unless `extensions` has one. Default: none." + rebootsNobody,
+			},
 			"kubernetes_version": schema.StringAttribute{
 				Required:            true,
 				MarkdownDescription: fmt.Sprintf("A Kubernetes release from 1.%d.0 on, such as `1.34.3`, with or without `v`. It cannot be changed: upgrades are not supported yet.", spec.MinKubernetesMinor),

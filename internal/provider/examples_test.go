@@ -12,7 +12,7 @@ func TestExamplesAreValid(t *testing.T) {
 	w := newWorkspace(t, "terraform")
 	w.write("versions.tf", "")
 	w.write("id_ed25519.pub", publicKey)
-	for _, pattern := range []string{"provider/*.tf", "resources/*/*.tf", "data-sources/*/*.tf", "ephemeral-resources/*/*.tf"} {
+	for _, pattern := range []string{"provider/*.tf", "resources/*/*.tf", "data-sources/*/*.tf", "ephemeral-resources/*/*.tf", "actions/*/*.tf"} {
 		names, err := filepath.Glob(filepath.Join("..", "..", "examples", pattern))
 		if err != nil || len(names) == 0 {
 			t.Fatalf("no example matches %s (%v)", pattern, err)

@@ -33,6 +33,8 @@ type mark struct {
 	Intent intent `json:"intent"`
 	// MAC is that of the node to be created, or empty while it is unknown.
 	MAC spec.MAC `json:"mac,omitempty"`
+	// Address is likewise.
+	Address string `json:"address,omitempty"`
 	// Owner passes a resource's claims from the first ModifyPlan of a
 	// replacement to the second.
 	Owner string `json:"owner,omitempty"`
@@ -65,16 +67,21 @@ func (m mark) write(ctx context.Context, private privateData, diags *diag.Diagno
 
 // leaves reports whether the machine leaves the cluster for good. In doubt it
 // stays, since a partition that was kept can still be erased.
-func (m mark) leaves(own spec.MAC) (bool, error) {
+func (m mark) leaves(own spec.Node) (bool, error) {
 	switch m.Intent {
 	case intentRemove:
 		return true, nil
 	case intentCreate:
-		return m.MAC != "" && m.MAC != own, nil
+		return m.MAC != "" && m.MAC != own.MAC || m.Address != "" && movesController(own, m.Address), nil
 	default:
 		return false, errors.New("the plan does not say whether the node is being removed or replaced, so the machine was left alone; " +
 			"plan again with this release of the provider and Terraform 1.3 or later, or forget the node with terraform state rm")
 	}
+}
+
+// movesController is true where the etcd member must leave, and join afresh.
+func movesController(n spec.Node, address string) bool {
+	return n.Role == spec.Controller && n.Address != address
 }
 
 // doubts returns a warning if the machine stays only for want of knowledge.

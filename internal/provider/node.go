@@ -21,6 +21,8 @@ const (
 
 var (
 	_ resource.ResourceWithConfigure      = (*nodeResource)(nil)
+	_ resource.ResourceWithImportState    = (*nodeResource)(nil)
+	_ resource.ResourceWithIdentity       = (*nodeResource)(nil)
 	_ resource.ResourceWithModifyPlan     = (*nodeResource)(nil)
 	_ resource.ResourceWithValidateConfig = (*nodeResource)(nil)
 )
@@ -33,6 +35,7 @@ type nodeResource struct {
 
 func (r *nodeResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + "_" + string(r.role)
+	resp.ResourceBehavior.MutableIdentity = true
 }
 
 func (r *nodeResource) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
@@ -69,6 +72,7 @@ func (r *nodeResource) Create(ctx context.Context, req resource.CreateRequest, r
 		return
 	}
 
+	r.session.claims.created(n.MAC)
 	outcome, err := r.session.site.Provision(ctx, lifecycle.Request{Node: n, Secrets: secrets, Timeout: timeout})
 	report(&resp.Diagnostics, "create", n, outcome.Warnings, err)
 	if err != nil {
@@ -79,17 +83,19 @@ func (r *nodeResource) Create(ctx context.Context, req resource.CreateRequest, r
 		m.setStatus(lifecycle.Drifted, "provisioning did not finish")
 	}
 	m.setFacts(outcome.Facts)
+	m.identify(ctx, resp.Identity, &resp.Diagnostics)
 	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
 }
 
 // Read never fails, since that would stop even the plan that replaces a dead
 // machine, and never removes: unreachable is not gone.
 func (r *nodeResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	var problems diag.Diagnostics
+	m, n := r.decode(ctx, newDecoder(&problems), req.State)
+	m.identify(ctx, resp.Identity, &resp.Diagnostics)
 	if r.session.site == nil {
 		return
 	}
-	var problems diag.Diagnostics
-	m, n := r.decode(ctx, newDecoder(&problems), req.State)
 	if problems.HasError() {
 		for _, problem := range problems {
 			resp.Diagnostics.AddWarning(fmt.Sprintf("Cannot refresh %s %s", r.role, m.Name.ValueString()), problem.Summary()+" in state: "+problem.Detail())
@@ -107,11 +113,16 @@ func (r *nodeResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	d := newDecoder(&resp.Diagnostics)
 	prior, old := r.decode(ctx, d, req.State)
+	prior.identify(ctx, resp.Identity, &resp.Diagnostics)
 	m, n := r.decode(ctx, d, req.Plan)
 	secrets := secretsOf(ctx, d, req.Config)
 	timeout, diags := m.Timeouts.Update(ctx, updateTimeout)
 	resp.Diagnostics.Append(diags...)
 	if resp.Diagnostics.HasError() {
+		return
+	}
+	if old.IsForeign() {
+		resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
 		return
 	}
 	change := spec.Diff(old.Cluster, old.Node, n.Cluster, n.Node)
@@ -127,6 +138,7 @@ func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, r
 			return
 		}
 	}
+	m.identify(ctx, resp.Identity, &resp.Diagnostics)
 	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
 }
 
@@ -138,13 +150,23 @@ func (r *nodeResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 		return
 	}
 	planned := readMark(ctx, req.Private)
-	leaves, err := planned.leaves(n.MAC)
+	leaves, err := planned.leaves(n.Node)
 	report(&resp.Diagnostics, "destroy", n, planned.doubts(n.MAC), err)
-	if !leaves || !r.session.ready(&resp.Diagnostics) {
+	if err != nil || !r.session.ready(&resp.Diagnostics) {
 		return
 	}
 
-	outcome, err := r.session.site.Retire(ctx, lifecycle.Request{Node: n, Timeout: timeout})
+	var outcome lifecycle.Outcome
+	switch {
+	case !leaves:
+		// The creation that follows has no state, and neither do those beside it.
+		err = r.session.site.Remember(ctx, n)
+	case n.IsForeign():
+		outcome.Warnings = []string{"liveboot did not build this machine, so it was only forgotten. It is still a node of its cluster."}
+		err = r.session.site.Forget(ctx, n)
+	default:
+		outcome, err = r.session.site.Retire(ctx, lifecycle.Request{Node: n, Timeout: timeout, Replaced: planned.Intent == intentCreate})
+	}
 	report(&resp.Diagnostics, "destroy", n, outcome.Warnings, err)
 }
 

@@ -22,10 +22,20 @@ func (r *nodeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	switch {
 	case req.Plan.Raw.IsNull():
 		mark{Intent: intentRemove}.write(ctx, resp.Private, &resp.Diagnostics)
+		// State that cannot be read must not stop a destroy here.
+		prior, old := r.decode(ctx, newDecoder(new(diag.Diagnostics)), req.State)
+		r.planDeparture(&resp.Diagnostics, prior, old)
 	case req.State.Raw.IsNull():
 		r.planCreate(ctx, req, resp)
 	default:
 		r.planUpdate(ctx, req, resp)
+	}
+}
+
+// planDeparture notes that a machine is to be erased, unless Delete will spare it.
+func (r *nodeResource) planDeparture(diags *diag.Diagnostics, prior nodeModel, old lifecycle.Node) {
+	if !old.IsForeign() && prior.Status.ValueString() != string(lifecycle.Superseded) {
+		r.session.claims.depart(diags, old)
 	}
 }
 
@@ -40,7 +50,7 @@ func (r *nodeResource) planCreate(ctx context.Context, req resource.ModifyPlanRe
 		owner = rand.Text()
 		r.warnIfStranded(d, n)
 	}
-	mark{Intent: intentCreate, MAC: n.MAC}.write(ctx, resp.Private, d.diags)
+	mark{Intent: intentCreate, MAC: n.MAC, Address: n.Address}.write(ctx, resp.Private, d.diags)
 	r.checkAgainstSite(d, owner, n)
 
 	if d.has("mac") {
@@ -66,7 +76,19 @@ func (r *nodeResource) planUpdate(ctx context.Context, req resource.ModifyPlanRe
 	d.node(ctx, m, &n)
 	r.checkAgainstSite(d, owner, n)
 
+	if old.IsForeign() {
+		planForeign(ctx, d, prior, m, resp)
+		return
+	}
+	if n.MAC == old.MAC && movesController(old.Node, n.Address) {
+		resp.RequiresReplace.Append(path.Root("address"))
+		d.diags.AddAttributeWarning(path.Root("address"), "A new address replaces controller "+old.Name,
+			"It leaves etcd, if the others can spare it, and its persistent partition is erased. Then it joins afresh at "+n.Address+".")
+		r.warnIfStranded(d, n)
+		return
+	}
 	if n.MAC != old.MAC {
+		r.planDeparture(d.diags, prior, old)
 		resp.RequiresReplace.Append(path.Root("mac"))
 		d.diags.AddAttributeWarning(path.Root("mac"), fmt.Sprintf("A new MAC moves %s %s to another machine", old.Role, old.Name),
 			fmt.Sprintf("The machine with %s leaves the cluster: its persistent partition is erased and it is turned off. Then the one with %s joins.", old.MAC, n.MAC))
@@ -90,6 +112,22 @@ func (r *nodeResource) planUpdate(ctx context.Context, req resource.ModifyPlanRe
 		m.Status = types.StringUnknown()
 	}
 	d.diags.Append(resp.Plan.Set(ctx, m)...)
+	keepImportedSpelling(ctx, req, resp, func(attribute string) bool {
+		return change.Touches(attribute) || attribute == "cluster" && old.Cluster.Encode() != n.Cluster.Encode()
+	})
+}
+
+// planForeign plans to record the declaration, and nothing more.
+func planForeign(ctx context.Context, d *decoder, prior, m nodeModel, resp *resource.ModifyPlanResponse) {
+	// The framework makes computed values unknown only if something differs.
+	changes := m.Ignition.IsUnknown()
+	m.ID, m.Generation, m.HostKey, m.Disk = prior.ID, prior.Generation, prior.HostKey, prior.Disk
+	m.Ignition, m.Status, m.Drift = prior.Ignition, prior.Status, prior.Drift
+	d.diags.Append(resp.Plan.Set(ctx, m)...)
+	if changes {
+		d.diags.AddWarning(prior.Name.ValueString()+" is only observed",
+			"liveboot did not build this machine, so this update changes the state alone. To convert the node, set allow_wipe = true and taint it.")
+	}
 }
 
 // warnIfStranded is for a node that needs a boot server at every restart.

@@ -43,7 +43,8 @@ func (r *nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 		MarkdownDescription: fmt.Sprintf("Up to %d taints, as `key=value:Effect` or `key:Effect`. Those that others set are left alone.", spec.MaxTaints),
 	}
 	if r.role == spec.Controller {
-		summary, addressChange = "A machine that runs a cluster's control plane and etcd. The first one starts the cluster.", isFixed
+		summary, addressChange = "A machine that runs a cluster's control plane and etcd. The first one starts the cluster.",
+			" Changing it replaces the controller, which takes another to carry the cluster meanwhile."
 		taints.Computed = true
 		taints.Default = setdefault.StaticValue(types.SetValueMust(types.StringType, []attr.Value{types.StringValue(controlPlaneTaint)}))
 		taints.MarkdownDescription += " Default: `" + controlPlaneTaint + "`; with `[]` the controller runs workloads too." + rebootsNobody
@@ -141,7 +142,7 @@ func (r *nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 			"disk":         schema.StringAttribute{Computed: true, MarkdownDescription: "A stable name of the disk that holds the persistent partition."},
 			"status": schema.StringAttribute{
 				Computed:            true,
-				MarkdownDescription: "What the last refresh found: `in-sync`, `drifted` or `unreachable`. An unreachable node stays in state, and that alone plans nothing.",
+				MarkdownDescription: "What the last refresh found: `in-sync`, `drifted`, `unreachable`, `observed` for a machine that liveboot did not build, or `superseded` if a newer resource has the machine. An unreachable node stays in state, and that alone plans nothing.",
 			},
 			"drift": schema.ListAttribute{
 				Computed: true, ElementType: types.StringType,

@@ -3,6 +3,8 @@ package provider
 import (
 	"regexp"
 	"testing"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 func TestOnlyAMachineThatLeavesIsRetired(t *testing.T) {
@@ -42,7 +44,7 @@ func TestOnlyAMachineThatLeavesIsRetired(t *testing.T) {
 
 func TestWithoutAMarkTheMachineIsLeftAlone(t *testing.T) {
 	for name, m := range map[string]mark{"none": {}, "from an update": {Intent: intentUpdate}} {
-		if leaves, err := m.leaves("52:54:00:ab:cd:01"); leaves || err == nil {
+		if leaves, err := m.leaves(spec.Node{}); leaves || err == nil {
 			t.Errorf("%s: got %t, %v; want a refusal", name, leaves, err)
 		}
 	}
@@ -82,4 +84,33 @@ func TestANewReleaseThatRendersOtherwisePlansNothing(t *testing.T) {
 	w.configure(cluster(), worker(2, attrs{"persist_disk": `"/dev/sdb"`}))
 	w.apply().has("The persistent partition of worker n2 does not move").lacks("reboots")
 	output{t, w.read("terraform.tfstate")}.lacks("older release")
+}
+
+func TestARenameWithoutMovedIsRefused(t *testing.T) {
+	w := newWorkspace(t, "terraform")
+	w.configure(cluster(), worker(2), worker(3))
+	w.apply()
+	w.expect("create lab", "provision n2", "provision n3")
+	for _, edit := range []string{
+		block(`resource "liveboot_worker" "renamed"`, machine(2)) + worker(3),
+		worker(3, attrs{"mac": machine(2)["mac"]}),
+	} {
+		w.configure(cluster(), edit)
+		w.fail("apply", "-auto-approve").has("would both erase and use the machine 52:54:00:ab:cd:02", "add a moved block")
+	}
+	w.expect()
+}
+
+func TestAControllersNewAddressReplacesIt(t *testing.T) {
+	w := newWorkspace(t, "terraform")
+	w.configure(cluster(), controller())
+	w.apply()
+	w.expect("create lab", "provision n1")
+	w.site.change(func() { w.site.failures["n1"] = failure{} })
+	w.configure(cluster(attrs{"controller_addresses": `["192.0.2.9"]`}), controller(attrs{"address": `"192.0.2.9"`}))
+	w.fail("apply", "-auto-approve").has("A new address replaces controller n1", "1 to destroy")
+	w.expect("retire n1")
+	if old := w.site.request("n1"); !old.Replaced || old.Address != "192.0.2.1" {
+		t.Errorf("retired the controller at %s, with Replaced = %t", old.Address, old.Replaced)
+	}
 }

@@ -24,6 +24,16 @@ type Site interface {
 	Observe(context.Context, lifecycle.Node) lifecycle.Observation
 	Update(ctx context.Context, old lifecycle.Node, r lifecycle.Request) (lifecycle.Outcome, error)
 	Retire(context.Context, lifecycle.Request) (lifecycle.Outcome, error)
+	Remember(context.Context, lifecycle.Node) error
+	Forget(context.Context, lifecycle.Node) error
+
+	Reprovision(context.Context, lifecycle.Request) (lifecycle.Outcome, error)
+	Power(ctx context.Context, r lifecycle.Request, order lifecycle.PowerOrder, force bool) (lifecycle.Outcome, error)
+
+	Adopt(ctx context.Context, address string) (lifecycle.Adopted, error)
+	AdoptCluster(ctx context.Context, address string) (lifecycle.Adopted, error)
+	Addresses(ctx context.Context, controller string, role spec.Role) (addresses, warnings []string, err error)
+	Inspect(ctx context.Context, address, pin string) (lifecycle.Hardware, error)
 }
 
 // A session is what the resources share during one plan or one apply.

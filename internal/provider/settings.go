@@ -37,6 +37,7 @@ type sshModel struct {
 	PrivateKey types.String `tfsdk:"private_key"`
 	Passphrase types.String `tfsdk:"passphrase"`
 	Agent      types.Bool   `tfsdk:"agent"`
+	ImportUser types.String `tfsdk:"import_user"`
 }
 
 type loginModel struct {
@@ -87,6 +88,7 @@ func (d *decoder) ssh(ctx context.Context, v types.Object, getenv func(string) s
 	if keyKnown && c.PrivateKey == "" && c.Passphrase != "" {
 		d.check(p.AtName("passphrase"), errors.New("there is no private_key for it to unlock; set that too, or remove the passphrase"))
 	}
+	optional(d, p.AtName("import_user"), m.ImportUser, verbatim, &c.FallbackUser)
 	var agent bool
 	d.flag(p.AtName("agent"), m.Agent, true, &agent)
 	if agent {

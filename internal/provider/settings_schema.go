@@ -27,6 +27,10 @@ func settingsSchema() schema.Schema {
 						Optional: true, Sensitive: true,
 						MarkdownDescription: "The passphrase of an encrypted `private_key`. Default: none.",
 					},
+					"import_user": schema.StringAttribute{
+						Optional:            true,
+						MarkdownDescription: "A user to try where `core` is refused, for machines that liveboot did not build. It needs sudo without a password. Default: none.",
+					},
 					"agent": schema.BoolAttribute{
 						Optional:            true,
 						MarkdownDescription: "Whether to use the keys of the agent at `SSH_AUTH_SOCK`. Default: `true`.",

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,6 +29,8 @@ type recorder struct {
 	// observations and failures are by node name.
 	observations map[string]lifecycle.Observation
 	failures     map[string]failure
+	// foreign are the machines that liveboot did not build.
+	foreign []lifecycle.Node
 }
 
 type failure struct{ touchesMachine bool }
@@ -86,7 +89,6 @@ func (r *recorder) act(ctx context.Context, verb string, req lifecycle.Request) 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.calls = append(r.calls, verb+" "+req.Name)
-	r.requests[req.Name] = req
 	r.config.Log.InfoContext(ctx, "recorded "+verb, "node", req.Name)
 	if _, limited := ctx.Deadline(); limited {
 		return lifecycle.Outcome{}, errors.New("the context has a deadline, which would count the wait for other nodes")
@@ -96,6 +98,11 @@ func (r *recorder) act(ctx context.Context, verb string, req lifecycle.Request) 
 	if verb == "provision" && (!fails || fault.touchesMachine) {
 		r.generations++
 		outcome.Facts = lifecycle.Facts{Generation: fmt.Sprintf("%04d", r.generations), HostKey: "ssh-ed25519 " + req.Name, Disk: "/dev/disk/by-id/" + req.Name}
+	}
+	req.Facts = outcome.Facts
+	r.requests[req.Name] = req
+	if req.Progress != nil {
+		req.Progress(req.Name + ": a step")
 	}
 	if fails {
 		return outcome, errors.New("planned fault")
@@ -125,5 +132,63 @@ func (r *recorder) Observe(_ context.Context, n lifecycle.Node) lifecycle.Observ
 	if observation, ok := r.observations[n.Name]; ok {
 		return observation
 	}
+	if n.IsForeign() {
+		return lifecycle.Observation{Status: lifecycle.Observed}
+	}
 	return lifecycle.Observation{Status: lifecycle.InSync}
+}
+
+func (r *recorder) Remember(context.Context, lifecycle.Node) error { return nil }
+
+func (r *recorder) Forget(_ context.Context, n lifecycle.Node) error {
+	r.change(func() { r.calls = append(r.calls, "forget "+n.Name) })
+	return nil
+}
+
+func (r *recorder) Reprovision(ctx context.Context, req lifecycle.Request) (lifecycle.Outcome, error) {
+	return r.act(ctx, "reprovision "+string(req.Role), req)
+}
+
+func (r *recorder) Power(ctx context.Context, req lifecycle.Request, order lifecycle.PowerOrder, force bool) (lifecycle.Outcome, error) {
+	return r.act(ctx, fmt.Sprint("power ", order, " force=", force), req)
+}
+
+// machines returns each node as it would come back from its record.
+func (r *recorder) machines() (nodes []lifecycle.Node) {
+	r.change(func() {
+		nodes = slices.Clone(r.foreign)
+		for _, req := range r.requests {
+			var stored lifecycle.Node
+			record, _ := json.Marshal(req.Node)
+			_ = json.Unmarshal(record, &stored)
+			nodes = append(nodes, stored)
+		}
+	})
+	return nodes
+}
+
+func (r *recorder) Adopt(_ context.Context, address string) (lifecycle.Adopted, error) {
+	for _, n := range r.machines() {
+		if n.Address == address && r.failures[n.Name] == (failure{}) {
+			return lifecycle.Adopted{Node: n}, nil
+		}
+	}
+	return lifecycle.Adopted{}, errors.New("no route")
+}
+
+func (r *recorder) AdoptCluster(ctx context.Context, address string) (lifecycle.Adopted, error) {
+	return r.Adopt(ctx, address)
+}
+
+func (r *recorder) Addresses(_ context.Context, _ string, role spec.Role) (addresses, warnings []string, err error) {
+	for _, n := range r.machines() {
+		if n.Role == role {
+			addresses = append(addresses, n.Address)
+		}
+	}
+	return slices.Sorted(slices.Values(addresses)), nil, nil
+}
+
+func (r *recorder) Inspect(context.Context, string, string) (lifecycle.Hardware, error) {
+	return lifecycle.Hardware{}, errors.New("no route")
 }

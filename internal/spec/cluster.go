@@ -15,6 +15,8 @@ type Cluster struct {
 	Name                string   `json:"name"`
 	Endpoint            Endpoint `json:"endpoint"`
 	ControllerAddresses []string `json:"controller_addresses"`
+	// VirtualIP is held by one controller at a time, if it is valid.
+	VirtualIP netip.Addr `json:"virtual_ip,omitzero"`
 	// KubernetesVersion has no leading "v".
 	KubernetesVersion string       `json:"kubernetes_version"`
 	OSChannel         string       `json:"os_channel"`

@@ -44,6 +44,11 @@ type Change struct {
 // Boots reports whether the node must boot a fresh OS.
 func (c Change) Boots() bool { return c.Effect == Reboot || c.Effect == Reinstall }
 
+// Touches reports whether an attribute, or one nested in it, differs.
+func (c Change) Touches(attribute string) bool {
+	return slices.ContainsFunc(c.Reasons, func(r Reason) bool { return strings.HasPrefix(r.Attribute+".", attribute+".") })
+}
+
 // Explain returns the texts of the reasons with that effect, one to a line.
 func (c Change) Explain(e Effect) string {
 	var lines []string
@@ -108,6 +113,7 @@ func DiffCluster(from, to Cluster) Change {
 	c.reboot("mirrors.registries", maps.Equal(from.Mirrors.Registries, to.Mirrors.Registries))
 
 	c.inPlace("controller_addresses", slices.Equal(sortedSet(from.ControllerAddresses), sortedSet(to.ControllerAddresses)))
+	c.inPlace("virtual_ip", from.VirtualIP == to.VirtualIP)
 	c.inPlace("max_unavailable", from.MaxUnavailable == to.MaxUnavailable)
 	c.inPlace("kubeadm_patches", slices.Equal(from.KubeadmPatches, to.KubeadmPatches))
 	c.inPlace("mirrors.os", from.Mirrors.OS == to.Mirrors.OS)
@@ -130,7 +136,7 @@ func Diff(oldC Cluster, oldN Node, newC Cluster, newN Node) Change {
 	refuse(&c, "role", oldN.Role, newN.Role, "a node keeps the role that it joined with"+recreate)
 	refuse(&c, "mac", oldN.MAC, newN.MAC, "that is another machine, so the node must be replaced")
 	if oldN.Role == Controller {
-		refuse(&c, "address", oldN.Address, newN.Address, "a controller's address is in its certificates and its etcd membership"+recreate)
+		refuse(&c, "address", oldN.Address, newN.Address, "a controller's address is in its certificates and its etcd membership, so the node must be replaced")
 	} else {
 		c.reboot("address", oldN.Address == newN.Address)
 	}

@@ -39,6 +39,7 @@ var edits = map[string]struct {
 	"Name":                {"name", Refused, func(d *declared) { d.Name = "b" }},
 	"Endpoint":            {"endpoint", Refused, func(d *declared) { d.Endpoint.Port = 443 }},
 	"ControllerAddresses": {"controller_addresses", InPlace, func(d *declared) { d.ControllerAddresses = []string{"a"} }},
+	"VirtualIP":           {"virtual_ip", InPlace, func(d *declared) { d.VirtualIP = d.PodCIDR.Addr() }},
 	"KubernetesVersion":   {"kubernetes_version", Refused, func(d *declared) { d.KubernetesVersion = "1.35.0" }},
 	"OSChannel":           {"os_channel", Reboot, func(d *declared) { d.OSChannel = "beta" }},
 	"OSVersion":           {"os_version", Reboot, func(d *declared) { d.OSVersion = "1.0.0" }},

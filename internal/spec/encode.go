@@ -58,6 +58,7 @@ func (c Cluster) Validate() error {
 	add("endpoint", normal(c.Endpoint.Host, ParseAddress))
 	add("endpoint", failure(ParseEndpoint(c.Endpoint.On("host"))))
 	add("controller_addresses", failure(ParseControllerAddresses(c.ControllerAddresses)))
+	add("virtual_ip", c.CheckVirtualIP())
 	add("kubernetes_version", normal(c.KubernetesVersion, ParseKubernetesVersion))
 	add("os_channel", normal(c.OSChannel, ParseOSChannel))
 	add("os_version", normal(c.OSVersion, ParseOSVersion))

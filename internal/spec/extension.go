@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,8 +9,12 @@ import (
 	"strings"
 )
 
-// KubernetesExtension names the system extension that every node has.
-const KubernetesExtension = "kubernetes"
+const (
+	// KubernetesExtension names the system extension that every node has.
+	KubernetesExtension = "kubernetes"
+	// KeepalivedExtension is on the controllers of a cluster with a virtual IP.
+	KeepalivedExtension = "keepalived"
+)
 
 var (
 	extensionName    = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,62}$`)
@@ -37,9 +42,15 @@ func ParseExtensionVersion(s string) (string, error) {
 	return parts[1], nil
 }
 
-// AllExtensions maps each extension that a node has to its version.
-func (c Cluster) AllExtensions() map[string]string {
+// ExtensionsOf maps each extension that a node of this role has to its version.
+func (c Cluster) ExtensionsOf(role Role) map[string]string {
 	all := map[string]string{KubernetesExtension: c.KubernetesVersion}
 	maps.Copy(all, c.Extensions)
+	switch {
+	case c.VirtualIP.IsValid() && role == Controller:
+		all[KeepalivedExtension] = cmp.Or(all[KeepalivedExtension], DefaultKeepalivedVersion)
+	case c.VirtualIP.IsValid():
+		delete(all, KeepalivedExtension)
+	}
 	return all
 }

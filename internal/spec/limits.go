@@ -4,16 +4,17 @@ import "io/fs"
 
 // Defaults for what the user leaves out.
 const (
-	DefaultAPIPort        = 6443
-	DefaultIPMIPort       = 623
-	DefaultOSChannel      = "stable"
-	DefaultPodCIDR        = "10.244.0.0/16"
-	DefaultServiceCIDR    = "10.96.0.0/12"
-	DefaultMaxUnavailable = 1
-	DefaultArchitecture   = "amd64"
-	DefaultBootMode       = "uefi"
-	DefaultBMCCredentials = "default"
-	DefaultBondMode       = "active-backup"
+	DefaultAPIPort           = 6443
+	DefaultIPMIPort          = 623
+	DefaultOSChannel         = "stable"
+	DefaultPodCIDR           = "10.244.0.0/16"
+	DefaultServiceCIDR       = "10.96.0.0/12"
+	DefaultMaxUnavailable    = 1
+	DefaultArchitecture      = "amd64"
+	DefaultBootMode          = "uefi"
+	DefaultBMCCredentials    = "default"
+	DefaultKeepalivedVersion = "2.3.1"
+	DefaultBondMode          = "active-backup"
 
 	DefaultFileMode       fs.FileMode = 0o644
 	DefaultSecretFileMode fs.FileMode = 0o600

@@ -69,3 +69,16 @@ func TestExtensions(t *testing.T) {
 		bad:  map[string]string{"latest": "not one version", "1/2": "not one version"},
 	})
 }
+
+func TestAVirtualIP(t *testing.T) {
+	c := testCluster()
+	c.VirtualIP, c.Extensions = netip.MustParseAddr("192.0.2.100"), map[string]string{"keepalived": "9.9"}
+	if got := fmt.Sprint(c.ExtensionsOf(Controller)["keepalived"], c.ExtensionsOf(Worker), c.CheckVirtualIP()); got != "9.9map[kubernetes:1.34.3] <nil>" {
+		t.Errorf("got %s", got)
+	}
+	wantError(t, "a node's", c.CheckAddress(Worker, "192.0.2.100"), "an address of its own")
+	c.Endpoint.Host = "192.0.2.101"
+	wantError(t, "unused", c.CheckVirtualIP(), "nothing would use")
+	c.ControllerAddresses = []string{"192.0.2.100"}
+	wantError(t, "a controller's", c.CheckVirtualIP(), "a controller's address")
+}

@@ -74,8 +74,24 @@ func (c Cluster) CheckAddress(role Role, address string) error {
 		return fmt.Errorf("%s is not among the cluster's controller_addresses (%s); add it there, in the same form", address, strings.Join(c.ControllerAddresses, ", "))
 	case role == Worker && listed:
 		return fmt.Errorf("%s is among the cluster's controller_addresses, so it cannot be a worker's; correct one of them", address)
+	case address == c.VirtualIP.String():
+		return fmt.Errorf("%s is the cluster's virtual_ip; give the node an address of its own", address)
 	}
 	return nil
+}
+
+// CheckVirtualIP refuses one that is taken, or that nothing would use.
+func (c Cluster) CheckVirtualIP() error {
+	if !c.VirtualIP.IsValid() {
+		return nil
+	}
+	if slices.Contains(c.ControllerAddresses, c.VirtualIP.String()) {
+		return fmt.Errorf("%s is a controller's address; give an unused one in the controllers' subnet", c.VirtualIP)
+	}
+	if ip, err := netip.ParseAddr(c.Endpoint.Host); err == nil && ip != c.VirtualIP {
+		return fmt.Errorf("the endpoint is %s, so nothing would use %s; make the endpoint this address, or a DNS name for it", ip, c.VirtualIP)
+	}
+	return c.CheckOutsideCIDRs(c.VirtualIP.String())
 }
 
 // ParseEndpoint takes a host with an optional port, or the same as an https URL.

@@ -75,6 +75,17 @@ func parsePatch(document []byte) (Patch, error) {
 	return patch, patch.check()
 }
 
+// Document returns the patch as a user could have written it.
+func (p Patch) Document() string {
+	var body object
+	_ = json.Unmarshal([]byte(p.JSON), &body) // parsePatch made it from one
+	if body == nil {
+		body = object{}
+	}
+	body["kind"] = marshal(p.Kind)
+	return string(marshal(body))
+}
+
 func (p Patch) check() error {
 	if APIVersion(p.Kind) == "" {
 		return fmt.Errorf("a patch has kind %q; use one of %s", p.Kind, strings.Join(slices.Sorted(maps.Keys(apiVersions)), ", "))

@@ -74,7 +74,7 @@ require_consent() {
 				"That is another node of this same cluster, so check this node's name and mac. If the other is gone for good, set $settings to erase the disk"
 		fi
 		refuse "$name holds $(listed "${members[@]}" "${foreign[@]}")" \
-			"If that cluster no longer needs it, set $settings to erase the disk; or set $disk_setting to another disk"
+			"If Terraform's state was lost, import the cluster. If that cluster no longer needs it, set $settings to erase the disk; or set $disk_setting to another disk"
 	fi
 	if ((${#foreign[@]})) && [[ $allow_wipe != true ]]; then
 		refuse "$name holds $(listed "${foreign[@]}")" \

@@ -1,0 +1,7 @@
+list "liveboot_cluster" "all" {
+  provider = liveboot
+
+  config {
+    controller = "192.0.2.11"
+  }
+}

@@ -1,0 +1,9 @@
+#!/bin/bash
+# If kubeadm has made a node of this machine, prints its role, the kubelet's
+# certificate and the cluster's CA.
+set -euo pipefail
+kubelet=/var/lib/kubelet/pki/kubelet-client-current.pem
+[[ -e /etc/kubernetes/pki/ca.crt && -e $kubelet ]] || exit 0
+if [[ -e /etc/kubernetes/manifests/kube-apiserver.yaml ]]; then echo controller; else echo worker; fi
+# The kubelet's file also holds its key.
+sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p' "$kubelet" /etc/kubernetes/pki/ca.crt

@@ -1,0 +1,49 @@
+// Package keepalived renders the files with which controllers share a virtual
+// IP. It does no I/O.
+package keepalived
+
+import (
+	"embed"
+	"net/netip"
+	"strings"
+	"text/template"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// Service is the extension's unit.
+const Service = "keepalived.service"
+
+//go:embed *.tmpl
+var sources embed.FS
+
+var templates = template.Must(template.ParseFS(sources, "*.tmpl"))
+
+// Files returns a controller's files. link is the one that has its address.
+func Files(c spec.Cluster, link string) ([]spec.File, error) {
+	data := struct {
+		IP       netip.Addr
+		Link     string
+		Port     int
+		RouterID byte
+	}{c.VirtualIP, link, c.Endpoint.Port, routerID(c.VirtualIP)}
+
+	files := []spec.File{{Path: "/etc/keepalived/check-api", Mode: 0o755}, {Path: "/etc/keepalived/keepalived.conf", Mode: 0o644}}
+	for i, f := range files {
+		var content strings.Builder
+		if err := templates.ExecuteTemplate(&content, strings.TrimPrefix(f.Path, "/etc/keepalived/")+".tmpl", data); err != nil {
+			return nil, err
+		}
+		files[i].Content = content.String()
+	}
+	return files, nil
+}
+
+// routerID must differ between the virtual routers of a subnet, as the last
+// byte of their addresses mostly does. VRRP has no id 0.
+func routerID(ip netip.Addr) byte {
+	if last := ip.As16()[15]; last != 0 {
+		return last
+	}
+	return 255
+}

@@ -1,0 +1,88 @@
+package lifecycle
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
+	"github.com/liveboot/terraform-provider-liveboot/internal/keepalived"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+func (j *job) installExtensions(ctx context.Context) error {
+	wanted := j.Cluster.ExtensionsOf(j.Role)
+	for name := range j.status.Extensions {
+		if wanted[name] == "" {
+			if err := j.host.DropExtension(ctx, name); err != nil {
+				return err
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		// An update needs no mirror for what the node has. A replacement checks it.
+		if j.previous != nil && j.status.Extensions[name] != "" && j.record.Extensions[name] == wanted[name] {
+			continue
+		}
+		if err := j.installExtension(ctx, name); err != nil {
+			return err
+		}
+	}
+	if maps.Equal(j.record.Extensions, wanted) {
+		return nil
+	}
+	j.record.Extensions = wanted
+	return j.saveRecord(ctx)
+}
+
+func (j *job) installExtension(ctx context.Context, name string) error {
+	extension := flatcar.ExtensionOf(j.Cluster, j.Node.Node, name)
+	download, err := j.site.config.Boot.Offer(ctx, bootserver.Asset{Extension: &extension}, j.ip.String())
+	if err != nil || j.status.Extensions[name] == download.SHA256 {
+		return err
+	}
+	return j.host.PutExtension(ctx, name, download.URL, download.SHA256)
+}
+
+func (j *job) pushFiles(ctx context.Context) error {
+	files, err := j.files()
+	if err != nil {
+		return err
+	}
+	if err := j.host.PutFiles(ctx, files); err != nil || j.hasSecrets {
+		return err
+	}
+	return j.host.PutSecrets(ctx, j.Secrets)
+}
+
+// files adds keepalived's to the user's, who may declare either of them instead.
+func (j *job) files() ([]spec.File, error) {
+	files := j.AllFiles()
+	if !j.Cluster.VirtualIP.IsValid() || j.isWorker() {
+		return files, nil
+	}
+	link, err := j.identity.LinkWith(j.ip)
+	if err != nil {
+		return nil, err
+	}
+	more, err := keepalived.Files(j.Cluster, link.Name)
+	for _, f := range more {
+		if !slices.ContainsFunc(files, func(declared spec.File) bool { return declared.Path == f.Path }) {
+			files = append(files, f)
+		}
+	}
+	return files, err
+}
+
+func (j *job) hadKeepalived() bool { return j.status.Extensions[spec.KeepalivedExtension] != "" }
+
+// reloadKeepalived stops one whose extension has gone, or it would keep the address.
+func (j *job) reloadKeepalived(ctx context.Context) error {
+	if j.record.Extensions[spec.KeepalivedExtension] == "" {
+		// Without its unit file, systemd knows of it only while it runs.
+		_ = j.host.Systemctl(ctx, "stop", keepalived.Service)
+		return ctx.Err()
+	}
+	return j.host.Systemctl(ctx, "try-reload-or-restart", keepalived.Service)
+}
