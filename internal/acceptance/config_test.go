@@ -15,12 +15,14 @@ type config struct {
 	SecretFiles   map[string]map[string]string `json:"secret_files,omitempty"`
 	SSHPrivateKey string                       `json:"ssh_private_key,omitempty"`
 	OtherLogins   map[string]login             `json:"other_logins,omitempty"`
+	ImportUser    string                       `json:"import_user,omitempty"`
 	Veil          string                       `json:"veil,omitempty"`
 }
 
 type clusterConfig struct {
 	lab.Site
 	Endpoint            string            `json:"endpoint"`
+	VirtualIP           string            `json:"virtual_ip,omitempty"`
 	ControllerAddresses []string          `json:"controller_addresses"`
 	MaxUnavailable      int               `json:"max_unavailable,omitempty"`
 	Extensions          map[string]string `json:"extensions,omitempty"`
@@ -45,7 +47,7 @@ type nodeConfig struct {
 	Labels         map[string]string `json:"node_labels,omitempty"`
 	Taints         []string          `json:"node_taints,omitempty"`
 	SecretsVersion int               `json:"secret_files_wo_version,omitempty"`
-	Timeout        string            `json:"timeout"`
+	Timeout        string            `json:"timeout,omitempty"`
 }
 
 type bmcConfig struct {
@@ -93,7 +95,8 @@ func (c *config) add(m lab.Machine) {
 		Timeout:       "6m",
 	}
 	if m.Firmware != "" {
-		c.Nodes[m.Name].Timeout = "20m"
+		// The mitigations cost an emulated processor dearly.
+		c.Nodes[m.Name].Timeout, c.Nodes[m.Name].KernelArgs = "20m", []string{"mitigations=off"}
 	}
 	if m.Firmware == lab.BIOS {
 		c.Nodes[m.Name].BMC.BootMode = "legacy"

@@ -13,7 +13,7 @@ func TestAccInstallDefault(t *testing.T) {
 	rack[1].Firmware = lab.BIOS
 	s := newScenario(t, "terraform", rack)
 	stopServer := s.serve()
-	s.Nodes["vm"].EnableInstall = nil
+	s.Nodes["vm"].EnableInstall, s.Nodes["vm"].KernelArgs = nil, nil
 
 	s.stage("a machine installs and joins", func() {
 		s.bringUp()

@@ -108,7 +108,7 @@ func (s *scenario) must(err error) {
 	}
 }
 
-func (s *scenario) path(name string) string { return filepath.Join(s.Workspace.Dir, name) }
+func (s *scenario) path(name string) string { return filepath.Join(s.Dir, name) }
 
 // use adds a file of testdata to the configuration.
 func (s *scenario) use(name string) {

@@ -3,10 +3,10 @@
 package acceptance
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"os"
+	"regexp"
 	"slices"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
@@ -78,11 +78,12 @@ func (s *scenario) installNetwork() {
 }
 
 // awaitStep waits until the provider's log shows that a node has begun a step.
+// The name is a regular expression.
 func (s *scenario) awaitStep(name, step string) {
 	s.Helper()
 	s.eventually(name+" to "+step, func() error {
 		log, err := os.ReadFile(s.path("terraform.log"))
-		if err == nil && !bytes.Contains(log, []byte(" "+name+": "+step)) {
+		if err == nil && !regexp.MustCompile(" "+name+": "+step).Match(log) {
 			err = errors.New("it is not in the log")
 		}
 		return err
@@ -91,13 +92,13 @@ func (s *scenario) awaitStep(name, step string) {
 
 // killedAt runs the CLI until a node begins a step and then, which may be nil,
 // has returned. It then kills the CLI and the provider.
-func (s *scenario) killedAt(name, step string, then func(), verb string) {
+func (s *scenario) killedAt(name, step string, then func(), verb string, args ...string) {
 	s.Helper()
 	s.must(lab.WriteVariables(s.Workspace, s.config))
 	s.must(os.RemoveAll(s.path("terraform.log")))
 	ctx, kill := context.WithCancel(s.Context())
 	defer kill()
-	run := s.Command(ctx, s.cli, verb, "-auto-approve", "-no-color")
+	run := s.Command(ctx, s.cli, append([]string{verb, "-auto-approve", "-no-color"}, args...)...)
 	s.must(run.Start())
 	s.awaitStep(name, step)
 	if then != nil {

@@ -30,6 +30,8 @@ const (
 const (
 	// RouterAddress is the site's router, DHCP server and name server.
 	RouterAddress = "10.77.0.1"
+	// SpareAddress is given to nobody.
+	SpareAddress = "10.77.0.50"
 	// VLAN is the id of the second network, 10.77.100.0/24.
 	VLAN = 100
 	// VLANRouterAddress is the same router in that network.
@@ -70,6 +72,8 @@ type Machine struct {
 	// Slot is a number from 1 to 9, which fixes the machine's addresses.
 	Slot  int
 	Disks []Disk
+	// Alias is one more DNS name, which machines may share.
+	Alias string
 	// Firmware makes it a virtual machine rather than a container.
 	Firmware Firmware
 	// Trunk gives a virtual machine two ports, of which the first is unplugged.

@@ -27,6 +27,8 @@ const (
 	RestorePower Action = "restore power"
 	// Hang stops every process. The machine's kernel still accepts connections.
 	Hang Action = "hang"
+	// HangBMC makes the BMC answer nothing, for good.
+	HangBMC Action = "hang the BMC"
 	// BreakNetboot makes the firmware ignore the order to netboot.
 	BreakNetboot Action = "break netboot"
 	MendNetboot  Action = "mend netboot"

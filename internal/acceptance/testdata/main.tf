@@ -8,6 +8,7 @@ variable "cluster" {
   type = object({
     endpoint             = string
     controller_addresses = list(string)
+    virtual_ip           = optional(string)
     kubernetes_version   = string
     os_version           = string
     os_signing_key       = optional(string)
@@ -39,7 +40,7 @@ variable "nodes" {
     node_labels             = optional(map(string))
     node_taints             = optional(set(string))
     secret_files_wo_version = optional(number)
-    timeout                 = string
+    timeout                 = optional(string)
   }))
 }
 
@@ -53,6 +54,11 @@ variable "ssh_private_key" {
   type      = string
   ephemeral = true
   default   = null
+}
+
+variable "import_user" {
+  type    = string
+  default = null
 }
 
 variable "other_logins" {
@@ -78,7 +84,7 @@ locals {
 }
 
 provider "liveboot" {
-  ssh             = var.ssh_private_key == null ? null : { private_key = var.ssh_private_key, agent = false }
+  ssh             = { private_key = var.ssh_private_key, agent = var.ssh_private_key == null, import_user = var.import_user }
   bmc_credentials = var.other_logins
 }
 
@@ -86,6 +92,7 @@ resource "liveboot_cluster" "main" {
   name                 = "lab"
   endpoint             = local.cluster.endpoint
   controller_addresses = local.cluster.controller_addresses
+  virtual_ip           = local.cluster.virtual_ip
   kubernetes_version   = local.cluster.kubernetes_version
   os_version           = local.cluster.os_version
   os_signing_key       = local.cluster.os_signing_key
@@ -119,7 +126,7 @@ resource "liveboot_controller" "all" {
   node_taints             = local.nodes[each.key].node_taints
   secret_files_wo         = lookup(var.secret_files, each.key, null)
   secret_files_wo_version = each.value.secret_files_wo_version
-  timeouts                = { create = each.value.timeout, update = each.value.timeout }
+  timeouts                = each.value.timeout == null ? null : { create = each.value.timeout, update = each.value.timeout }
 }
 
 resource "liveboot_worker" "all" {
@@ -147,5 +154,5 @@ resource "liveboot_worker" "all" {
   node_taints             = local.nodes[each.key].node_taints
   secret_files_wo         = lookup(var.secret_files, each.key, null)
   secret_files_wo_version = each.value.secret_files_wo_version
-  timeouts                = { create = each.value.timeout, update = each.value.timeout }
+  timeouts                = each.value.timeout == null ? null : { create = each.value.timeout, update = each.value.timeout }
 }

@@ -12,6 +12,8 @@ import (
 	"io"
 	"os/exec"
 	"path/filepath"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 // The versions that the rack offers.
@@ -56,7 +58,7 @@ func Build(ctx context.Context, dir string, withDiskImage bool, progress io.Writ
 	if err != nil {
 		return Set{}, err
 	}
-	kubernetes, err := b.part(ctx, part{name: "kubernetes", base: base, files: "kubernetes", args: []string{KubernetesVersion}, finish: finishContainers})
+	kubernetes, err := b.part(ctx, part{name: "kubernetes", base: base, files: "kubernetes", args: []string{KubernetesVersion, spec.DefaultKeepalivedVersion}, finish: finishContainers})
 	if err != nil {
 		return Set{}, err
 	}

@@ -6,9 +6,11 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
 )
@@ -24,6 +26,7 @@ type hardware interface {
 type chassis struct {
 	hardware hardware
 	log      *slog.Logger
+	bmc      *os.Process
 
 	mu            sync.Mutex
 	report        lab.Report
@@ -87,6 +90,8 @@ func (c *chassis) do(action lab.Action) error {
 		stopped = c.stopped
 	case lab.RestorePower:
 		c.powerOn()
+	case lab.HangBMC:
+		err = c.bmc.Signal(syscall.SIGSTOP)
 	case lab.BreakNetboot, lab.MendNetboot:
 		c.netbootBroken = action == lab.BreakNetboot
 	default:

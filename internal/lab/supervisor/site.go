@@ -43,32 +43,34 @@ func startNetwork(ctx context.Context, plan lab.Plan, log *os.File) error {
 	if err != nil {
 		return err
 	}
-	return startAtSite(ctx, log, "dnsmasq", "--no-daemon", "--conf-file="+path)
+	_, err = startAtSite(ctx, log, "dnsmasq", "--no-daemon", "--conf-file="+path)
+	return err
 }
 
-func startBMC(ctx context.Context, m lab.Machine, password string, log *os.File) error {
+func startBMC(ctx context.Context, m lab.Machine, password string, log *os.File) (*os.Process, error) {
 	config, commands := filepath.Join(m.Dir(), "lan.conf"), filepath.Join(m.Dir(), "bmc.emu")
 	err := render(config, bmcConfig, struct {
 		lab.Machine
 		Program, Username, Password string
 	}{m, "/proc/1/exe", lab.BMCUsername, password})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := os.WriteFile(commands, bmcCommands, 0o600); err != nil {
-		return err
+		return nil, err
 	}
 	return startAtSite(ctx, log, "ipmi_sim", "-n", "-c", config, "-f", commands, "-s", m.Dir())
 }
 
 // startAtSite starts a daemon on the site's router. It ends with the rack.
-func startAtSite(ctx context.Context, log *os.File, name string, args ...string) error {
+func startAtSite(ctx context.Context, log *os.File, name string, args ...string) (*os.Process, error) {
 	if _, err := exec.LookPath(name); err != nil {
-		return err
+		return nil, err
 	}
 	cmd := exec.CommandContext(ctx, "ip", append([]string{"netns", "exec", "site", name}, args...)...)
 	cmd.Stdout, cmd.Stderr = log, log
-	return cmd.Start()
+	err := cmd.Start()
+	return cmd.Process, err
 }
 
 func render[T any](path, text string, data T) error {

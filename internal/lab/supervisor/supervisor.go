@@ -62,7 +62,7 @@ func Run(ctx context.Context, in io.Reader, out io.Writer) error {
 	}
 	go control.Accept(listener)
 	for _, m := range cfg.Plan.Machines {
-		if err := startBMC(ctx, m, rack.info.BMCPassword, logFile); err != nil {
+		if rack.machines[m.Name].bmc, err = startBMC(ctx, m, rack.info.BMCPassword, logFile); err != nil {
 			return fmt.Errorf("starting the BMC of %s: %w", m.Name, err)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab/image"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 // With real Flatcar, the rack still has no route out. Its mirror asks the
@@ -22,12 +23,14 @@ const upstreamSocket = lab.Dir + "/upstream.sock"
 
 // origins maps a prefix of the mirror's paths to what replaces it.
 func origins() map[string]string {
-	kubernetes := "kubernetes-v" + image.KubernetesVersion + "-x86-64.raw"
 	all := map[string]string{
 		"/flatcar/amd64-usr/":                    "https://stable.release.flatcar-linux.net/amd64-usr/",
 		"/flatcar/Flatcar_Image_Signing_Key.asc": "https://www.flatcar.org/security/image-signing-key/Flatcar_Image_Signing_Key.asc",
-		"/extensions/kubernetes/":                "https://extensions.flatcar.org/extensions/kubernetes/",
-		"/extensions/" + kubernetes:              "https://extensions.flatcar.org/extensions/" + kubernetes,
+	}
+	for name, version := range map[string]string{spec.KubernetesExtension: image.KubernetesVersion, spec.KeepalivedExtension: spec.DefaultKeepalivedVersion} {
+		for _, path := range []string{name + "/", name + "-v" + version + "-x86-64.raw"} {
+			all["/extensions/"+path] = "https://extensions.flatcar.org/extensions/" + path
+		}
 	}
 	for _, name := range []string{"pause", "etcd", "coredns", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"} {
 		all["/v2/"+name+"/"] = "https://registry.k8s.io/v2/" + name + "/"

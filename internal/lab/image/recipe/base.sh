@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Makes the Debian tree that every other image is cut from, and unpacks a kernel
-# beside it: base.sh OUT
+# and keepalived beside it: base.sh OUT
 set -euo pipefail
 out=$1
 
@@ -11,11 +11,11 @@ packages=(
 	fdisk e2fsprogs squashfs-tools lvm2 mdadm
 )
 
-mmdebstrap --quiet --variant=extract --include=linux-image-amd64 trixie "$out/kernel" &
-kernel=$!
+mmdebstrap --quiet --variant=extract --include=linux-image-amd64,keepalived trixie "$out/extras" &
+extras=$!
 mmdebstrap --quiet --variant=apt --include="${packages[*]}" \
 	--dpkgopt='path-exclude=/usr/share/doc/*' \
 	--dpkgopt='path-exclude=/usr/share/man/*' \
 	--dpkgopt='path-exclude=/usr/share/locale/*' \
 	trixie "$out/tree"
-wait "$kernel"
+wait "$extras"

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Packs the Kubernetes system extension and the layers of the container images
-# from the programs on PATH: kubernetes.sh OUT BASE FILES VERSION
+# Packs the system extensions and the layers of the container images, mostly from
+# the programs on PATH: kubernetes.sh OUT BASE FILES VERSION KEEPALIVED_VERSION
 set -euo pipefail
-out=$1 base=$2/tree files=$3 version=$4
+out=$1 base=$2/tree extras=$2/extras files=$3 version=$4 keepalived_version=$5
 work=$out/work
 
 extension() {
@@ -15,6 +15,18 @@ extension() {
 	cp "$base"/usr/lib/cni/{bridge,host-local,loopback,portmap} "$root/usr/local/bin/cni"
 	mksquashfs "$root" "$out/extensions/kubernetes-v$version-x86-64.raw" -comp lz4 -all-root -quiet -no-progress
 	(cd "$out/extensions" && sha256sum -- *.raw >kubernetes/SHA256SUMS)
+}
+
+keepalived() {
+	local root=$work/keepalived libraries=usr/lib/x86_64-linux-gnu library
+	mkdir -p "$root/$libraries" "$root/usr/sbin" "$out/extensions/keepalived"
+	cp -R "$files/keepalived/." "$root"
+	cp "$extras/usr/sbin/keepalived" "$root/usr/sbin"
+	for library in $(chroot "$extras" "/$libraries/ld-linux-x86-64.so.2" --list /usr/sbin/keepalived | awk '$2 == "=>" && $1 !~ "/" { print $1 }'); do
+		[[ -e $base/$libraries/$library ]] || cp -L "$extras/$libraries/$library" "$root/$libraries"
+	done
+	mksquashfs "$root" "$out/extensions/keepalived-v$keepalived_version-x86-64.raw" -comp lz4 -all-root -quiet -no-progress
+	(cd "$out/extensions" && sha256sum keepalived-*.raw >keepalived/SHA256SUMS)
 }
 
 # A small extension in two versions, whose names the bakery spells in two ways.
@@ -58,6 +70,7 @@ layer() {
 
 mkdir -p "$out/layers"
 extension
+keepalived
 greeter
 userland
 layer etcd "$base/usr/bin/etcd"

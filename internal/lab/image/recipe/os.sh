@@ -31,24 +31,24 @@ ln -s /var/kubernetes/kubelet-plugins/volume/exec "$tree/usr/libexec/kubernetes/
 mv "$tree/etc" "$tree/usr/share/flatcar/etc"
 ln -s lbzip2 "$tree/usr/bin/bzip2"
 
-kernel=$(basename "$base"/kernel/usr/lib/modules/*)
-depmod --basedir "$base/kernel/usr" "$kernel" 2>/dev/null
+kernel=$(basename "$base"/extras/usr/lib/modules/*)
+depmod --basedir "$base/extras/usr" "$kernel" 2>/dev/null
 
 # modules NAME... prints the files that they need, in the order of loading.
 modules() {
-	modprobe --dirname "$base/kernel/usr" --set-version "$kernel" --config /dev/null --all --show-depends "$@" |
+	modprobe --dirname "$base/extras/usr" --set-version "$kernel" --config /dev/null --all --show-depends "$@" |
 		awk '$1 == "insmod" && !seen[$2]++ { print $2 }'
 }
 
 boot_modules=(loop squashfs virtio_blk ahci sd_mod nvme)
-mapfile -t matches < <(find "$base/kernel" -name 'xt_*.ko.xz' -printf '%f\n' | sed 's/.ko.xz//')
+mapfile -t matches < <(find "$base/extras" -name 'xt_*.ko.xz' -printf '%f\n' | sed 's/.ko.xz//')
 mkdir -p "$tree/usr/lib/modules/$kernel" "$out"/{initrd/{etc,modules},live,release}
 for module in $(modules "${boot_modules[@]}" "${matches[@]}" crc32c_generic ext4 overlay xhci_pci usb_storage dm_mod raid1 \
 	virtio_net veth bonding 8021q br_netfilter nft_compat nft_chain_nat nf_conntrack_netlink ipt_REJECT); do
 	xz --decompress --stdout "$module" >"$tree/usr/lib/modules/$kernel/$(basename "$module" .xz)"
 done
-cp "$base/kernel/usr/lib/modules/$kernel"/modules.{builtin,builtin.modinfo,order} "$tree/usr/lib/modules/$kernel"
-cp "$base/kernel/boot/config-$kernel" "$tree/usr/lib/modules/$kernel/config"
+cp "$base/extras/usr/lib/modules/$kernel"/modules.{builtin,builtin.modinfo,order} "$tree/usr/lib/modules/$kernel"
+cp "$base/extras/boot/config-$kernel" "$tree/usr/lib/modules/$kernel/config"
 depmod --basedir "$tree/usr" "$kernel"
 
 number=10
@@ -66,5 +66,5 @@ cp "$out/usr.squashfs" "$out/initrd"
 touch "$out/live/.noupdate"
 mksquashfs "$out/live" "$out/initrd/usr.squashfs" -quiet -no-progress -no-recovery >/dev/null
 pack_initrd >"$out/release/flatcar_production_pxe_image.cpio"
-cp "$base/kernel/boot/vmlinuz-$kernel" "$out/release/flatcar_production_pxe.vmlinuz"
+cp "$base/extras/boot/vmlinuz-$kernel" "$out/release/flatcar_production_pxe.vmlinuz"
 rm -rf "$tree" "$out"/{initrd,live}

@@ -1,0 +1,144 @@
+//go:build linux
+
+package acceptance
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
+)
+
+var (
+	threeControllers = []string{"c1", "c2", "c3"}
+	fiveNodes        = []string{"c1", "c2", "c3", "w1", "w2"}
+)
+
+func newHAScenario(t *testing.T) *scenario {
+	t.Helper()
+	s := newScenario(t, "terraform", machines(fiveNodes...))
+	s.Cluster.Endpoint, s.Cluster.VirtualIP = lab.SpareAddress, lab.SpareAddress
+	return s
+}
+
+// voters prints etcd's cluster id, and the names of its voting members.
+func (s *scenario) voters(through string) string {
+	s.Helper()
+	return s.on(through, `cd /etc/kubernetes/pki/etcd; etcdctl --cacert ca.crt --cert peer.crt --key peer.key member list --write-out json |
+		jq -r '[.header.cluster_id] + ([.members[] | select(.isLearner | not).name] | sort) | join(" ")'`)
+}
+
+func (s *scenario) inits() int {
+	return strings.Count(s.read(s.path("terraform.log")), ": kubeadm init")
+}
+
+func TestAccHAControllers(t *testing.T) {
+	s := newHAScenario(t)
+	s.serve()
+	var voters string
+
+	s.stage("one apply boots three controllers together, and one of them inits", func() {
+		s.bringUp("-parallelism=10")
+		beforeJoining, _, _ := strings.Cut(s.read(s.path("terraform.log")), "join the cluster")
+		s.mentions(beforeJoining, "c1: wait for the boot", "c2: wait for the boot", "c3: wait for the boot")
+		if n := s.inits(); n != 1 {
+			s.Errorf("kubeadm init ran %d times", n)
+		}
+		voters = s.voters("c2")
+		s.mentions(voters, " c1 c2 c3")
+		s.plantSecret()
+		s.planIsEmpty()
+	})
+
+	s.stage("all three are tainted, and no write is lost", func() {
+		before := map[string]identity{}
+		for _, name := range threeControllers {
+			before[name] = s.mark(name)
+		}
+		s.taint(threeControllers...)
+		s.succeed("plan", "-out=saved.tfplan")
+		stopWatching := s.watch()
+		s.succeed("apply", "saved.tfplan")
+		stopWatching()
+		for name, id := range before {
+			s.isReimaged(name, id)
+		}
+	})
+
+	s.stage("with one down, only that one may be replaced", func() {
+		s.do(lab.Hang, "c2")
+		untouched := s.untouched("c1", "c3")
+		s.taint("c1")
+		s.mentions(s.applyFails(), "controller c1", "without quorum", "first repair c2")
+		s.taint("c2")
+		s.apply("-target=" + resourceOf("c2"))
+		untouched()
+		s.equal("etcd", s.voters("c2"), voters)
+	})
+
+	s.stage("the first controller loses its disk, and the apply is killed once etcd has added it", func() {
+		s.do(lab.CutPower, "c1")
+		s.onDisk("c1", 0, `fallocate --punch-hole --length 64G "$1"`)
+		s.killedAt("c1", "kubeadm join", func() {
+			s.on("c1", "until [ -e /etc/kubernetes/manifests/etcd.yaml ]; do sleep 0.1; done")
+			s.do(lab.CutPower, "c1")
+		}, "apply")
+		s.apply()
+		if n := s.inits(); n != 0 {
+			s.Errorf("kubeadm init ran %d times more", n)
+		}
+		s.equal("etcd", s.voters("c1"), voters)
+		s.secretSurvives()
+		s.planIsEmpty()
+	})
+
+	s.stage("destroy is killed twice, and gets past a dead node", func() {
+		s.do(lab.Hang, "w2")
+		s.do(lab.HangBMC, "w2")
+		s.mentions(s.planIsEmpty(), "w2: it does not answer", "kept in state")
+		s.mentions(s.succeed("destroy", "-auto-approve", "-target="+resourceOf("w2")), "its disk was NOT erased", "could not be switched off")
+		s.equal("w2's Node", s.kubectl("get", "node", "w2", "--ignore-not-found"), "")
+
+		s.killedAt("w1", "erase the persistent partition", nil, "destroy")
+		s.killedAt("c.", "delete the Node", nil, "destroy")
+		s.succeed("destroy", "-auto-approve")
+		for _, name := range fiveNodes[:4] {
+			s.isRetired(name, 0)
+		}
+	})
+}
+
+// watch returns the check that etcd always had two healthy members, and has
+// every write that the API acknowledged.
+func (s *scenario) watch() (stop func()) {
+	s.Helper()
+	s.must(os.WriteFile(s.path("etcd.pem"), []byte(s.on("c1", "cd /etc/kubernetes/pki/etcd; cat healthcheck-client.crt healthcheck-client.key ca.crt")), 0o600))
+	s.use("watch.sh")
+	watcher := s.Command(s.Context(), "bash", append([]string{"watch.sh"}, s.Cluster.ControllerAddresses...)...)
+	s.must(watcher.Start())
+	return func() {
+		s.Helper()
+		s.must(os.WriteFile(s.path("enough"), nil, 0o600))
+		s.must(watcher.Wait())
+		healthy, written := strings.Fields(s.read(s.path("healthy"))), strings.Fields(s.read(s.path("acknowledged")))
+		s.Logf("%d samples of etcd's health, %d acknowledged writes", len(healthy), len(written))
+		s.equal("the fewest healthy members", slices.Min(healthy), "2")
+		stored := strings.Fields(s.kubectl("get", "configmaps", "-o", "name"))
+		if len(written) == 0 || slices.ContainsFunc(written, func(name string) bool { return !slices.Contains(stored, name) }) {
+			s.Errorf("the API acknowledged %q, and has %q", written, stored)
+		}
+	}
+}
+
+func TestAccHAOneSlot(t *testing.T) {
+	s := newHAScenario(t)
+	s.bringUp("-parallelism=1")
+	if n := s.inits(); n != 1 {
+		s.Errorf("kubeadm init ran %d times", n)
+	}
+	s.mentions(s.voters("c1"), " c1 c2 c3")
+	s.equal("Nodes", s.kubectl("get", "nodes", "-o", "jsonpath={.items[*].metadata.name}"), strings.Join(fiveNodes, " "))
+	s.planIsEmpty()
+}

@@ -1,0 +1,5 @@
+resource "liveboot_worker" "all" {
+  lifecycle {
+    create_before_destroy = true
+  }
+}
