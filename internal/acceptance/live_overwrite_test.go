@@ -61,7 +61,7 @@ func TestAccLiveOverwrite(t *testing.T) {
 	s.stage("the second replaces it, with no reboot", func() {
 		noReboot := s.untouched(both...)
 		s.Cluster.KubeadmPatches = append(sitePatches[:1:1], fmt.Sprintf(apiServerFlag, "3h"), "kind: KubeletConfiguration\nmaxPods: 77")
-		s.on("c1", "echo '# left-over' >>/etc/kubernetes/manifests/kube-scheduler.yaml")
+		s.on("c1", "sed -i 's/tier: control-plane/tier: left-over/' /etc/kubernetes/manifests/kube-scheduler.yaml")
 		for _, name := range both {
 			n := s.Nodes[name]
 			n.Files = map[string]file{"/etc/app.conf": {Content: "new", Mode: "0755"}}

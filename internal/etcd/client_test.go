@@ -114,3 +114,18 @@ func TestFailuresGiveTheirCause(t *testing.T) {
 		t.Errorf("got %v, %v", members, err)
 	}
 }
+
+func TestOnlyTheLeaderStepsDown(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, "a", "b")
+	for _, name := range []string{"a", "a", "b"} {
+		client := c.connect(t, name)
+		await(t, client, "HH")
+		check(t, client.StepDown(t.Context()))
+		status, err := pb.NewMaintenanceClient(client.conn).Status(t.Context(), &pb.StatusRequest{})
+		check(t, err)
+		if status.Leader == status.GetHeader().GetMemberId() {
+			t.Errorf("%s still leads", name)
+		}
+	}
+}

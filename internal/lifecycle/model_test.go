@@ -207,9 +207,11 @@ func TestDestroyGoesAroundDeadMachines(t *testing.T) {
 			}
 			o.parallelism = 10
 			o.must(o.destroy())
-			o.shows("w2", "w2")
-			if s := o.servers["c3"]; s.on || s.disk != nil || !strings.Contains(fmt.Sprint(o.warnings), dead[0]+": it does not answer, so its disk was NOT erased") {
-				o.t.Errorf("c3 is %s, and the warnings are %q", o.summary("c3"), o.warnings)
+			for name, s := range o.servers {
+				warned := strings.Contains(fmt.Sprint(o.warnings), name+": it does not answer, so its disk was NOT erased")
+				if warned != s.dead || !s.dead && (s.on || s.disk != nil) {
+					o.t.Errorf("the rack has %q, and the warnings are %q", o.summary(name), o.warnings)
+				}
 			}
 		})
 	}

@@ -5,7 +5,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
@@ -31,8 +31,11 @@ var importIDs = map[string]string{
 	"liveboot_cluster.main": "192.0.2.1", "liveboot_controller.n1": "192.0.2.1", "liveboot_worker.n2": "192.0.2.2", "liveboot_worker.n3": "192.0.2.3",
 }
 
-func importBlocks(how string) (blocks string) {
+func importBlocks(how string, except ...string) (blocks string) {
 	for to, address := range importIDs {
+		if slices.Contains(except, to) {
+			continue
+		}
 		value := map[string]string{"id": "%q", "identity": "{ address = %q }"}[how]
 		blocks += block("import", attrs{"to": to, how: fmt.Sprintf(value, address)})
 	}
@@ -71,11 +74,9 @@ func TestEveryWayOfImportingPlansNothing(t *testing.T) {
 				w.remove("terraform.tfstate")
 			}
 
-			w.configure(importBlocks("id"))
 			// OpenTofu leaves the keys of files unquoted, and then fails on what it wrote.
-			w.exec(program != "tofu", "plan", "-generate-config-out=generated.tf")
-			w.write("generated.tf", regexp.MustCompile(`(?m)^ *(/etc/.) =`).ReplaceAllString(w.read("generated.tf"), `"$1" =`))
-			w.run("plan").has(onlyImports)
+			w.configure(importBlocks("id", map[string]string{"tofu": "liveboot_worker.n2"}[program]))
+			w.run("plan", "-generate-config-out=generated.tf").has(" 0 to add, 0 to change, 0 to destroy")
 			w.remove("generated.tf")
 
 			w.configure(everything())

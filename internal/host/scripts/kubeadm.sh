@@ -50,7 +50,12 @@ task_forget() {
 		/var/lib/kubelet/pki /var/lib/etcd/member "$etc/pki"
 }
 
-task_rewrite_kubelet() { phase kubelet-start; }
+# kubeadm would take a worker's CA, which has no key, for an external one that is
+# incomplete. This phase reads no certificate, so it is shown none.
+task_rewrite_kubelet() {
+	# shellcheck disable=SC2016 # The inner shell expands them.
+	unshare --mount sh -ec 'mount -t tmpfs tmpfs "$1" && kubeadm init phase kubelet-start --config "$2"' sh "$etc/pki" "$config"
+}
 
 # rewrite PROGRAM PHASE... has kubeadm write a static pod's manifest. If that
 # changes it, the old process must be gone before anyone judges the new one.

@@ -11,10 +11,12 @@ while [[ $(systemctl show --property LoadState --value "$unit") == loaded ]]; do
 done
 mkdir -p "$dir"
 cat >"$dir/config.yaml"
+# Left to systemd, the log would be truncated again for ExecStopPost.
+: >"$dir/log"
 printf '%s' "$1" >"$dir/task.sh"
 
 if systemd-run --quiet --wait --collect --unit "$unit" \
-	--property "StandardOutput=truncate:$dir/log" \
+	--property "StandardOutput=append:$dir/log" \
 	--property "ExecStopPost=/usr/bin/rm -f $dir/config.yaml" \
 	/bin/bash "$dir/task.sh" "$2" "$dir/config.yaml" </dev/null; then
 	cat "$dir/log"

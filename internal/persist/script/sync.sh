@@ -15,15 +15,18 @@ readonly STAGED=.liveboot.new
 declare -A declared
 
 load_declared() {
-	local set path
+	local set path whole
 	declared=()
 	# Secrets come last, and so win while a path moves between the sets.
 	for set in files secrets; do
 		[[ -d $SETS/$set ]] || continue
+		# An empty path ends a list that is whole. bash's wait cannot be asked: for a
+		# process substitution, it now and then fails for no reason.
+		whole=false
 		while IFS= read -r -d '' path; do
-			declared[$path]=$SETS/$set$path
-		done < <(find "$SETS/$set/" -type f -printf '/%P\0')
-		wait $! || return
+			if [[ $path ]]; then declared[$path]=$SETS/$set$path; else whole=true; fi
+		done < <(find "$SETS/$set/" -type f -printf '/%P\0' && printf '\0')
+		[[ $whole == true ]] || return
 	done
 }
 
