@@ -4,8 +4,10 @@ package acceptance
 
 import (
 	"os"
-	"path/filepath"
 	"testing"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 func TestAccHAWorkers(t *testing.T) {
@@ -36,7 +38,7 @@ func TestAccHAWorkers(t *testing.T) {
 	s.stage("a bad kernel argument takes down one worker, and reverting it heals", func() {
 		boots := s.report("w1").Boots + s.report("w2").Boots
 		for _, n := range []*nodeConfig{w1, w2} {
-			n.KernelArgs, n.Timeout = []string{"systemd.unit=rescue.target"}, "45s"
+			n.KernelArgs, n.Timeout = []string{"systemd.unit=sysinit.target"}, "45s"
 		}
 		s.mentions(s.applyFails(), "timed out", "max_unavailable is 1")
 		if since := s.report("w1").Boots + s.report("w2").Boots - boots; since != 1 {
@@ -70,13 +72,14 @@ func TestAccHAWorkers(t *testing.T) {
 	s.stage("drift shows, and is mended", func() {
 		before := s.mark("w2")
 		s.on("w1", "echo edited >/etc/app.conf")
-		entries, _ := filepath.Glob(s.ServerDir() + "/entries/*02.json")
-		s.must(os.Remove(entries[0]))
+		entries := inventory.New(s.ServerDir())
+		s.must(entries.Withdraw(s.Context(), spec.MAC(w1.MAC), s.attribute("w1", "generation")))
 		s.ipmitool("w2", "power", "off")
 		untouched := s.untouched("w1")
 		s.mentions(s.apply(), "/etc/app.conf was changed", "has no entry for the machine", "is switched off")
 		s.equal("the file", s.on("w1", "cat /etc/app.conf"), "declared")
-		s.read(entries[0])
+		_, err := entries.Entry(s.Context(), spec.MAC(w1.MAC))
+		s.must(err)
 		s.isReimaged("w2", before)
 		untouched()
 		s.planIsEmpty()

@@ -109,7 +109,10 @@ func (j *job) judgeController(ctx context.Context) (activity, error) {
 		}
 		// With no view of etcd, a machine that is down is safe to reset, and so is
 		// any of a cluster that is not serving.
-		if address, found := j.servingElsewhere(ctx); found && j.answers {
+		if !j.answers {
+			return preparing, nil
+		}
+		if address, found := j.servingElsewhere(ctx); found {
 			return 0, fmt.Errorf("an API server answers at %s, but etcd's health cannot be read: %w", address, err)
 		}
 		if j.status.Record != nil && j.status.Record.Joined {
