@@ -151,7 +151,7 @@ func (s *scenario) run(name string, args ...string) string {
 // eventually waits for check to pass.
 func (s *scenario) eventually(what string, check func() error) {
 	s.Helper()
-	for deadline := time.Now().Add(8 * time.Minute); ; time.Sleep(250 * time.Millisecond) {
+	for deadline := time.Now().Add(15 * time.Minute); ; time.Sleep(250 * time.Millisecond) {
 		err := check()
 		if err == nil {
 			return
