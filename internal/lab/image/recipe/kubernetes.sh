@@ -22,6 +22,7 @@ keepalived() {
 	mkdir -p "$root/$libraries" "$root/usr/sbin" "$out/extensions/keepalived"
 	cp -R "$files/keepalived/." "$root"
 	cp "$extras/usr/sbin/keepalived" "$root/usr/sbin"
+	install -D -m 0644 -t "$root/usr/share/keepalived" "$extras/etc/keepalived/keepalived.config-opts"
 	for library in $(chroot "$extras" "/$libraries/ld-linux-x86-64.so.2" --list /usr/sbin/keepalived | awk '$2 == "=>" && $1 !~ "/" { print $1 }'); do
 		[[ -e $base/$libraries/$library ]] || cp -L "$extras/$libraries/$library" "$root/$libraries"
 	done
