@@ -4,6 +4,7 @@ package acceptance
 
 import (
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -75,23 +76,9 @@ func TestAccHAControllers(t *testing.T) {
 		s.taint("c2")
 		s.apply("-target=" + resourceOf("c2"))
 		untouched()
-		s.equal("etcd", s.voters("c2"), voters)
-	})
-
-	s.stage("the first controller loses its disk, and the apply is killed once etcd has added it", func() {
-		s.do(lab.CutPower, "c1")
-		s.onDisk("c1", 0, `fallocate --punch-hole --length 64G "$1"`)
-		s.killedAt("c1", "kubeadm join", func() {
-			s.on("c1", "until [ -e /etc/kubernetes/manifests/etcd.yaml ]; do sleep 0.1; done")
-			s.do(lab.CutPower, "c1")
-		}, "apply")
 		s.apply()
-		if n := s.inits(); n != 0 {
-			s.Errorf("kubeadm init ran %d times more", n)
-		}
-		s.equal("etcd", s.voters("c1"), voters)
+		s.equal("etcd", s.voters("c2"), voters)
 		s.secretSurvives()
-		s.planIsEmpty()
 	})
 
 	s.stage("destroy is killed twice, and gets past a dead node", func() {
@@ -134,11 +121,35 @@ func (s *scenario) watch() (stop func()) {
 
 func TestAccHAOneSlot(t *testing.T) {
 	s := newHAScenario(t)
-	s.bringUp("-parallelism=1")
-	if n := s.inits(); n != 1 {
-		s.Errorf("kubeadm init ran %d times", n)
-	}
-	s.mentions(s.voters("c1"), " c1 c2 c3")
-	s.equal("Nodes", s.kubectl("get", "nodes", "-o", "jsonpath={.items[*].metadata.name}"), strings.Join(fiveNodes, " "))
-	s.planIsEmpty()
+	var voters, first string
+
+	s.stage("five nodes come up one at a time, with one init", func() {
+		s.bringUp("-parallelism=1")
+		if n := s.inits(); n != 1 {
+			s.Fatalf("kubeadm init ran %d times", n)
+		}
+		first = regexp.MustCompile(`(c.): kubeadm init`).FindStringSubmatch(s.read(s.path("terraform.log")))[1]
+		voters = s.voters(first)
+		s.mentions(voters, " c1 c2 c3")
+		s.equal("Nodes", s.kubectl("get", "nodes", "-o", "jsonpath={.items[*].metadata.name}"), strings.Join(fiveNodes, " "))
+		s.plantSecret()
+		s.planIsEmpty()
+	})
+
+	s.stage("the first controller loses its disk, and the apply is killed once etcd has added it", func() {
+		s.do(lab.CutPower, first)
+		s.onDisk(first, 0, `fallocate --punch-hole --length 64G "$1"`)
+		s.taint(first)
+		s.killedAt(first, "kubeadm join", func() {
+			s.on(first, "until [ -e /etc/kubernetes/manifests/etcd.yaml ]; do sleep 0.1; done")
+			s.do(lab.CutPower, first)
+		}, "apply")
+		s.apply()
+		if n := s.inits(); n != 0 {
+			s.Errorf("kubeadm init ran %d times more", n)
+		}
+		s.equal("etcd", s.voters(first), voters)
+		s.secretSurvives()
+		s.planIsEmpty()
+	})
 }

@@ -42,9 +42,11 @@ task_forget() {
 	# systemd starts the kubelet again at once, and without this file it exits.
 	rm -f /var/lib/kubelet/config.yaml
 	systemctl stop kubelet.service || true
-	for task in $(ctr --namespace k8s.io tasks list --quiet); do
-		ctr --namespace k8s.io tasks delete --force "$task" || true
+	# ctr waits for ever on a task that the kubelet was stopped in the midst of starting.
+	for task in $(timeout 30 ctr --namespace k8s.io tasks list --quiet); do
+		timeout 15 ctr --namespace k8s.io tasks delete --force "$task" &
 	done
+	wait
 	rm -rf "$etc"/{admin,super-admin,kubelet,bootstrap-kubelet,controller-manager,scheduler}.conf \
 		"$etc"/manifests/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}.yaml \
 		/var/lib/kubelet/pki /var/lib/etcd/member "$etc/pki"
