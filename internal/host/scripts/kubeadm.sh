@@ -42,11 +42,10 @@ task_forget() {
 	# systemd starts the kubelet again at once, and without this file it exits.
 	rm -f /var/lib/kubelet/config.yaml
 	systemctl stop kubelet.service || true
-	# ctr waits for ever on a task that the kubelet was stopped in the midst of starting.
+	# "tasks delete --force" can wait for ever, on a task that it failed to kill.
 	for task in $(timeout 30 ctr --namespace k8s.io tasks list --quiet); do
-		timeout 15 ctr --namespace k8s.io tasks delete --force "$task" &
+		timeout 30 ctr --namespace k8s.io tasks kill --signal KILL "$task" || true
 	done
-	wait
 	rm -rf "$etc"/{admin,super-admin,kubelet,bootstrap-kubelet,controller-manager,scheduler}.conf \
 		"$etc"/manifests/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}.yaml \
 		/var/lib/kubelet/pki /var/lib/etcd/member "$etc/pki"

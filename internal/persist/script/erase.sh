@@ -9,7 +9,7 @@ stop_workloads() {
 	systemctl stop kubelet.service || true
 	# Containers outlive both the kubelet and containerd.
 	for task in $(timeout 30 ctr --namespace k8s.io tasks list --quiet); do
-		timeout 30 ctr --namespace k8s.io tasks delete --force "$task" >&2 &
+		timeout 30 ctr --namespace k8s.io tasks kill --signal KILL "$task" >&2 &
 	done
 	wait
 	systemctl stop containerd.service || true
