@@ -35,7 +35,7 @@ func (s *scenario) inits() int {
 	return strings.Count(s.read(s.path("terraform.log")), ": kubeadm init")
 }
 
-func TestAccHAControllers(t *testing.T) {
+func TestAccHARollingReplacement(t *testing.T) {
 	s := newHAScenario(t)
 	s.serve()
 	var voters string
@@ -80,21 +80,6 @@ func TestAccHAControllers(t *testing.T) {
 		s.equal("etcd", s.voters("c2"), voters)
 		s.secretSurvives()
 	})
-
-	s.stage("destroy is killed twice, and gets past a dead node", func() {
-		s.do(lab.Hang, "w2")
-		s.do(lab.HangBMC, "w2")
-		s.mentions(s.planIsEmpty(), "w2: it does not answer", "kept in state")
-		s.mentions(s.succeed("destroy", "-auto-approve", "-target="+resourceOf("w2")), "its disk was NOT erased", "could not be switched off")
-		s.equal("w2's Node", s.kubectl("get", "node", "w2", "--ignore-not-found"), "")
-
-		s.killedAt("w1", "erase the persistent partition", nil, "destroy")
-		s.killedAt("c.", "delete the Node", nil, "destroy")
-		s.succeed("destroy", "-auto-approve")
-		for _, name := range fiveNodes[:4] {
-			s.isRetired(name, 0)
-		}
-	})
 }
 
 // watch returns the check that etcd always had two healthy members, and has
@@ -119,7 +104,7 @@ func (s *scenario) watch() (stop func()) {
 	}
 }
 
-func TestAccHAOneSlot(t *testing.T) {
+func TestAccHARepairAndDestroy(t *testing.T) {
 	s := newHAScenario(t)
 	var voters, first string
 
@@ -151,5 +136,20 @@ func TestAccHAOneSlot(t *testing.T) {
 		s.equal("etcd", s.voters(first), voters)
 		s.secretSurvives()
 		s.planIsEmpty()
+	})
+
+	s.stage("destroy is killed twice, and gets past a dead node", func() {
+		s.do(lab.Hang, "w2")
+		s.do(lab.HangBMC, "w2")
+		s.mentions(s.planIsEmpty(), "w2: it does not answer", "kept in state")
+		s.mentions(s.succeed("destroy", "-auto-approve", "-target="+resourceOf("w2")), "its disk was NOT erased", "could not be switched off")
+		s.equal("w2's Node", s.kubectl("get", "node", "w2", "--ignore-not-found"), "")
+
+		s.killedAt("w1", "erase the persistent partition", nil, "destroy")
+		s.killedAt("c.", "delete the Node", nil, "destroy")
+		s.succeed("destroy", "-auto-approve")
+		for _, name := range fiveNodes[:4] {
+			s.isRetired(name, 0)
+		}
 	})
 }
