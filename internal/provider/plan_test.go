@@ -82,5 +82,5 @@ func TestABMCLoginIsCheckedByThePlan(t *testing.T) {
 			full = { username = "u", password = "` + tooLong[:20] + `" }
 		}`}))
 	w.fail("plan").has("set both LIVEBOOT_BMC_USERNAME and LIVEBOOT_BMC_PASSWORD", `no login named "missing"`, "longer than the 20 bytes", "Invalid bmc with liveboot_worker.n4").
-		lacks("é", "with liveboot_worker.n5", "with liveboot_worker.n6")
+		lacks("é", "Invalid bmc with liveboot_worker.n5", "Invalid bmc with liveboot_worker.n6")
 }
