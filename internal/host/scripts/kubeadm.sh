@@ -22,8 +22,13 @@ task_report() {
 # A second attempt goes on with the keys and data of the first, whose traces
 # the preflight checks would object to.
 task_init() {
-	local resume=()
-	if [[ -e $etc/pki/ca.crt ]]; then resume=(--ignore-preflight-errors all); fi
+	local resume=() port
+	if [[ -e $etc/pki/ca.crt ]]; then
+		# kubeadm refuses "all" beside the checks that the configuration names.
+		port=$(sed -n 's/^ *bindPort: //p' "$config")
+		resume=(--ignore-preflight-errors={DirAvailable--var-lib-etcd,Port-{"$port",2379,2380,10250,10257,10259}})
+		resume+=(--ignore-preflight-errors=FileAvailable--etc-kubernetes-manifests-{etcd,kube-{apiserver,controller-manager,scheduler}}.yaml)
+	fi
 	kubeadm init --config "$config" --skip-token-print "${resume[@]}"
 	finish
 }
