@@ -10,12 +10,10 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
-func TestAccHAWorkers(t *testing.T) {
-	s := newScenario(t, "terraform", machines("c1", "w1", "w2", "spare"))
-	delete(s.Nodes, "spare")
+func TestAccHAMishaps(t *testing.T) {
+	s := newScenario(t, "terraform", machines("c1", "w1", "w2"))
 	s.serve()
 	w1, w2 := s.Nodes["w1"], s.Nodes["w2"]
-	w1.Files = map[string]file{"/etc/app.conf": {Content: "declared"}}
 
 	s.stage("an apply that is killed during kubeadm init is finished", func() {
 		s.killedAt("c1", "kubeadm init", func() {
@@ -24,7 +22,6 @@ func TestAccHAWorkers(t *testing.T) {
 		ca := s.on("c1", "sync; cat /etc/kubernetes/pki/ca.crt")
 		s.bringUp()
 		s.equal("the CA", s.on("c1", "cat /etc/kubernetes/pki/ca.crt"), ca)
-		s.plantSecret()
 	})
 
 	s.stage("so is a replacement that is killed during the boot", func() {
@@ -48,11 +45,19 @@ func TestAccHAWorkers(t *testing.T) {
 			n.KernelArgs, n.Timeout = nil, "6m"
 		}
 		s.apply()
-		if !isServing(s.node("w1")) || !isServing(s.node("w2")) {
-			s.Error("a worker is still out of service")
-		}
+		s.kubectl("wait", "--for=condition=Ready", "--timeout=3m", "nodes", "--all")
+		// A Node that was left cordoned would show as drift.
 		s.planIsEmpty()
 	})
+}
+
+func TestAccHAWorkers(t *testing.T) {
+	s := newScenario(t, "terraform", machines("c1", "w1", "w2", "spare"))
+	delete(s.Nodes, "spare")
+	s.serve()
+	w1, w2 := s.Nodes["w1"], s.Nodes["w2"]
+	w1.Files = map[string]file{"/etc/app.conf": {Content: "declared"}}
+	s.bringUp()
 
 	s.stage("a disruption budget keeps a node in service", func() {
 		s.create(s.sleeper("guarded", "guarded") + "  nodeName: w2\n")
