@@ -100,18 +100,6 @@ func ParseEndpoint(s string) (Endpoint, error) {
 	return Endpoint{Host: host, Port: port}, err
 }
 
-// ParseBMCURL takes ipmi://host[:port], or the same without the scheme.
-func ParseBMCURL(s string) (string, error) {
-	if strings.Contains(s, "@") {
-		return "", errors.New("the BMC's URL holds a login, which would be stored in state; remove it, and put it in the provider's bmc_credentials")
-	}
-	host, port, err := parseHostPort(s, "ipmi", DefaultIPMIPort)
-	if err != nil {
-		return "", err
-	}
-	return "ipmi://" + net.JoinHostPort(host, strconv.Itoa(port)), nil
-}
-
 func parseHostPort(s, scheme string, defaultPort int) (string, int, error) {
 	rest := word(s)
 	if strings.ContainsAny(rest, "@?#") {

@@ -69,16 +69,6 @@ type Consent struct {
 // MAC is a hardware address in lower case, with colons.
 type MAC string
 
-// BMC says how to reach a machine's management controller.
-type BMC struct {
-	// URL is in the form ipmi://host:port.
-	URL string `json:"url"`
-	// Credentials names a login in the provider's configuration.
-	Credentials string `json:"credentials"`
-	// BootMode is uefi or legacy.
-	BootMode string `json:"boot_mode"`
-}
-
 // File is a file that the user declares on a node.
 type File struct {
 	Path    string      `json:"path"`
