@@ -34,9 +34,7 @@ function choose(change) {
   const query = new URLSearchParams();
   if (view.state) query.set("state", view.state);
   if (view.search) query.set("q", view.search);
-  const url = new URL(location.href);
-  url.search = query;
-  history.replaceState(null, "", url);
+  history.replaceState(null, "", query.size > 0 ? `?${query}` : location.pathname);
 }
 
 const count = (state) => report.machines.filter((machine) => state === "" || machine.state === state).length;
