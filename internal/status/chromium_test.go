@@ -14,7 +14,7 @@ import (
 )
 
 // patience is long because a browser on a busy machine is slow.
-const patience = 40 * time.Second
+const patience = 90 * time.Second
 
 // chromium is one tab, driven by the DevTools protocol over a pair of pipes:
 // JSON messages that each end in a NUL.

@@ -162,6 +162,7 @@ func showsTimeline(t *testing.T, c *chromium) {
 		c.press(t, "Enter")
 		c.expect(t, text(part(name, "tbody tr:last-child, .unseen:not([hidden])")), want[1])
 	}
+	c.expect(t, text(part("d", ".stage")), "failed: power on")
 	c.expect(t, text(part("a", ".advice")), "What to check Check the cable.")
 	c.expect(t, text(part("a", "tbody")), "power on 11:58:51 1.5s DHCP 11:58:52 3s script 11:58:55 4.5s kernel 11:59:00 1m 00s so far")
 }

@@ -23,6 +23,9 @@ func WriteText(w io.Writer, r Report) error {
 		var stage, age string
 		if n := len(m.Timeline); n > 0 {
 			stage, age = m.Timeline[n-1].Stage, duration(r.At.Sub(m.Timeline[n-1].At).Truncate(time.Second))
+			if stage == "failed" && n > 1 {
+				stage += ": " + m.Timeline[n-2].Stage
+			}
 		}
 		rows = append(rows, []string{m.Name, string(m.State), stage, age, m.MAC, m.Address, m.OSVersion})
 	}

@@ -29,6 +29,12 @@ a     asleep  -      -    -    -        -
 
 1 machine: 1 asleep
 `},
+		"a failed apply": {Report{At: noon, Machines: []Machine{{Name: "a", State: Stalled, Timeline: timeline(0, "drain", "failed")}}}, `
+NAME  STATE    STAGE          AGE  MAC  ADDRESS  OS
+a     stalled  failed: drain  0s   -    -        -
+
+1 machine: 1 stalled
+`},
 		"every state": {some, `
 NAME     STATE    STAGE     AGE    MAC                ADDRESS    OS
 node100  stalled  loader    5m00s  52:54:00:ab:00:64  -          4593.2.5

@@ -1,7 +1,7 @@
 // One machine in the list. Its elements last as long as the machine does.
 
 import { age, fromTemplate, setText } from "./text.js";
-import { drawDetail, drawTrack } from "./timeline.js";
+import { drawDetail, drawTrack, stageOf } from "./timeline.js";
 
 export class Row {
   element = fromTemplate("row");
@@ -30,7 +30,7 @@ export class Row {
       name: machine.name,
       mac: machine.mac,
       address: machine.address ?? "",
-      stage: last?.stage ?? "not heard from",
+      stage: stageOf(machine),
       age: last ? age(now - Date.parse(last.at)) : "",
     };
     for (const cell of this.#details.firstElementChild.children) {

@@ -11,6 +11,13 @@ function underWay({ state, timeline }) {
   return state !== "booted" || !bootStages.includes(stage);
 }
 
+// stageOf names the last stage. "failed" alone would not say at what.
+export function stageOf({ timeline = [] }) {
+  const [last, before] = timeline.slice(-2).reverse();
+  if (!last) return "not heard from";
+  return last.stage === "failed" && before ? `failed: ${before.stage}` : last.stage;
+}
+
 // drawTrack gives each boot stage a fixed place, so that machines stuck at the
 // same one line up. An apply's steps are ticks on either side.
 export function drawTrack(track, machine) {
