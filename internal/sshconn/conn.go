@@ -2,10 +2,10 @@ package sshconn
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
-	"time"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -13,21 +13,22 @@ import (
 // sshd allows ten sessions on a connection by default.
 const maxSessions = 8
 
+// ErrLost means that the connection itself has gone, and a new login may help.
+// If the bastion took it along, the error is a *BastionError too.
+var ErrLost = errors.New("the SSH connection was lost")
+
 // Conn is a connection to one machine. It is safe for concurrent use.
 type Conn struct {
 	client   *ssh.Client
+	wire     *wire
+	pulse    *pulse
+	target   string
 	hostKey  string
 	sessions chan struct{}
 }
 
-func newConn(client *ssh.Client, hostKey string, silence time.Duration) *Conn {
-	closed := make(chan struct{})
-	go func() {
-		_ = client.Wait()
-		close(closed)
-	}()
-	go keepAlive(client, silence/6, closed)
-	return &Conn{client: client, hostKey: hostKey, sessions: make(chan struct{}, maxSessions)}
+func newConn(client *ssh.Client, w *wire, target string) *Conn {
+	return &Conn{client: client, wire: w, pulse: startPulse(client, w.silence/6), target: target, sessions: make(chan struct{}, maxSessions)}
 }
 
 // HostKey returns the key that the server proved, in authorized_keys form.
@@ -36,57 +37,45 @@ func (c *Conn) HostKey() string { return c.hostKey }
 // Close ends the connection, with its commands and tunnels.
 func (c *Conn) Close() error { return c.client.Close() }
 
+// Lost reports whether the connection is known to have ended, by Close too.
+func (c *Conn) Lost() bool { return c.wire.ended() }
+
+// explain adds ErrLost to an error if the connection has gone. An operation can
+// fail a moment before that is known, so the peer is asked.
+func (c *Conn) explain(ctx context.Context, err error) error {
+	if c.pulse.check(ctx) || !c.Lost() {
+		return err
+	}
+	cause := c.wire.failure()
+	if h, ok := c.wire.Conn.(*hop); ok && !isBastionError(cause) {
+		cause = h.bastion.vouch(h.link)
+	}
+	if isBastionError(cause) {
+		return fmt.Errorf("%w: %w: %w", ErrLost, err, cause)
+	}
+	return fmt.Errorf("%w: %w", ErrLost, err)
+}
+
 // DialContext connects to an address as the machine sees it.
 func (c *Conn) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
 	channel, err := c.client.DialContext(ctx, network, address)
 	if err != nil {
-		return nil, fmt.Errorf("connecting to %s through SSH at %s: %w", address, c.client.RemoteAddr(), err)
+		return nil, c.explain(ctx, fmt.Errorf("connecting to %s through SSH at %s: %w", address, c.target, err))
 	}
-	// An SSH channel has no deadlines, and closing it interrupts a read only once
-	// the peer agrees. TLS, HTTP/2 and gRPC count on both, and a pipe has both.
+	return piped(channel), nil
+}
+
+// piped mends an SSH channel, which has no deadlines, and whose Close interrupts
+// a read only once the peer agrees. TLS, HTTP/2 and gRPC count on both.
+func piped(channel net.Conn) net.Conn {
 	near, far := net.Pipe()
 	go relay(channel, far)
 	go relay(far, channel)
-	return near, nil
+	return near
 }
 
 func relay(to, from net.Conn) {
 	_, _ = io.Copy(to, from)
 	_ = from.Close()
 	_ = to.Close()
-}
-
-// keepAlive makes a living peer speak, so that impatientConn can take silence
-// for death.
-func keepAlive(client *ssh.Client, interval time.Duration, closed <-chan struct{}) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-closed:
-			return
-		case <-ticker.C:
-			if _, _, err := client.SendRequest("keepalive@openssh.com", true, nil); err != nil {
-				return
-			}
-		}
-	}
-}
-
-// impatientConn closes itself when the peer has sent nothing for too long,
-// which also frees a write that is stuck behind a full buffer.
-type impatientConn struct {
-	net.Conn
-	limit time.Duration
-}
-
-func (c impatientConn) Read(p []byte) (int, error) {
-	if err := c.SetReadDeadline(time.Now().Add(c.limit)); err != nil {
-		return 0, err
-	}
-	n, err := c.Conn.Read(p)
-	if err != nil {
-		_ = c.Close()
-	}
-	return n, err
 }

@@ -1,6 +1,6 @@
-// Package sshconn runs commands and opens tunnels over SSH, trusting only the
-// host key that the caller pins. It reads and writes no known_hosts file and
-// no SSH configuration.
+// Package sshconn runs commands and opens tunnels over SSH, directly or through
+// a bastion, trusting only the host keys that the caller pins. It reads and
+// writes no known_hosts file and no SSH configuration.
 package sshconn
 
 import (
@@ -8,20 +8,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"strconv"
 	"time"
-
-	"golang.org/x/crypto/ssh"
 )
 
-// A machine that loses power closes nothing, so silence is the only sign. The
-// limit is generous because a loaded machine can stall for many seconds.
-const silenceLimit = 30 * time.Second
+const (
+	// A machine that loses power closes nothing, so silence is the only sign. The
+	// limit is generous because a loaded machine can stall for many seconds.
+	silenceLimit = 30 * time.Second
+	nodeRetries  = 4
+)
 
-// ErrAuthentication means that an SSH server answered, with an acceptable host
-// key, and let none of our keys in.
+// ErrAuthentication means that a machine's SSH server answered, with an
+// acceptable host key, and let none of our keys in.
 var ErrAuthentication = errors.New("the SSH server accepted none of our keys")
 
 // Config says how to log in.
@@ -29,6 +29,9 @@ type Config struct {
 	// PrivateKey is the text of a key file.
 	PrivateKey string
 	Passphrase string
+	// Certificate is the text of a -cert.pub file, for PrivateKey or for a key
+	// in the agent.
+	Certificate string
 	// AgentSocket is the path of an SSH agent's Unix socket, or empty for none.
 	AgentSocket string
 	// User defaults to core.
@@ -37,6 +40,8 @@ type Config struct {
 	FallbackUser string
 	// Port defaults to 22.
 	Port int
+	// Bastion carries every connection, unless it is nil.
+	Bastion *Bastion
 }
 
 // Dialer opens connections. It is safe for concurrent use.
@@ -45,10 +50,12 @@ type Dialer struct {
 	port               int
 	keys               *keyring
 	silence            time.Duration
+	bastion            *bastion
 }
 
 // NewDialer fails at once on a key that could never be used, so that no
-// machine is rebooted for a login that is bound to fail.
+// machine is rebooted for a login that is bound to fail. It asks nobody but
+// the agent.
 func NewDialer(c Config) (*Dialer, error) {
 	if c.Port < 0 || c.Port > 65535 {
 		return nil, fmt.Errorf("the SSH port is %d; give one from 1 to 65535", c.Port)
@@ -57,19 +64,32 @@ func NewDialer(c Config) (*Dialer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Dialer{user: cmp.Or(c.User, "core"), fallbackUser: c.FallbackUser, port: cmp.Or(c.Port, 22), keys: keys, silence: silenceLimit}, nil
+	d := &Dialer{user: cmp.Or(c.User, "core"), fallbackUser: c.FallbackUser, port: cmp.Or(c.Port, 22), keys: keys, silence: silenceLimit}
+	if c.Bastion != nil {
+		if d.bastion, err = newBastion(c); err != nil {
+			return nil, err
+		}
+	}
+	return d, nil
 }
 
-// Dial makes one attempt, bounded by ctx, which does not govern the connection
-// afterwards. The pin is a host key in authorized_keys form; an empty one takes
-// any key. An error that is neither a *HostKeyError nor ErrAuthentication means
-// that nothing usable answered.
+// Dial logs in, bounded by ctx, which does not govern the connection afterwards.
+// It tries again only if the server cuts the handshake short. The pin is a host
+// key in authorized_keys form; an empty one takes any key.
+//
+// A *BastionError says nothing about the machine. An error that is neither that,
+// a *HostKeyError nor ErrAuthentication means that nothing usable answered.
 func (d *Dialer) Dial(ctx context.Context, address, pin string) (*Conn, error) {
 	conn, err := d.dialAs(ctx, d.user, address, pin)
-	if d.fallbackUser != "" && errors.Is(err, ErrAuthentication) {
-		return d.dialAs(ctx, d.fallbackUser, address, pin)
+	if d.fallbackUser == "" || !errors.Is(err, ErrAuthentication) {
+		return conn, err
 	}
-	return conn, err
+	conn, fallbackErr := d.dialAs(ctx, d.fallbackUser, address, pin)
+	if fallbackErr == nil || isBastionError(fallbackErr) || errors.As(fallbackErr, new(*HostKeyError)) {
+		return conn, fallbackErr
+	}
+	// The machine has answered, even if it now turns us away unheard.
+	return nil, errors.Join(err, fallbackErr)
 }
 
 func (d *Dialer) dialAs(ctx context.Context, user, address, pin string) (*Conn, error) {
@@ -77,39 +97,41 @@ func (d *Dialer) dialAs(ctx context.Context, user, address, pin string) (*Conn, 
 	if err != nil {
 		return nil, err
 	}
-	target := net.JoinHostPort(address, strconv.Itoa(d.port))
-	tcp, err := new(net.Dialer).DialContext(ctx, "tcp", target)
-	if err != nil {
-		return nil, fmt.Errorf("connecting to SSH: %w", err)
+	l := login{
+		dial: d.DialContext, target: net.JoinHostPort(address, strconv.Itoa(d.port)), user: user, keys: d.keys,
+		algorithms: host.algorithms(), verify: host.verify, silence: d.silence, retries: nodeRetries,
 	}
-
-	signers, release, agentErr := d.keys.signers(ctx)
-	defer release()
-	config := &ssh.ClientConfig{
-		User:              user,
-		HostKeyAlgorithms: host.algorithms(),
-		HostKeyCallback:   host.verify,
-		Auth:              []ssh.AuthMethod{ssh.PublicKeys(signers...)},
-	}
-
-	stop := context.AfterFunc(ctx, func() { _ = tcp.Close() })
-	conn, channels, requests, err := ssh.NewClientConn(impatientConn{tcp, d.silence}, target, config)
-	if !stop() {
-		return nil, fmt.Errorf("SSH handshake with %s: %w", target, ctx.Err())
-	}
+	conn, err := l.run(ctx)
 	if err == nil {
-		return newConn(ssh.NewClient(conn, channels, requests), host.seen(), d.silence), nil
+		conn.hostKey = host.seen()
+		return conn, nil
+	}
+	if isBastionError(err) {
+		return nil, err
 	}
 	if mismatch := host.mismatch(err); mismatch != nil {
 		return nil, mismatch
 	}
-	if host.seen() != "" && !isHangUp(err) {
-		return nil, fmt.Errorf("%w (%d offered for %s at %s): %w", ErrAuthentication, len(signers), user, target, errors.Join(err, agentErr))
+	if l.turnedAway {
+		return nil, fmt.Errorf("%w (%d offered for %s at %s): %w", ErrAuthentication, len(l.refused), user, l.target, err)
 	}
-	return nil, fmt.Errorf("SSH handshake with %s: %w", target, err)
+	return nil, err
 }
 
-func isHangUp(err error) bool {
-	var network *net.OpError
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, &network)
+// DialContext connects through the bastion, which also resolves the name, or
+// directly if there is none. A failure of the bastion is a *BastionError, here
+// and where it ends a read or a write.
+func (d *Dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	if d.bastion == nil {
+		return new(net.Dialer).DialContext(ctx, network, address)
+	}
+	return d.bastion.dial(ctx, network, address)
+}
+
+// Close ends the connection to the bastion for good, with all that it carries.
+func (d *Dialer) Close() error {
+	if d.bastion != nil {
+		d.bastion.close()
+	}
+	return nil
 }

@@ -38,7 +38,7 @@ func format(key ssh.PublicKey) string {
 	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))
 }
 
-// hostCheck holds one connection to one host key. Without a pin, the first key
+// hostCheck holds one login to one host key. Without a pin, the first key
 // seen becomes the pin for later key exchanges.
 type hostCheck struct {
 	pin ssh.PublicKey
@@ -61,15 +61,24 @@ func newHostCheck(pin string) (*hostCheck, error) {
 // algorithms names only the pinned key's, because a server has several keys
 // and would look like a stranger if it presented another.
 func (h *hostCheck) algorithms() []string {
-	rsa := []string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256}
-	switch {
-	case h.pin == nil:
-		return append([]string{ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521}, rsa...)
-	case h.pin.Type() == ssh.KeyAlgoRSA:
-		return rsa
-	default:
-		return []string{h.pin.Type()}
+	if h.pin == nil {
+		return keyAlgorithms
 	}
+	return algorithmsOf(h.pin.Type())
+}
+
+var keyAlgorithms = []string{
+	ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256,
+}
+
+func algorithmsOf(keyType string) []string {
+	switch keyType {
+	case ssh.KeyAlgoRSA:
+		return []string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256}
+	case ssh.CertAlgoRSAv01:
+		return []string{ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01}
+	}
+	return []string{keyType}
 }
 
 func (h *hostCheck) verify(_ string, _ net.Addr, key ssh.PublicKey) error {

@@ -5,55 +5,65 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/agent"
 )
-
-const agentTimeout = 10 * time.Second
 
 // keyring is the configured key and whatever the agent holds at the moment.
 type keyring struct {
-	own    ssh.Signer
-	socket string
+	own         ssh.Signer
+	certificate *ssh.Certificate
+	socket      string
 
-	mu        sync.Mutex
-	preferred map[string]bool
+	mu sync.Mutex
+	// rank orders the keys: above 1 are those that worked, the latest on top; at 1
+	// those that should; and below 0 those that were only ever refused.
+	rank   map[string]int
+	logins int
 }
 
 func newKeyring(c Config) (*keyring, error) {
-	k := &keyring{socket: c.AgentSocket, preferred: map[string]bool{}}
-	text := strings.TrimSpace(strings.TrimPrefix(c.PrivateKey, "\ufeff"))
-	if text == "" {
-		return k, nil
+	k := &keyring{socket: c.AgentSocket, rank: map[string]int{}}
+	if text := trim(c.PrivateKey); text != "" {
+		if err := k.load(text, c.Passphrase); err != nil {
+			return nil, err
+		}
 	}
-	pem := []byte(text + "\n")
+	if text := trim(c.Certificate); text != "" {
+		if err := k.certify(text); err != nil {
+			return nil, err
+		}
+	}
+	return k, nil
+}
 
-	var err error
+func trim(file string) string { return strings.TrimSpace(strings.TrimPrefix(file, "\ufeff")) }
+
+func (k *keyring) load(text, passphrase string) (err error) {
+	pem := []byte(text + "\n")
 	k.own, err = ssh.ParsePrivateKey(pem)
 	if locked, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok {
-		if c.Passphrase == "" {
-			return k, k.findInAgent(locked.PublicKey)
+		if passphrase == "" {
+			return k.findInAgent(locked.PublicKey)
 		}
-		k.own, err = ssh.ParsePrivateKeyWithPassphrase(pem, []byte(c.Passphrase))
+		k.own, err = ssh.ParsePrivateKeyWithPassphrase(pem, []byte(passphrase))
 	}
 	switch {
 	case err == nil:
-		return k, nil
+		k.prefer(k.own.PublicKey())
+		return nil
 	case errors.Is(err, x509.IncorrectPasswordError):
-		return nil, errors.New("the passphrase does not unlock the SSH private key")
+		return errors.New("the passphrase does not unlock the SSH private key")
 	case strings.Contains(text, "PRIVATE KEY"):
-		return nil, fmt.Errorf("the SSH private key cannot be used (%w); load it into an SSH agent, or give another", err)
+		return fmt.Errorf("the SSH private key cannot be used (%w); load it into an SSH agent, or give another", err)
 	}
 	if _, _, _, _, err := ssh.ParseAuthorizedKey(pem); err == nil {
-		return nil, errors.New("the SSH private key is a public key; give the file without .pub")
+		return errors.New("the SSH private key is a public key; give the file without .pub")
 	}
-	return nil, errors.New("the SSH private key is not in OpenSSH or PEM form; give the key file's content, not its path")
+	return errors.New("the SSH private key is not in OpenSSH or PEM form; give the key file's content, not its path")
 }
 
 // findInAgent lets the agent stand in for an encrypted key. Old PEM files hide
@@ -69,59 +79,37 @@ func (k *keyring) findInAgent(public ssh.PublicKey) error {
 	return errors.Join(errors.New("the SSH private key is encrypted; give its passphrase, or load it into an SSH agent with ssh-add"), err)
 }
 
-// signers returns the keys to try, likeliest first: sshd hangs up after six.
-// An agent's failure is returned beside the keys that remain usable.
-func (k *keyring) signers(ctx context.Context) (signers []ssh.Signer, release func(), err error) {
-	if k.own != nil {
-		signers = append(signers, k.own)
-	}
-	if k.socket == "" {
-		return signers, func() {}, nil
-	}
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", k.socket)
-	if err != nil {
-		return signers, func() {}, fmt.Errorf("the SSH agent cannot be reached: %w", err)
-	}
-	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	release = func() {
-		stop()
-		_ = conn.Close()
-	}
-	// Only the listing is timed, since signing may wait for the user's touch.
-	_ = conn.SetDeadline(time.Now().Add(agentTimeout))
-	held, err := agent.NewClient(conn).Signers()
-	if err != nil {
-		return signers, release, fmt.Errorf("the SSH agent at %s did not list its keys: %w", k.socket, err)
-	}
-	_ = conn.SetDeadline(time.Time{})
-
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	var rest []ssh.Signer
-	for _, s := range held {
-		if k.preferred[format(s.PublicKey())] {
-			signers = append(signers, s)
-		} else {
-			rest = append(rest, s)
-		}
-	}
-	return append(signers, rest...), release, nil
-}
-
 func (k *keyring) publicKeys() ([]ssh.PublicKey, error) {
-	signers, release, err := k.signers(context.Background())
-	defer release()
-	keys := make([]ssh.PublicKey, len(signers))
-	for i, s := range signers {
+	held := k.open(context.Background())
+	defer held.release()
+	keys := make([]ssh.PublicKey, len(held.signers))
+	for i, s := range held.signers {
 		keys[i] = s.PublicKey()
 	}
-	return keys, err
+	return keys, held.trouble
 }
 
 func (k *keyring) prefer(key ssh.PublicKey) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.preferred[format(key)] = true
+	k.rank[format(key)] = max(k.rank[format(key)], 1)
+}
+
+func (k *keyring) accepted(key ssh.PublicKey) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.logins++
+	k.rank[format(key)] = 1 + k.logins
+}
+
+// refused lets the next login begin where a server cut this one off. A key that
+// has something to speak for it keeps its place.
+func (k *keyring) refused(key ssh.PublicKey) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.rank[format(key)] <= 0 {
+		k.rank[format(key)]--
+	}
 }
 
 // Check fails when none of our keys is among the authorized ones, and passes

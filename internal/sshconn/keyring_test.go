@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"crypto/rand"
 	"encoding/pem"
-	"errors"
 	"net"
 	"os"
 	"os/exec"
@@ -120,9 +119,9 @@ func TestACrowdedAgentOffersTheAuthorizedKeyFirst(t *testing.T) {
 	socket := startAgent(t, append(keys, agent.AddedKey{PrivateKey: s.client.raw})...)
 	d := must(NewDialer(Config{AgentSocket: socket, User: s.config.User, Port: s.config.Port}))(t)
 
-	if _, err := dial(t, d, s.host.public); !errors.Is(err, ErrAuthentication) {
-		t.Fatalf("before Check: got %v", err)
-	}
 	check(t, d.Check([]string{s.client.public}))
 	must(dial(t, d, s.host.public))(t)
+	if strings.Contains(s.log(t), "Failed publickey") {
+		t.Error("another key was offered first")
+	}
 }

@@ -35,13 +35,22 @@ func (e *ExitError) Error() string {
 
 // Run runs a program with exactly these arguments; stdin may be nil. A failed
 // command gives its output and an *ExitError. After any other error, it is not
-// known whether the command ran. When ctx ends, Run returns at once and asks
-// sshd to terminate the command. No error repeats the arguments or the input.
+// known whether the command ran; ErrLost is one. When ctx ends, Run returns at
+// once and asks sshd to terminate the command. No error repeats the arguments
+// or the input.
 func (c *Conn) Run(ctx context.Context, stdin io.Reader, argv ...string) ([]byte, error) {
 	command, err := quote(argv)
 	if err != nil {
 		return nil, err
 	}
+	stdout, err := c.runInTurn(ctx, stdin, command)
+	if err == nil || errors.As(err, new(*ExitError)) {
+		return stdout, err
+	}
+	return nil, c.explain(ctx, err)
+}
+
+func (c *Conn) runInTurn(ctx context.Context, stdin io.Reader, command string) ([]byte, error) {
 	select {
 	case c.sessions <- struct{}{}:
 	case <-ctx.Done():
@@ -101,7 +110,7 @@ func (c *Conn) run(ctx context.Context, abort context.CancelCauseFunc, stdin io.
 		return stdout.Bytes(), &ExitError{Status: exit.ExitStatus(), Stderr: string(stderr)}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the SSH connection was lost before the command ended: %w", err)
+		return nil, fmt.Errorf("the command's end was not reported: %w", err)
 	}
 	return stdout.Bytes(), nil
 }
