@@ -11,8 +11,8 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"google.golang.org/grpc"
@@ -76,40 +76,48 @@ func TestATunnelHasDeadlinesAndDeliversLastWords(t *testing.T) {
 	}
 }
 
-// cable drops everything once it is cut, as when a machine loses power.
-type cable struct {
-	io.Writer
-	cut *atomic.Bool
-}
-
-func (c cable) Write(p []byte) (int, error) {
-	if c.cut.Load() {
-		return len(p), nil
-	}
-	return c.Writer.Write(p)
-}
-
 func TestKeepalivesTellAQuietPeerFromADeadOne(t *testing.T) {
 	s := startServer(t)
-	var cut atomic.Bool
-	config := s.config
-	config.Port = listen(t, new(sync.WaitGroup), func(client net.Conn) {
-		server, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", s.config.Port))
-		if err != nil {
-			return
-		}
-		defer server.Close()
-		go func() { _, _ = io.Copy(cable{client, &cut}, server) }()
-		_, _ = io.Copy(cable{server, &cut}, client)
-	})
-	d := must(NewDialer(config))(t)
+	p := startProxy(t, &s.config.Port)
+	d := must(NewDialer(s.config))(t)
 	d.silence = 3 * time.Second
 	conn := must(dial(t, d, s.host.public))(t)
 
 	must(conn.Run(t.Context(), nil, "sleep", "4"))(t)
-	cut.Store(true)
-	_, err := conn.Run(t.Context(), nil, "true")
-	if _, exited := errors.AsType[*ExitError](err); err == nil || exited {
+	p.stall(t)
+	if _, err := conn.Run(t.Context(), nil, "true"); !errors.Is(err, ErrLost) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestOnlyAConnectionThatHasGoneIsLost(t *testing.T) {
+	s := startServer(t)
+	p := startProxy(t, &s.config.Port)
+	conn := s.connect(t)
+
+	_, failed := conn.Run(t.Context(), nil, "false")
+	_, unread := conn.Run(t.Context(), iotest.ErrReader(io.ErrUnexpectedEOF), "cat")
+	_, refused := conn.DialContext(t.Context(), "tcp", local(freePort(t)))
+	for _, err := range []error{failed, unread, refused} {
+		if err == nil || errors.Is(err, ErrLost) || conn.Lost() {
+			t.Errorf("got %v", err)
+		}
+	}
+
+	// The input is read once the command runs.
+	_, during := conn.Run(t.Context(), onRead(p.drop), "sh", "-c", "cat; sleep 1")
+	_, after := conn.Run(t.Context(), nil, "true")
+	_, tunnel := conn.DialContext(t.Context(), "tcp", local(s.config.Port))
+	for _, err := range []error{during, after, tunnel} {
+		if !errors.Is(err, ErrLost) || isBastionError(err) || !conn.Lost() {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+type onRead func()
+
+func (f onRead) Read([]byte) (int, error) {
+	f()
+	return 0, io.EOF
 }

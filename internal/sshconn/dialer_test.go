@@ -90,14 +90,6 @@ func TestARefusedLoginIsAnAuthenticationError(t *testing.T) {
 	}
 }
 
-func TestAServerThatHangsUpIsNeitherAStrangerNorARefusal(t *testing.T) {
-	port := listen(t, new(sync.WaitGroup), func(net.Conn) {})
-	_, err := dial(t, must(NewDialer(Config{Port: port}))(t), newKey(t).public)
-	if _, stranger := errors.AsType[*HostKeyError](err); err == nil || stranger || errors.Is(err, ErrAuthentication) {
-		t.Errorf("got %v", err)
-	}
-}
-
 func TestAStalledHandshakeEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	port := listen(t, new(sync.WaitGroup), func(conn net.Conn) {

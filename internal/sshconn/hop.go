@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -23,8 +24,9 @@ type hop struct {
 	net.Conn
 	bastion *bastion
 	link    *Conn
-	began   time.Time
-	closed  atomic.Bool
+	// The caller has waited since began, and the bastion was asked at asked.
+	began, asked time.Time
+	closed       atomic.Bool
 }
 
 func (b *bastion) dial(ctx context.Context, network, address string) (net.Conn, error) {
@@ -55,6 +57,7 @@ func (h *hop) open(ctx context.Context, address string) error {
 	case <-ctx.Done():
 		return b.passing(fmt.Errorf("it is still busy with other connections: %w", ctx.Err()))
 	}
+	h.asked = time.Now()
 	type result struct {
 		channel net.Conn
 		err     error
@@ -89,6 +92,9 @@ func (h *hop) open(ctx context.Context, address string) error {
 			return fault
 		}
 		return fmt.Errorf("dial %s from the bastion: %w", address, r.err)
+	case refusal.Reason == ssh.ConnectionFailed && strings.Contains(refusal.Message, "reset by peer"):
+		// A busy server can hang up before the bastion has seen the connection made.
+		return fmt.Errorf("dial %s from the bastion: %w", address, syscall.ECONNRESET)
 	case refusal.Reason == ssh.ConnectionFailed:
 		return fmt.Errorf("dial %s from the bastion: %q", address, refusal.Message)
 	case refusal.Reason == ssh.ResourceShortage:
@@ -105,7 +111,7 @@ func (h *hop) fault(ctx context.Context) error {
 	if err := h.bastion.vouch(h.link); err != nil {
 		return errors.Join(err, ctx.Err())
 	}
-	if ctx.Err() != nil && h.link.pulse.steadySince().Sub(h.began) > allowed/2 {
+	if used := max(h.asked.Sub(h.began), h.link.pulse.steadySince().Sub(h.began)); ctx.Err() != nil && used > allowed/2 {
 		return h.bastion.passing(fmt.Errorf("it was too slow to tell whether anything answers behind it: %w", ctx.Err()))
 	}
 	return nil

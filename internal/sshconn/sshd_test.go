@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -67,18 +68,26 @@ func newKey(t *testing.T) keyPair {
 
 // server is OpenSSH's sshd, started for each connection as Flatcar's is.
 type server struct {
-	dir    string
-	config Config
-	client keyPair
-	host   keyPair
+	program, dir string
+	config       Config
+	client       keyPair
+	host         keyPair
+	// started counts connections.
+	started atomic.Int32
 }
 
 func startServer(t *testing.T, moreHostKeys ...keyPair) *server {
 	t.Helper()
+	s := newServer(t, moreHostKeys...)
+	s.serve(t, "127.0.0.1:0")
+	return s
+}
+
+func newServer(t *testing.T, moreHostKeys ...keyPair) *server {
+	t.Helper()
 	// sshd is not on an ordinary user's PATH.
 	t.Setenv("PATH", os.Getenv("PATH")+string(os.PathListSeparator)+"/usr/sbin")
-	sshd := testenv.Tool(t, "sshd")
-	s := &server{dir: t.TempDir(), client: newKey(t), host: newKey(t)}
+	s := &server{program: testenv.Tool(t, "sshd"), dir: t.TempDir(), client: newKey(t), host: newKey(t)}
 
 	config := string(must(os.ReadFile("testdata/sshd_config"))(t))
 	for i, key := range append(moreHostKeys, s.host) {
@@ -92,34 +101,85 @@ func startServer(t *testing.T, moreHostKeys ...keyPair) *server {
 			config += "UsePAM yes\n"
 		}
 	}
-	args := []string{"-i", "-f", s.write(t, "sshd_config", config), "-E", s.write(t, "log", "")}
-
-	var running sync.WaitGroup
+	s.write(t, "sshd_config", config)
+	s.write(t, "log", "")
 	t.Cleanup(func() {
-		running.Wait()
 		if t.Failed() {
 			t.Logf("sshd's log:\n%s", s.log(t))
 		}
 	})
-	port := listen(t, &running, func(conn net.Conn) {
+	s.config = Config{PrivateKey: s.client.private, User: must(user.Current())(t).Username}
+	return s
+}
+
+func (s *server) command(args ...string) *exec.Cmd {
+	return exec.Command(s.program, append(args, "-f", filepath.Join(s.dir, "sshd_config"), "-E", filepath.Join(s.dir, "log"))...)
+}
+
+// configure adds a line to sshd_config, for the connections to come.
+func (s *server) configure(t *testing.T, line string) {
+	t.Helper()
+	s.write(t, "sshd_config", string(must(os.ReadFile(filepath.Join(s.dir, "sshd_config")))(t))+line+"\n")
+}
+
+func (s *server) serve(t *testing.T, address string) {
+	t.Helper()
+	var running sync.WaitGroup
+	t.Cleanup(running.Wait)
+	s.config.Port = listenAt(t, address, &running, func(conn net.Conn) {
+		s.started.Add(1)
 		socket, err := conn.(*net.TCPConn).File()
 		if err != nil {
 			t.Error(err)
 			return
 		}
 		defer socket.Close()
-		cmd := exec.Command(sshd, args...)
+		cmd := s.command("-i")
 		cmd.Stdin, cmd.Stdout = socket, socket
 		_ = cmd.Run()
 	})
-	s.config = Config{PrivateKey: s.client.private, User: must(user.Current())(t).Username, Port: port}
-	return s
+}
+
+// daemon runs sshd on a port of its own, which is where MaxStartups applies.
+func (s *server) daemon(t *testing.T) {
+	t.Helper()
+	s.config.Port = freePort(t)
+	cmd := s.command("-D", "-o", "PidFile none", "-o", fmt.Sprint("ListenAddress 127.0.0.1:", s.config.Port))
+	check(t, cmd.Start())
+	t.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
+	eventually(t, "sshd listens", func() bool { return strings.Contains(s.log(t), "Server listening") })
+}
+
+func freePort(t *testing.T) int {
+	t.Helper()
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port
+}
+
+func local(port int) string { return fmt.Sprint("127.0.0.1:", port) }
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting until", what)
+		}
+	}
 }
 
 // listen serves a loopback port until the test ends.
 func listen(t *testing.T, running *sync.WaitGroup, serve func(net.Conn)) (port int) {
 	t.Helper()
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	return listenAt(t, "127.0.0.1:0", running, serve)
+}
+
+func listenAt(t *testing.T, address string, running *sync.WaitGroup, serve func(net.Conn)) (port int) {
+	t.Helper()
+	listener := must(net.Listen("tcp", address))(t)
 	t.Cleanup(func() { _ = listener.Close() })
 	running.Go(func() {
 		for {
