@@ -1,30 +1,151 @@
 package spec
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
+	"fmt"
 	"net"
+	"regexp"
 	"strconv"
 	"strings"
 )
 
+const defaultRedfishPort = 443
+
 // BMC says how to reach a machine's management controller.
 type BMC struct {
-	// URL is in the form ipmi://host:port.
+	// URL is in the form ipmi://host:port, redfish://host:port or
+	// redfish://host:port/SYSTEM.
 	URL string `json:"url"`
 	// Credentials names a login in the provider's configuration.
 	Credentials string `json:"credentials"`
 	// BootMode is uefi or legacy.
 	BootMode string `json:"boot_mode"`
+	// CipherSuite pins IPMI's. With 0, suite 17 is tried and then 3.
+	CipherSuite int `json:"cipher_suite,omitempty"`
+
+	// At most one of these says how a Redfish certificate is verified. With
+	// none, the system's roots verify it.
+
+	// CACertificate is PEM text.
+	CACertificate string `json:"ca_certificate,omitempty"`
+	// Fingerprint is the SHA-256 digest of the BMC's own certificate.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Insecure accepts any certificate.
+	Insecure bool `json:"insecure,omitempty"`
 }
 
-// ParseBMCURL takes ipmi://host[:port], or the same without the scheme.
+// Redfish reports whether the BMC is spoken to in Redfish rather than IPMI.
+func (b BMC) Redfish() bool { return strings.HasPrefix(b.URL, "redfish://") }
+
+// Validate refuses settings that contradict the URL or each other.
+func (b BMC) Validate() error {
+	var trust []string
+	if b.CACertificate != "" {
+		trust = append(trust, "bmc.ca_certificate")
+	}
+	if b.Fingerprint != "" {
+		trust = append(trust, "bmc.fingerprint")
+	}
+	if b.Insecure {
+		trust = append(trust, "bmc.insecure")
+	}
+	var problems []error
+	switch given := strings.Join(trust, " and "); {
+	case len(trust) > 0 && !b.Redfish():
+		problems = append(problems, fmt.Errorf("IPMI has no certificate to verify; remove %s, or use a redfish:// URL", given))
+	case len(trust) > 1:
+		problems = append(problems, fmt.Errorf("%s each say how to verify the BMC's certificate; keep only one", given))
+	}
+	if b.CipherSuite != 0 && b.Redfish() {
+		problems = append(problems, errors.New("bmc.cipher_suite is for IPMI; remove it, or use an ipmi:// URL"))
+	}
+	return errors.Join(problems...)
+}
+
+// ParseBMCURL takes ipmi://host[:port], the same without the scheme, or
+// redfish://host[:port][/SYSTEM].
 func ParseBMCURL(s string) (string, error) {
 	if strings.Contains(s, "@") {
 		return "", errors.New("the BMC's URL holds a login, which would be stored in state; remove it, and put it in the provider's bmc_credentials")
+	}
+	if strings.ContainsAny(s, "?#") {
+		return "", errors.New("the BMC's URL holds a query or a fragment; remove it")
+	}
+	scheme, rest, given := strings.Cut(word(s), "://")
+	switch {
+	case given && strings.EqualFold(scheme, "redfish"):
+		return parseRedfishURL(rest)
+	case given && !strings.EqualFold(scheme, "ipmi"):
+		return "", fmt.Errorf("the scheme %q is not supported here; use ipmi://host[:port], or redfish://host[:port][/SYSTEM] for Redfish over HTTPS", scheme)
 	}
 	host, port, err := parseHostPort(s, "ipmi", DefaultIPMIPort)
 	if err != nil {
 		return "", err
 	}
 	return "ipmi://" + net.JoinHostPort(host, strconv.Itoa(port)), nil
+}
+
+var (
+	systemsPath = regexp.MustCompile(`(?i)^/redfish(/v1(/Systems)?)?(/|$)`)
+	systemID    = regexp.MustCompile(`^\w[\w.:~+-]{0,254}$`)
+)
+
+// parseRedfishURL keeps the case of a system's id, as the BMC does.
+func parseRedfishURL(rest string) (string, error) {
+	authority, path, _ := strings.Cut(rest, "/")
+	host, port, err := parseHostPort(authority, "redfish", defaultRedfishPort)
+	if err != nil {
+		return "", err
+	}
+	endpoint := "redfish://" + net.JoinHostPort(host, strconv.Itoa(port))
+	id := strings.TrimRight(path, "/")
+	if prefix := systemsPath.FindStringSubmatch("/" + id); prefix != nil {
+		// Only the collection of systems may be followed by an id.
+		if after := ("/" + id)[len(prefix[0]):]; after == "" || prefix[2] != "" {
+			id = after
+		}
+	}
+	if id == "" {
+		return endpoint, nil
+	}
+	if !systemID.MatchString(id) {
+		return "", fmt.Errorf("the path %q names no system; give a system's id, such as /System.Embedded.1, or /redfish/v1/Systems/ID", "/"+path)
+	}
+	return endpoint + "/" + id, nil
+}
+
+// ParseCipherSuite takes the IPMI cipher suites that encrypt with AES.
+func ParseCipherSuite(n int64) (int, error) {
+	const remedy = "use 17 or 3 (or 8 or 12, which rely on MD5), or leave it out to try 17 and then 3"
+	switch n {
+	case 3, 8, 12, 17:
+		return int(n), nil
+	case 0:
+		return 0, errors.New("cipher suite 0 checks no password and encrypts nothing; " + remedy)
+	case 1, 2, 6, 7, 11, 15, 16:
+		return 0, fmt.Errorf("cipher suite %d encrypts nothing; %s", n, remedy)
+	case 4, 5, 9, 10, 13, 14, 18, 19:
+		return 0, fmt.Errorf("cipher suite %d encrypts with RC4, which is broken; %s", n, remedy)
+	}
+	return 0, fmt.Errorf("%d is not an IPMI cipher suite; %s", n, remedy)
+}
+
+var fingerprintLabel = regexp.MustCompile(`(?i)^sha2?-?256( fingerprint)?\s*[=:\s]`)
+
+// ParseFingerprint takes a certificate's SHA-256 digest as openssl and browsers
+// print it, and returns it as FormatFingerprint does.
+func ParseFingerprint(s string) (string, error) {
+	digits := strings.ReplaceAll(fingerprintLabel.ReplaceAllString(word(s), ""), ":", "")
+	digest, err := hex.DecodeString(strings.Join(strings.Fields(digits), ""))
+	if err != nil || len(digest) != sha256.Size {
+		return "", errors.New("this is not a SHA-256 fingerprint, which has 64 hexadecimal digits; print it with openssl x509 -noout -fingerprint -sha256")
+	}
+	return FormatFingerprint([sha256.Size]byte(digest)), nil
+}
+
+// FormatFingerprint writes a digest as openssl does: pairs of capitals, with colons.
+func FormatFingerprint(digest [sha256.Size]byte) string {
+	return strings.ReplaceAll(fmt.Sprintf("% X", digest), " ", ":")
 }

@@ -20,7 +20,7 @@ func testCluster() Cluster {
 func testNode() Node {
 	return Node{
 		Member{Name: "w1", Role: Worker, Address: "192.0.2.21"},
-		Machine{MAC: "52:54:00:00:00:01", Architecture: "amd64", BMC: &BMC{"ipmi://192.0.2.121:623", "default", "uefi"}},
+		Machine{MAC: "52:54:00:00:00:01", Architecture: "amd64", BMC: &BMC{URL: "ipmi://192.0.2.121:623", Credentials: "default", BootMode: "uefi"}},
 	}
 }
 

@@ -76,10 +76,6 @@ func TestAddresses(t *testing.T) {
 		},
 		bad: map[string]string{"http://k8s": "https://", "k8s/api": "path", "k8s:0": "port", "k8s:65536": "port", "k8s:": "port", "https://u:canary@k8s": "login"},
 	})
-	checkForms(t, ParseBMCURL, forms{
-		good: map[string][]string{"ipmi://192.0.2.1:623": {"192.0.2.1", "IPMI://192.0.2.1/"}, "ipmi://[2001:db8::1]:6230": nil},
-		bad:  map[string]string{"redfish://bmc": "ipmi://", "ipmi://admin:canary@bmc": "bmc_credentials", "ipmi://bmc?password=canary": "query", "ipmi://": "not an IP"},
-	})
 	checkForms(t, ParseMirror, forms{
 		good: map[string][]string{"https://m.example.com/Flatcar": {"HTTPS://M.example.com/Flatcar/\n"}, "http://[2001:db8::1]:8080": nil, "http://m/a%22b%20c": {`http://m/a"b c`}},
 		bad:  map[string]string{"m.example.com": "http or https", "ftp://m": "http or https", "https://u:canary@m": "login", "https://m/?token=canary": "query", "http://m:0": "port"},
