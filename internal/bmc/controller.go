@@ -56,6 +56,7 @@ type Controller struct {
 	credentials Credentials
 	log         *slog.Logger
 	timing      timing
+	dial        func(ctx context.Context, network, address string) (net.Conn, error)
 	// agreed holds the terms of the last login that worked.
 	agreed atomic.Pointer[terms]
 }
@@ -78,6 +79,13 @@ func New(b spec.BMC, c Credentials, log *slog.Logger) (*Controller, error) {
 	controller := &Controller{host: host, port: port, efi: b.BootMode != "legacy", credentials: c, timing: defaultTiming}
 	controller.log = log.With("bmc", controller.address())
 	return controller, nil
+}
+
+// Via has Redfish make its TCP connections through dial, and returns c. IPMI is
+// UDP, and goes directly all the same. Call it before any other method.
+func (c *Controller) Via(dial func(ctx context.Context, network, address string) (net.Conn, error)) *Controller {
+	c.dial = dial
+	return c
 }
 
 // Validate reports whether IPMI can carry the login. Its error shows no part of it.
