@@ -116,18 +116,18 @@ func parseRedfishURL(rest string) (string, error) {
 	return endpoint + "/" + id, nil
 }
 
-// ParseCipherSuite takes the IPMI cipher suites that encrypt with AES.
+// ParseCipherSuite takes the two IPMI cipher suites that are sound.
 func ParseCipherSuite(n int64) (int, error) {
-	const remedy = "use 17 or 3 (or 8 or 12, which rely on MD5), or leave it out to try 17 and then 3"
+	const remedy = "use 17 or 3, or leave it out to try 17 and then 3"
 	switch n {
-	case 3, 8, 12, 17:
+	case 3, 17:
 		return int(n), nil
 	case 0:
 		return 0, errors.New("cipher suite 0 checks no password and encrypts nothing; " + remedy)
 	case 1, 2, 6, 7, 11, 15, 16:
 		return 0, fmt.Errorf("cipher suite %d encrypts nothing; %s", n, remedy)
-	case 4, 5, 9, 10, 13, 14, 18, 19:
-		return 0, fmt.Errorf("cipher suite %d encrypts with RC4, which is broken; %s", n, remedy)
+	case 4, 5, 8, 9, 10, 12, 13, 14, 18, 19:
+		return 0, fmt.Errorf("cipher suite %d relies on RC4 or MD5, and is not supported; %s", n, remedy)
 	}
 	return 0, fmt.Errorf("%d is not an IPMI cipher suite; %s", n, remedy)
 }

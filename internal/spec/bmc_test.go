@@ -30,13 +30,13 @@ func TestEverySpellingOfABMCHasOneURL(t *testing.T) {
 	})
 }
 
-func TestOnlyCipherSuitesWithAESCanBePinned(t *testing.T) {
-	for _, n := range []int64{3, 8, 12, 17} {
+func TestOnlySoundCipherSuitesCanBePinned(t *testing.T) {
+	for _, n := range []int64{3, 17} {
 		if got, err := ParseCipherSuite(n); err != nil || int64(got) != n {
 			t.Errorf("%d gave %d, %v", n, got, err)
 		}
 	}
-	for n, want := range map[int64]string{0: "no password", 1: "encrypts nothing", 16: "encrypts nothing", 4: "RC4", -1: "not an IPMI", 256 + 3: "not an IPMI"} {
+	for n, want := range map[int64]string{0: "no password", 1: "encrypts nothing", 16: "encrypts nothing", 4: "RC4", 8: "MD5", -1: "not an IPMI", 256 + 3: "not an IPMI"} {
 		wantError(t, fmt.Sprint(n), failure(ParseCipherSuite(n)), want)
 	}
 }
