@@ -1,16 +1,17 @@
 // Package bmc controls a machine's power and boot device through its baseboard
-// management controller.
+// management controller, by IPMI or Redfish.
 package bmc
 
 import (
-	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/url"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -23,7 +24,11 @@ var (
 	ErrLogin = errors.New("login refused")
 	// ErrUnreachable means that the BMC did not answer.
 	ErrUnreachable = errors.New("no answer")
+	// errBusy means that the BMC went on asking for patience.
+	errBusy = errors.New("too busy")
 )
+
+const checkLogin = "check the provider's bmc_credentials, or LIVEBOOT_BMC_USERNAME and LIVEBOOT_BMC_PASSWORD"
 
 // IPMI 2.0 carries no more than this. Other tools cut off the rest unasked.
 const (
@@ -38,6 +43,12 @@ type Credentials struct{ Username, Password string }
 type timing struct {
 	// reply is how long to wait for an answer before sending a packet again.
 	reply time.Duration
+	// request is how long Redfish gets to answer.
+	request time.Duration
+	// backOff is the first wait before a Redfish request is sent again.
+	backOff time.Duration
+	// grace is how long a cancelled run may go on, to leave no session open.
+	grace time.Duration
 	poll  time.Duration
 	// repeat is how long a power command gets before it is given again.
 	repeat time.Duration
@@ -45,40 +56,68 @@ type timing struct {
 	settle time.Duration
 }
 
-var defaultTiming = timing{reply: 2 * time.Second, poll: 500 * time.Millisecond, repeat: 15 * time.Second, settle: 90 * time.Second}
+var defaultTiming = timing{
+	reply: 2 * time.Second, request: 30 * time.Second, backOff: time.Second, grace: 5 * time.Second,
+	poll: 500 * time.Millisecond, repeat: 15 * time.Second, settle: 3 * time.Minute,
+}
 
 // Controller is one machine's BMC. It is safe for concurrent use. Each method
 // opens and closes its own session, because a BMC has only a few to give.
 type Controller struct {
+	settings    spec.BMC
 	host        string
 	port        int
-	efi         bool
 	credentials Credentials
 	log         *slog.Logger
 	timing      timing
-	dial        func(ctx context.Context, network, address string) (net.Conn, error)
-	// agreed holds the terms of the last login that worked.
+
+	// system is the id in a Redfish URL, if it has one.
+	system string
+	tls    *tls.Config
+	dial   func(ctx context.Context, network, address string) (net.Conn, error)
+
+	// agreed holds the terms of the last IPMI login that worked.
 	agreed atomic.Pointer[terms]
 }
 
 // New checks the settings, and does no I/O.
 func New(b spec.BMC, c Credentials, log *slog.Logger) (*Controller, error) {
-	host, port, err := parseURL(b.URL)
-	if err != nil {
-		return nil, err
-	}
-	if b.BootMode != "" && b.BootMode != "uefi" && b.BootMode != "legacy" {
-		return nil, fmt.Errorf("the BMC's boot_mode is %q; it must be uefi or legacy", b.BootMode)
-	}
-	if err := c.Validate(); err != nil {
+	controller := &Controller{settings: b, credentials: c, timing: defaultTiming}
+	if err := controller.configure(); err != nil {
 		return nil, err
 	}
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
-	controller := &Controller{host: host, port: port, efi: b.BootMode != "legacy", credentials: c, timing: defaultTiming}
-	controller.log = log.With("bmc", controller.address())
+	controller.log = log.With("bmc", controller.name())
 	return controller, nil
+}
+
+func (c *Controller) configure() (err error) {
+	b := &c.settings
+	if b.URL, err = spec.ParseBMCURL(b.URL); err != nil {
+		return err
+	}
+	u, err := url.Parse(b.URL)
+	if err != nil {
+		return err
+	}
+	c.host, c.system = u.Hostname(), strings.TrimPrefix(u.Path, "/")
+	if c.port, err = strconv.Atoi(u.Port()); err != nil {
+		return err
+	}
+	if b.BootMode != "" && b.BootMode != "uefi" && b.BootMode != "legacy" {
+		return fmt.Errorf("the BMC's boot_mode is %q; it must be uefi or legacy", b.BootMode)
+	}
+	if err := errors.Join(b.Validate(), c.credentials.validate(*b)); err != nil {
+		return err
+	}
+	if b.Redfish() {
+		c.tls, err = tlsConfig(*b)
+	} else if b.CipherSuite != 0 {
+		_, err = spec.ParseCipherSuite(int64(b.CipherSuite))
+	}
+	return err
 }
 
 // Via has Redfish make its TCP connections through dial, and returns c. IPMI is
@@ -88,52 +127,43 @@ func (c *Controller) Via(dial func(ctx context.Context, network, address string)
 	return c
 }
 
-// Validate reports whether IPMI can carry the login. Its error shows no part of it.
-func (c Credentials) Validate() error {
+// validate reports whether the protocol can carry the login. Its error shows no part of it.
+func (c Credentials) validate(b spec.BMC) error {
 	var errs []error
 	if c.Username == "" {
 		errs = append(errs, errors.New("the BMC user name is empty; set it in the provider's bmc_credentials, or in LIVEBOOT_BMC_USERNAME"))
 	}
-	if len(c.Username) > maxUsernameBytes {
+	if !b.Redfish() && len(c.Username) > maxUsernameBytes {
 		errs = append(errs, fmt.Errorf("the BMC user name is longer than the %d bytes that IPMI allows; use an account with a shorter one", maxUsernameBytes))
 	}
-	if len(c.Password) > maxPasswordBytes {
-		errs = append(errs, fmt.Errorf("the BMC password is longer than the %d bytes that IPMI allows; give the account a shorter one", maxPasswordBytes))
+	if !b.Redfish() && len(c.Password) > maxPasswordBytes {
+		errs = append(errs, fmt.Errorf("the BMC password is longer than the %d bytes that IPMI allows; give the account a shorter one, or use Redfish", maxPasswordBytes))
 	}
 	return errors.Join(errs...)
 }
 
-// parseURL never repeats the URL, in case someone has put a password in it.
-func parseURL(raw string) (host string, port int, err error) {
-	u, err := url.Parse(raw)
-	if err != nil || u.Scheme != "ipmi" || u.Hostname() == "" || u.User != nil {
-		return "", 0, errors.New("the BMC's url must have the form ipmi://host or ipmi://host:port")
-	}
-	port, err = strconv.Atoi(cmp.Or(u.Port(), "623"))
-	if err != nil || port < 1 || port > 65535 {
-		return "", 0, errors.New("the port in the BMC's url must be from 1 to 65535")
-	}
-	return u.Hostname(), port, nil
-}
-
 func (c *Controller) address() string { return net.JoinHostPort(c.host, strconv.Itoa(c.port)) }
 
-// named puts the BMC's address before an error.
+// name tells apart the systems behind one address.
+func (c *Controller) name() string { return strings.TrimSuffix(c.address()+"/"+c.system, "/") }
+
+// named puts the BMC's name before an error.
 func (c *Controller) named(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("BMC %s: %w", c.address(), err)
+	return fmt.Errorf("BMC %s: %w", c.name(), err)
 }
 
 // Check logs in and changes nothing.
 func (c *Controller) Check(ctx context.Context) (Info, error) {
 	var info Info
-	err := c.inSession(ctx, func(s session) (err error) {
-		if info.On, err = s.isOn(ctx); err != nil {
+	err := c.inSession(ctx, func(s session) error {
+		state, err := s.state(ctx)
+		if err != nil {
 			return err
 		}
-		info.GUID = s.guid(ctx)
+		info = Info{On: state != powerOff, GUID: s.guid(ctx)}
 		return ctx.Err()
 	})
 	return info, c.named(err)

@@ -9,6 +9,7 @@ import (
 
 // Info is what a BMC says about its machine.
 type Info struct {
+	// On is also true while the power is coming or going.
 	On bool
 	// GUID is the system's UUID as Linux would print it, or empty if the BMC
 	// gives none. Vendors differ in byte order, so compare with Contradicts.
@@ -37,6 +38,14 @@ func formatGUID(wire []byte) string {
 	}
 	b := swapFields(wire)
 	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}
+
+// normalGUID takes a UUID that is text already, as Redfish's is.
+func normalGUID(s string) string {
+	if b := parseUUID(s); b != nil {
+		return formatGUID(swapFields(b))
+	}
+	return ""
 }
 
 func parseUUID(s string) []byte {

@@ -6,27 +6,20 @@ import (
 	"fmt"
 	"net"
 
-	libbmc "github.com/bmc-toolbox/bmclib/v2/bmc"
 	"github.com/bougou/go-ipmi/pkg/client"
 	"github.com/bougou/go-ipmi/pkg/command/chassis"
 	"github.com/bougou/go-ipmi/pkg/types"
 )
 
-// ipmiDriver is a bmclib driver that speaks IPMI 2.0 itself. It serves one session.
+// ipmiDriver is a bmclib driver that speaks IPMI 2.0 itself.
 type ipmiDriver struct {
 	bmc    *Controller
 	client *client.Client
+	// expiring is set if the BMC will drop the boot override after a minute.
+	expiring bool
 }
 
-var _ interface {
-	libbmc.Opener
-	libbmc.Closer
-	libbmc.PowerStateGetter
-	libbmc.PowerSetter
-	libbmc.BootDeviceSetter
-} = (*ipmiDriver)(nil)
-
-func (*ipmiDriver) Name() string { return "go-ipmi" }
+func (*ipmiDriver) Name() string { return "ipmi" }
 
 func (d *ipmiDriver) Open(ctx context.Context) (err error) {
 	d.client, err = d.bmc.login(ctx)
@@ -65,6 +58,9 @@ func (d *ipmiDriver) PowerSet(ctx context.Context, command string) (bool, error)
 	if !ok {
 		return false, fmt.Errorf("unknown power command %q", command)
 	}
+	if command == powerReset && d.expiring {
+		return false, fmt.Errorf("%w: the boot override could expire while the machine shuts down", errNoReset)
+	}
 	if _, err := d.client.ChassisControl(ctx, control); err != nil {
 		return false, commandError(ctx, "power "+command, err)
 	}
@@ -82,17 +78,13 @@ func (d *ipmiDriver) BootDeviceSet(ctx context.Context, device string, persisten
 		return false, fmt.Errorf("unknown boot device %q", device)
 	}
 
-	// A BMC drops an override that no power command follows within 60 seconds.
-	// Not all let that be turned off, and the command does follow at once.
-	keep := &types.BootOptionParam_BMCBootFlagValidBitClear{DontClearOnCommandReceivedTimeout: true}
-	if err := d.client.SetSystemBootOptionsParamFor(ctx, keep); err != nil {
-		d.bmc.log.DebugContext(ctx, "the BMC keeps its timeout on boot overrides", "error", err)
+	if err := d.keepOverride(ctx); err != nil {
+		return false, err
 	}
 	if err := d.client.SetBootDevice(ctx, want, types.BIOSBootType(efi), persistent); err != nil {
 		return false, commandError(ctx, "setting the boot device", err)
 	}
 
-	// Only the device is compared, since BMCs do not all report the other flags.
 	var flags types.BootOptionParam_BootFlags
 	if err := d.client.GetSystemBootOptionsParamFor(ctx, &flags); err != nil {
 		if silent(err) || ctx.Err() != nil {
@@ -101,10 +93,36 @@ func (d *ipmiDriver) BootDeviceSet(ctx context.Context, device string, persisten
 		d.bmc.log.DebugContext(ctx, "the BMC does not report its boot device", "error", err)
 		return true, nil
 	}
-	if flags.BootDeviceSelector != want {
+	switch {
+	case flags.BootDeviceSelector != want:
 		return false, refusal{fmt.Errorf("the BMC accepted the setting, but then reported %q", flags.BootDeviceSelector)}
+	case !flags.BootFlagsValid:
+		// Some BMCs report the device, and none of the flags.
+	case persistent && !flags.Persist:
+		return false, refusal{errors.New("the BMC accepted a lasting setting, but then reported one for the next boot")}
+	case bool(flags.BIOSBootType) != efi:
+		d.bmc.warnOfBootMode(ctx)
 	}
 	return true, nil
+}
+
+// keepOverride asks the BMC not to drop an override, as it otherwise does after
+// 60 seconds and at any restart that it did not order. Not all can be asked.
+func (d *ipmiDriver) keepOverride(ctx context.Context) error {
+	err := d.client.SetSystemBootOptionsParamFor(ctx, &types.BootOptionParam_BMCBootFlagValidBitClear{
+		DontClearOnCommandReceivedTimeout:       true,
+		DontClearOnResetPushButtonOrSoftReset:   true,
+		DontClearOnPowerUpPushButtonOrWakeEvent: true,
+		DontClearOnWatchdogTimeout:              true,
+		DontClearOnResetPEFOrPowerCyclePEF:      true,
+	})
+	if ctx.Err() != nil && err != nil {
+		return commandError(ctx, "setting the boot device", err)
+	}
+	if d.expiring = err != nil; d.expiring {
+		d.bmc.log.DebugContext(ctx, "the BMC keeps its timeout on boot overrides", "error", err)
+	}
+	return nil
 }
 
 // guid returns "" on any failure, since the command is optional.

@@ -29,13 +29,18 @@ const resends = 3
 // login offers one suite at a time. Given several, the library would try a
 // wrong password with each, and lock the account.
 func (c *Controller) login(ctx context.Context) (*client.Client, error) {
-	t := terms{suite: cipherSuites[0], privilege: types.PrivilegeLevelAdministrator}
+	suites, remedy := cipherSuites, "enable IPMI 2.0 with cipher suite 17 or 3 on the BMC"
+	if pinned := c.settings.CipherSuite; pinned != 0 {
+		suites, remedy = []types.CipherSuiteID{types.CipherSuiteID(pinned)}, "enable that suite on the BMC, or change bmc.cipher_suite"
+	}
+	t := terms{suite: suites[0], privilege: types.PrivilegeLevelAdministrator}
 	if agreed := c.agreed.Load(); agreed != nil {
 		t = *agreed
 	}
-	untried := slices.DeleteFunc(slices.Clone(cipherSuites), func(s types.CipherSuiteID) bool { return s == t.suite })
+	untried := slices.DeleteFunc(slices.Clone(suites), func(s types.CipherSuiteID) bool { return s == t.suite })
 	var findings []string
 	var privilegeRefused bool
+	var restarts int
 	for {
 		session, err := c.connect(ctx, t)
 		if err == nil {
@@ -44,6 +49,11 @@ func (c *Controller) login(ctx context.Context) (*client.Client, error) {
 		}
 		if final := finalLoginError(ctx, err); final != nil {
 			return nil, final
+		}
+		if mentions(err, stepChallenge) && silent(err) && restarts < 2 {
+			// That step cannot be sent again, so a lost packet costs the handshake.
+			restarts++
+			continue
 		}
 		c.log.DebugContext(ctx, "the BMC refused a session", "cipher_suite", uint8(t.suite), "privilege", t.privilege.String(), "reason", lastClause(err))
 
@@ -67,10 +77,12 @@ func (c *Controller) login(ctx context.Context) (*client.Client, error) {
 			return nil, fmt.Errorf("%w: the account lacks the privilege; make it an operator or an administrator on the LAN channel", ErrLogin)
 		case hasStatus(err, types.RmcpStatusCodeNoResToCreateSess, types.RmcpStatusCodeNoResToCreateSessAtRole):
 			return nil, refusal{errors.New("all of the BMC's sessions are in use; close other IPMI clients, or wait a minute for theirs to expire")}
-		case silent(err):
+		case silent(err) && c.settings.CipherSuite == 0:
 			return nil, unreachable(ctx, err)
+		case silent(err):
+			return nil, fmt.Errorf("%w to a login with cipher suite %d; %s", ErrUnreachable, t.suite, remedy)
 		default:
-			return nil, fmt.Errorf("no session could be opened (%s); enable IPMI 2.0 with cipher suite 17 or 3 on the BMC", strings.Join(findings, "; "))
+			return nil, fmt.Errorf("no session could be opened (%s); %s", strings.Join(findings, "; "), remedy)
 		}
 	}
 }
@@ -85,23 +97,21 @@ func (c *Controller) connect(ctx context.Context, t terms) (*client.Client, erro
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	session.WithUDPProxy(dialled{conn}).WithTimeout(c.timing.reply).WithRetry(resends).
+	session.WithUDPProxy(&socket{Conn: conn}).WithTimeout(c.timing.reply).WithRetry(resends).
 		WithCipherSuiteID(t.suite).WithMaxPrivilegeLevel(t.privilege)
+	// A handshake that is broken off may leave a session that nobody can close.
+	ctx, cancel := outlast(ctx, c.timing.reply)
+	defer cancel()
 	if err := session.Connect(ctx); err != nil {
 		// Only the last step leaves a session to log out of.
 		if mentions(err, stepPrivilege) {
-			_ = session.WithRetry(0).Close(ctx)
+			_ = session.WithRetry(0).Close(context.WithoutCancel(ctx))
 		}
 		_ = conn.Close()
 		return nil, err
 	}
 	return session, nil
 }
-
-// dialled hands the library a socket that is already open.
-type dialled struct{ conn net.Conn }
-
-func (d dialled) Dial(_, _ string) (net.Conn, error) { return d.conn, nil }
 
 // The library flattens the handshake's errors to text, so its steps and
 // verdicts can be told apart only by their wording.
@@ -113,7 +123,6 @@ const (
 
 // finalLoginError returns nil if other terms are worth a try.
 func finalLoginError(ctx context.Context, err error) error {
-	const remedy = "check the provider's bmc_credentials, or LIVEBOOT_BMC_USERNAME and LIVEBOOT_BMC_PASSWORD"
 	op, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.Is(ctx.Err(), context.Canceled):
@@ -122,9 +131,9 @@ func finalLoginError(ctx context.Context, err error) error {
 		return unreachable(ctx, err)
 	case mentions(err, stepChallenge) && mentions(err, client.ErrRAKPAuthentication.Error()),
 		hasStatus(err, types.RmcpStatusCodeInvalidIntegrityCheckValue):
-		return fmt.Errorf("%w: the user name or the password is wrong; %s", ErrLogin, remedy)
+		return fmt.Errorf("%w: the user name or the password is wrong; %s", ErrLogin, checkLogin)
 	case hasStatus(err, types.RmcpStatusCodeUnauthorizedName, types.RmcpStatusCodeInvalidNameLength):
-		return fmt.Errorf("%w: the user name is unknown, or its account is disabled; %s", ErrLogin, remedy)
+		return fmt.Errorf("%w: the user name is unknown, or its account is disabled; %s", ErrLogin, checkLogin)
 	}
 	return nil
 }

@@ -98,6 +98,69 @@ func TestTheCipherSuiteIsFoundAndRemembered(t *testing.T) {
 	}
 }
 
+func TestAPinnedCipherSuiteIsObeyed(t *testing.T) {
+	for name, tc := range map[string]struct {
+		pinned  int
+		suites  []types.CipherSuiteID
+		offer   byte
+		finding string
+	}{
+		"3, where 17 would work": {3, []types.CipherSuiteID{17, 3}, authSHA1, ""},
+		"17, where only 3 works": {17, []types.CipherSuiteID{3}, authSHA256, "bmc.cipher_suite"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := startReference(t, quirks{suites: tc.suites})
+			c, err := New(spec.BMC{URL: r.address, CipherSuite: tc.pinned}, admin, nil)
+			must(t, err)
+			if _, err := c.Check(t.Context()); tc.finding != "" {
+				wantError(t, err, tc.finding)
+			} else {
+				must(t, err)
+			}
+			if got := r.takeOffers(); !slices.Equal(got, []byte{tc.offer}) {
+				t.Errorf("offered algorithms %v, want only %d", got, tc.offer)
+			}
+		})
+	}
+}
+
+func TestASlowBMCIsNotTakenForAWrongPassword(t *testing.T) {
+	t.Parallel()
+	r := startReference(t, quirks{suites: []types.CipherSuiteID{17}, delay: 600 * time.Millisecond})
+	c := controllerAt(t, r.address, "uefi", admin)
+	c.timing.reply = 500 * time.Millisecond
+	_, err := c.Check(t.Context())
+	must(t, err)
+	if n := r.passwordTries(); n != 1 {
+		t.Errorf("the password was tried %d times", n)
+	}
+}
+
+func TestARunCancelledInTheHandshakeLeavesNoSession(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	r := startReference(t, quirks{loses: func(payload uint32) bool {
+		if payload == payloadRAKP1 {
+			cancel()
+		}
+		return false
+	}})
+	if _, err := controllerAt(t, r.address, "uefi", admin).Check(ctx); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want a cancellation", err)
+	}
+	if n := r.bmc.Sessions.Count(); n != 0 {
+		t.Errorf("%d sessions are left open", n)
+	}
+}
+
+func TestIPMIDoesNotGoThroughTheBastion(t *testing.T) {
+	r := startReference(t, quirks{})
+	_, err := controllerAt(t, r.address, "uefi", admin).Via(func(context.Context, string, string) (net.Conn, error) {
+		return nil, errors.New("the bastion was asked")
+	}).Check(t.Context())
+	must(t, err)
+}
+
 func TestTheSuiteWithoutAuthenticationIsNeverOffered(t *testing.T) {
 	r := startReference(t, quirks{suites: []types.CipherSuiteID{0}})
 	_, err := controllerAt(t, r.address, "uefi", admin).Check(t.Context())
@@ -155,9 +218,11 @@ func TestNewRefusesWhatIPMICannotCarryWithoutPrintingIt(t *testing.T) {
 		"14 characters, 22 bytes": {good, Credentials{"admin", "canary" + strings.Repeat("é", 8)}, "20 bytes"},
 		"17-byte user name":       {good, Credentials{"canary" + strings.Repeat("x", 11), "p"}, "16 bytes"},
 		"no user name":            {good, Credentials{"", "canary"}, "LIVEBOOT_BMC_USERNAME"},
-		"login in the URL":        {spec.BMC{URL: "ipmi://admin:canary@127.0.0.1"}, admin, "ipmi://host"},
+		"login in the URL":        {spec.BMC{URL: "ipmi://admin:canary@127.0.0.1"}, admin, "bmc_credentials"},
 		"another protocol":        {spec.BMC{URL: "https://127.0.0.1"}, admin, "ipmi://host"},
 		"port out of range":       {spec.BMC{URL: "ipmi://127.0.0.1:70000"}, admin, "65535"},
+		"unencrypted suite":       {spec.BMC{URL: good.URL, CipherSuite: 2}, admin, "encrypts nothing"},
+		"TLS setting":             {spec.BMC{URL: good.URL, Insecure: true}, admin, "remove bmc.insecure"},
 		"unknown boot mode":       {spec.BMC{URL: good.URL, BootMode: "bios"}, admin, "uefi or legacy"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -85,7 +85,7 @@ func TestBootModeSetsTheEFIFlagOfAPersistentOverride(t *testing.T) {
 		t.Run(mode, func(t *testing.T) {
 			r := startReference(t, quirks{})
 			must(t, controllerAt(t, r.address, mode, admin).Netboot(t.Context()))
-			want := [][]byte{{3, 0x08}, {5, flags, 0x04, 0, 0, 0}}
+			want := [][]byte{{3, 0x1f}, {5, flags, 0x04, 0, 0, 0}}
 			if got := r.requests(types.CommandSetSystemBootOptions); !slices.EqualFunc(got, want, slices.Equal) {
 				t.Errorf("boot options were %x, want %x", got, want)
 			}
@@ -107,6 +107,38 @@ func TestNetbootMakesDoWithoutOptionalBootOptions(t *testing.T) {
 	must(t, err)
 	if on, _ := r.chassis.PowerState(t.Context()); !on || flags.Persist || flags.BootDeviceSelector != types.BootDeviceSelectorForcePXE {
 		t.Errorf("on = %v with %+v, want a one-time PXE boot", on, flags)
+	}
+}
+
+func TestFlagsThatReadBackOtherwiseAreWarnedOf(t *testing.T) {
+	for warning, dropped := range map[string]byte{"next boot only": 0x40, "check boot_mode": 0x20} {
+		t.Run(warning, func(t *testing.T) {
+			r := startReference(t, quirks{refuse: func(c types.Command, data []byte) types.CompletionCode {
+				if c == types.CommandSetSystemBootOptions && data[0] == 5 {
+					data[1] &^= dropped
+				}
+				return 0
+			}})
+			c := controllerAt(t, r.address, "uefi", admin)
+			log := logOf(c)
+			must(t, c.Netboot(t.Context()))
+			wantWarning(t, log, warning)
+		})
+	}
+}
+
+func TestALossyBMCIsDriven(t *testing.T) {
+	t.Parallel()
+	arrived := map[uint32]int{}
+	r := startReference(t, quirks{loses: func(payload uint32) bool {
+		arrived[payload]++
+		return arrived[payload]%4 == 1
+	}})
+	c := controllerAt(t, r.address, "uefi", admin)
+	c.timing.reply = 300 * time.Millisecond
+	must(t, c.Netboot(t.Context()))
+	if on, _ := r.chassis.PowerState(t.Context()); !on {
+		t.Error("the machine is off")
 	}
 }
 

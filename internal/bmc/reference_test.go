@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	ipmibmc "github.com/bougou/go-ipmi/pkg/bmc"
 	"github.com/bougou/go-ipmi/pkg/hal"
@@ -20,13 +21,10 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/testenv"
 )
 
-// RMCP+ payload types and authentication algorithms, as on the wire.
+// RMCP+ authentication algorithms, as on the wire.
 const (
-	payloadIPMI        = 0x00
-	payloadOpenSession = 0x10
-	payloadRAKP1       = 0x12
-	authSHA1           = 1 // suite 3
-	authSHA256         = 3 // suite 17
+	authSHA1   = 1 // suite 3
+	authSHA256 = 3 // suite 17
 )
 
 type quirks struct {
@@ -37,6 +35,11 @@ type quirks struct {
 	deafTo17            bool
 	forgetsSessionAfter types.Command
 	refuse              func(types.Command, []byte) types.CompletionCode
+	// chassis answers the commands of that network function instead.
+	chassis func(types.Command, []byte) ([]byte, types.CompletionCode)
+	// loses is asked about each RMCP+ packet that arrives.
+	loses func(payload uint32) bool
+	delay time.Duration
 }
 
 // reference is go-ipmi's BMC, for what ipmi_sim cannot show: suite 17, the boot
@@ -101,6 +104,10 @@ func (r *reference) intercept(next handlers.Handler) handlers.Handler {
 				return nil, code, nil
 			}
 		}
+		if r.quirks.chassis != nil && h.Command.NetFn == types.NetFnChassisRequest {
+			answer, code := r.quirks.chassis(h.Command, data)
+			return answer, code, nil
+		}
 		return next.Handle(ctx, h, data)
 	})
 }
@@ -114,6 +121,15 @@ func (r *reference) ReadFrom(packet []byte) (int, net.Addr, error) {
 	}
 }
 
+func (r *reference) WriteTo(packet []byte, to net.Addr) (int, error) {
+	if r.delay == 0 {
+		return r.PacketConn.WriteTo(packet, to)
+	}
+	late := slices.Clone(packet)
+	time.AfterFunc(r.delay, func() { _, _ = r.PacketConn.WriteTo(late, to) })
+	return len(packet), nil
+}
+
 func (r *reference) admit(packet []byte) bool {
 	const rmcpPlus, header = 0x06, 16
 	if len(packet) < header || packet[4] != rmcpPlus {
@@ -121,7 +137,10 @@ func (r *reference) admit(packet []byte) bool {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	switch packet[5] & 0x3f {
+	if r.loses != nil && r.loses(payloadType(packet)) {
+		return false
+	}
+	switch payloadType(packet) {
 	case payloadOpenSession:
 		auth := packet[header+12]
 		r.offered = append(r.offered, auth)

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"time"
 
 	"github.com/bmc-toolbox/bmclib/v2"
+	libbmc "github.com/bmc-toolbox/bmclib/v2/bmc"
 	"github.com/jacobweinstock/registrar"
 )
 
@@ -18,6 +20,20 @@ const (
 	deviceDisk = "disk"
 )
 
+// powerChanging is any state that is neither on nor off.
+const powerChanging = "changing"
+
+// driver is a bmclib driver that serves one session.
+type driver interface {
+	libbmc.Opener
+	libbmc.Closer
+	libbmc.PowerStateGetter
+	libbmc.PowerSetter
+	libbmc.BootDeviceSetter
+	Name() string
+	guid(context.Context) string
+}
+
 // session is an open connection to a BMC through bmclib.
 type session struct {
 	client *bmclib.Client
@@ -28,28 +44,48 @@ type session struct {
 func (c *Controller) inSession(ctx context.Context, do func(session) error) error {
 	// Given a driver, bmclib leaves out its own, which would run ipmitool and
 	// offer the password to every other protocol that it knows.
-	driver := &ipmiDriver{bmc: c}
+	var driver driver = &ipmiDriver{bmc: c}
+	if c.settings.Redfish() {
+		driver = newRedfishDriver(c)
+	}
 	registry := registrar.NewRegistry()
-	registry.Register(driver.Name(), "ipmi", nil, nil, driver)
+	registry.Register(driver.Name(), driver.Name(), nil, nil, driver)
 	client := bmclib.NewClient(c.host, strconv.Itoa(c.port), c.credentials.Username, c.credentials.Password, bmclib.WithRegistry(registry))
 	if err := client.Open(ctx); err != nil {
 		return driverError(err)
 	}
-	defer func() {
-		// A cancelled run logs out too, or the session would hold one of the
-		// BMC's few slots until it expires.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.timing.reply)
-		defer cancel()
-		if err := client.Close(ctx); err != nil {
-			c.log.DebugContext(ctx, "the BMC did not confirm the logout", "error", driverError(err))
-		}
-	}()
+	defer c.logOut(ctx, client.Close)
 	return do(session{client: client, guid: driver.guid})
 }
 
-func (s session) isOn(ctx context.Context) (bool, error) {
+// logOut works for a cancelled run too, or the session would hold one of the
+// BMC's few slots until it expires.
+func (c *Controller) logOut(ctx context.Context, end func(context.Context) error) {
+	ctx, cancel := outlast(ctx, c.timing.grace)
+	defer cancel()
+	ctx, stop := context.WithTimeout(ctx, c.timing.request)
+	defer stop()
+	if err := end(ctx); err != nil {
+		c.log.DebugContext(ctx, "the BMC did not confirm the logout", "error", driverError(err))
+	}
+}
+
+// outlast returns a context that ends some time after its parent does.
+func outlast(parent context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	stop := context.AfterFunc(parent, func() {
+		_ = pause(ctx, grace)
+		cancel()
+	})
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}
+
+func (s session) state(ctx context.Context) (string, error) {
 	state, err := s.client.GetPowerState(ctx)
-	return state == powerOn, driverError(err)
+	return state, driverError(err)
 }
 
 func (s session) power(ctx context.Context, command string) error {

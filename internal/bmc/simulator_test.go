@@ -2,6 +2,7 @@ package bmc
 
 import (
 	"errors"
+	"log/slog"
 	"net"
 	"os"
 	"os/exec"
@@ -38,6 +39,21 @@ func wantError(t *testing.T, err error, parts ...string) {
 		if strings.Contains(err.Error(), noise) {
 			t.Errorf("error %q has a library's %q in it", err, noise)
 		}
+	}
+}
+
+// logOf collects the warnings of c.
+func logOf(c *Controller) *strings.Builder {
+	var log strings.Builder
+	c.log = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	return &log
+}
+
+// wantWarning wants none if part is empty.
+func wantWarning(t *testing.T, log *strings.Builder, part string) {
+	t.Helper()
+	if !strings.Contains(log.String(), part) || part == "" && log.Len() > 0 {
+		t.Errorf("the warnings are %q, want %q", log, part)
 	}
 }
 

@@ -1,0 +1,99 @@
+package bmc
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab/redfish"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+func TestTheOverrideLandsWhateverTheFirmwareWants(t *testing.T) {
+	for name, quirks := range map[string]redfish.Quirks{
+		"428 without If-Match":           {RequiresIfMatch: true},
+		"412 with If-Match":              {RejectsIfMatch: true},
+		"a -gzip ETag":                   {RequiresIfMatch: true, GzipETag: true},
+		"a weak ETag":                    {RequiresIfMatch: true, WeakETag: true},
+		"a settings resource":            {SettingsResource: true},
+		"settings with a -gzip ETag":     {SettingsResource: true, RequiresIfMatch: true, GzipETag: true, WeakETag: true},
+		"If-Match on the reset as well":  {RequiresIfMatch: true, ResetNeedsIfMatch: true},
+		"no boot mode":                   {NoBootMode: true},
+		"a boot mode that cannot be set": {ReadOnlyBootMode: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			emulate(t, setup{quirks: quirks}, func(t *testing.T, e *emulator) {
+				c := e.controller(t)
+				log := logOf(c)
+				must(t, c.Netboot(t.Context()))
+				must(t, c.BootFromDisk(t.Context()))
+				e.want(t, "reset pxe", "reset disk")
+				wantWarning(t, log, "")
+			})
+		})
+		t.Run(name+", and it does not stick", func(t *testing.T) {
+			quirks.IgnoresOverride = true
+			emulate(t, setup{quirks: quirks}, func(t *testing.T, e *emulator) {
+				wantError(t, e.controller(t).Netboot(t.Context()), "PXE cannot be made the boot device", `then reported "None, Disabled"`)
+				e.want(t)
+			})
+		})
+	}
+}
+
+func TestASettingsResourceForOtherThingsIsPassedOver(t *testing.T) {
+	const system = `{"PowerState": "Off", "@Redfish.Settings": {"SettingsObject": {"@odata.id": "/redfish/v1/Systems/1/Pending"}}}`
+	described, pending := answering("GET", "/1", 1, http.StatusOK, system), answering("GET", "/Pending", always, http.StatusOK, `{"Boot": {"BootOrder": []}}`)
+	emulate(t, setup{before: func(w http.ResponseWriter, r *http.Request) bool { return described(w, r) || pending(w, r) }}, func(t *testing.T, e *emulator) {
+		must(t, e.controller(t).Netboot(t.Context()))
+		if writes := e.matching(isWrite); len(writes) != 2 || writes[0].path != "/redfish/v1/Systems/1" {
+			t.Errorf("wrote %v, want the system's override and a reset", writes)
+		}
+	})
+}
+
+func TestBootModeSetsTheModeOfALastingOverride(t *testing.T) {
+	for mode, want := range map[string]override{"uefi": {"Pxe", "Continuous", "UEFI"}, "legacy": {"Pxe", "Continuous", "Legacy"}} {
+		emulate(t, setup{}, func(t *testing.T, e *emulator) {
+			must(t, e.controller(t, func(b *spec.BMC) { b.BootMode = mode }).Netboot(t.Context()))
+			if _, got := e.written(t); got != want {
+				t.Errorf("%s wrote %+v, want %+v", mode, got, want)
+			}
+		})
+	}
+}
+
+func TestABootModeThatTheFirmwareLacksIsNamed(t *testing.T) {
+	emulate(t, setup{quirks: redfish.Quirks{ReadOnlyBootMode: true}}, func(t *testing.T, e *emulator) {
+		err := e.controller(t, func(b *spec.BMC) { b.BootMode = "legacy" }).Netboot(t.Context())
+		wantError(t, err, "BootSourceOverrideMode is read-only", "check boot_mode")
+		e.want(t)
+	})
+}
+
+func TestAnOverrideForOneBootIsUsedWithAWarning(t *testing.T) {
+	for _, quirks := range []redfish.Quirks{{RefusesContinuous: true}, {DowngradesContinuous: true}, {RefusesContinuous: true, SettingsResource: true}} {
+		emulate(t, setup{quirks: quirks}, func(t *testing.T, e *emulator) {
+			c := e.controller(t)
+			log := logOf(c)
+			must(t, c.Netboot(t.Context()))
+			must(t, c.Netboot(t.Context()))
+			e.want(t, "reset pxe", "reset pxe")
+			wantWarning(t, log, "next boot only")
+		})
+	}
+}
+
+func TestAMachineThatOutlastsTheOverrideNetbootsNowAndLater(t *testing.T) {
+	for name, types := range map[string][]string{"by a restart": nil, "by off and on": {"On", "ForceOff"}} {
+		t.Run(name, func(t *testing.T) {
+			quirks := redfish.Quirks{ResetTypes: types, OverrideExpiry: time.Minute, PoweringOff: 90 * time.Second, PoweringOn: 70 * time.Second}
+			emulate(t, setup{quirks: quirks}, func(t *testing.T, e *emulator) {
+				must(t, e.controller(t).Netboot(t.Context()))
+				time.Sleep(time.Hour)
+				e.Reset()
+				e.want(t, "off", "on pxe", "reset pxe")
+			})
+		})
+	}
+}
