@@ -55,7 +55,7 @@ func (s *system) reset(w http.ResponseWriter, r *http.Request) {
 // effect returns nil for a reset that does nothing in the present state.
 func (s *system) effect(resetType string) func() {
 	if !s.Machine.On() {
-		if slices.Contains([]string{"On", "ForceOn", "PushPowerButton"}, resetType) {
+		if slices.Contains([]string{"On", "ForceOn", "PowerCycle", "PushPowerButton"}, resetType) {
 			return s.switchOn
 		}
 		return nil

@@ -5,7 +5,8 @@ import "time"
 // Quirks are ways in which firmware differs. With none, the service takes both
 // kinds of login, does everything at once and keeps to the specification.
 type Quirks struct {
-	// NoSessionService leaves only HTTP Basic authentication.
+	// NoSessionService leaves only HTTP Basic authentication, and omits the
+	// link to the sessions that the schema requires.
 	NoSessionService bool
 	// SessionsOnly neither offers nor accepts HTTP Basic authentication.
 	SessionsOnly bool
