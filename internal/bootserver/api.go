@@ -31,6 +31,7 @@ func newAPI(l *local, t token) http.Handler {
 	command(a, opWithdraw, func(ctx context.Context, k entryKey) error { return l.Withdraw(ctx, k.MAC, k.Generation) })
 	query(a, opEntry, func(ctx context.Context, k entryKey) (inventory.Entry, error) { return l.Entry(ctx, k.MAC) })
 	query(a, opProgress, func(ctx context.Context, k entryKey) (netboot.Progress, error) { return l.Progress(ctx, k.MAC) })
+	command(a, opNote, func(ctx context.Context, r noteRequest) error { return l.Note(ctx, r.MAC, r.Step) })
 	query(a, opOffer, func(ctx context.Context, r offerRequest) (Download, error) {
 		return l.Offer(ctx, r.Asset, r.NodeAddress)
 	})

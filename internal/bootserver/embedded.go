@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"log/slog"
 	"path"
+	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
 	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
@@ -124,6 +126,23 @@ func (l *local) Progress(ctx context.Context, mac spec.MAC) (netboot.Progress, e
 		return netboot.Progress{}, err
 	}
 	return l.server.Progress(e.MAC), nil
+}
+
+// maxStepBytes is room for a phrase.
+const maxStepBytes = 100
+
+func (l *local) Note(ctx context.Context, mac spec.MAC, step string) error {
+	if step == "" || len(step) > maxStepBytes || strings.ContainsFunc(step, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return fmt.Errorf("the step %.40q must be from 1 to %d bytes of printable text", step, maxStepBytes)
+	}
+	e, err := l.Entry(ctx, mac)
+	if errors.Is(err, inventory.ErrNotFound) {
+		return nil
+	}
+	if err == nil {
+		l.server.Note(e.MAC, step)
+	}
+	return err
 }
 
 func (l *local) Offer(ctx context.Context, a Asset, nodeAddress string) (Download, error) {

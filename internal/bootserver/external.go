@@ -30,6 +30,7 @@ func (external) Close() error                                     { return nil }
 func (external) Listen(context.Context) error                     { return nil }
 func (external) Publish(context.Context, inventory.Entry) error   { return nil }
 func (external) Withdraw(context.Context, spec.MAC, string) error { return nil }
+func (external) Note(context.Context, spec.MAC, string) error     { return nil }
 
 func (external) Entry(context.Context, spec.MAC) (inventory.Entry, error) {
 	return inventory.Entry{}, ErrExternal

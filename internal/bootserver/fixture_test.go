@@ -142,7 +142,7 @@ func stand(t *testing.T, directory, address string) standing {
 }
 
 func connect(t *testing.T, url, token string) Service {
-	client, err := Remote(url, token)
+	client, err := Remote(url, token, nil)
 	must(t, err)
 	t.Cleanup(func() { must(t, client.Close()) })
 	return client

@@ -26,6 +26,7 @@ var (
 	opEntry       = operation[entryKey, inventory.Entry]{path: "/v1/entry"}
 	opWithdraw    = operation[entryKey, nothing]{path: "/v1/withdraw"}
 	opProgress    = operation[entryKey, netboot.Progress]{path: "/v1/progress"}
+	opNote        = operation[noteRequest, nothing]{path: "/v1/note"}
 	opSetPin      = operation[inventory.Pin, nothing]{path: "/v1/set-pin"}
 	opPin         = operation[pinKey, inventory.Pin]{path: "/v1/pin"}
 	opDropPin     = operation[pinKey, nothing]{path: "/v1/drop-pin"}
@@ -39,6 +40,11 @@ type nothing struct{}
 type offerRequest struct {
 	Asset       Asset  `json:"asset"`
 	NodeAddress string `json:"node_address"`
+}
+
+type noteRequest struct {
+	MAC  spec.MAC `json:"mac"`
+	Step string   `json:"step"`
 }
 
 type entryKey struct {

@@ -21,17 +21,23 @@ import (
 
 const (
 	connectTimeout = 5 * time.Second
-	callTimeout    = 45 * time.Second
+	// tunnelTimeout allows for logging in to a bastion first.
+	tunnelTimeout = 30 * time.Second
+	callTimeout   = 45 * time.Second
 )
+
+var errOtherCertificate = errors.New("its certificate is not the one that the token names")
 
 type remote struct {
 	base      string
 	secret    string
 	transport *http.Transport
+	outage    outage
 }
 
-// Remote returns a client of the standing server at a URL. It does no I/O.
-func Remote(rawURL, tokenText string) (Service, error) {
+// Remote returns a client of the standing server at a URL. It connects
+// through dial or, given nil, directly. It does no I/O.
+func Remote(rawURL, tokenText string, dial func(ctx context.Context, network, address string) (net.Conn, error)) (Service, error) {
 	base, err := parseURL(rawURL)
 	if err != nil {
 		return nil, err
@@ -40,9 +46,20 @@ func Remote(rawURL, tokenText string) (Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &remote{base: base, secret: t.secret, transport: &http.Transport{
+	if dial == nil {
 		// Keepalives notice a server that dies during a long download.
-		DialContext:         (&net.Dialer{Timeout: connectTimeout, KeepAlive: 15 * time.Second}).DialContext,
+		dial = (&net.Dialer{Timeout: connectTimeout, KeepAlive: 15 * time.Second}).DialContext
+	}
+	return &remote{base: base, secret: t.secret, transport: &http.Transport{
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			ctx, cancel := context.WithTimeout(ctx, tunnelTimeout)
+			defer cancel()
+			conn, err := dial(ctx, network, address)
+			if err != nil {
+				return nil, dialError{err}
+			}
+			return conn, nil
+		},
 		TLSHandshakeTimeout: 2 * connectTimeout,
 		IdleConnTimeout:     time.Minute,
 		MaxIdleConnsPerHost: 16,
@@ -53,7 +70,7 @@ func Remote(rawURL, tokenText string) (Service, error) {
 			InsecureSkipVerify: true,
 			VerifyConnection: func(s tls.ConnectionState) error {
 				if len(s.PeerCertificates) == 0 || fingerprint(s.PeerCertificates[0].Raw) != t.fingerprint {
-					return errors.New("its certificate is not the one that the token names")
+					return errOtherCertificate
 				}
 				return nil
 			},
@@ -84,33 +101,46 @@ func call[In, Out any](ctx context.Context, r *remote, op operation[In, Out], in
 	if err != nil {
 		return out, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.base+op.path, bytes.NewReader(body))
-	if err != nil {
-		return out, err
-	}
-	request.Header.Set("Authorization", "Bearer "+r.secret)
-	request.Header.Set("Content-Type", "application/json")
-	// This lets the transport send the call again when a kept connection turns
-	// out to be dead, as it is after the server restarts.
-	request.Header["Idempotency-Key"] = nil
-	response, err := r.transport.RoundTrip(request)
+	var code int
+	var answer []byte
+	err = r.outage.retry(ctx, func() (err error) {
+		code, answer, err = r.post(ctx, op.path, body)
+		return err
+	})
 	if err != nil {
 		return out, fmt.Errorf("calling the boot server at %s: %w; check that it runs, and that the URL and the token are its own", r.base, err)
 	}
-	defer response.Body.Close()
-
-	decoder := json.NewDecoder(io.LimitReader(response.Body, maxBodyBytes))
-	if response.StatusCode == http.StatusOK {
-		if err := decoder.Decode(&out); err != nil {
+	if code == http.StatusOK {
+		if err := json.Unmarshal(answer, &out); err != nil {
 			return out, fmt.Errorf("reading the answer of the boot server at %s: %w", r.base, err)
 		}
 		return out, nil
 	}
 	var f failure
-	if decoder.Decode(&f) != nil || f.Message == "" {
-		return out, fmt.Errorf("the boot server at %s answered %s to %s: run the same version of liveboot on both sides", r.base, response.Status, op.path)
+	if json.Unmarshal(answer, &f) != nil || f.Message == "" {
+		return out, fmt.Errorf("the boot server at %s answered %d %s to %s: run the same version of liveboot on both sides", r.base, code, http.StatusText(code), op.path)
 	}
 	return out, fmt.Errorf("the boot server at %s: %w", r.base, f)
+}
+
+// post fails only if no whole answer came.
+func (r *remote) post(ctx context.Context, path string, body []byte) (code int, answer []byte, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.base+path, bytes.NewReader(body))
+	if err != nil {
+		return 0, nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+r.secret)
+	request.Header.Set("Content-Type", "application/json")
+	// This lets the transport send the call again at once when a kept connection
+	// turns out to be dead, as it is after the server restarts.
+	request.Header["Idempotency-Key"] = nil
+	response, err := r.transport.RoundTrip(request)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer response.Body.Close()
+	answer, err = io.ReadAll(io.LimitReader(response.Body, maxBodyBytes))
+	return response.StatusCode, answer, err
 }
 
 func order[In any](ctx context.Context, r *remote, op operation[In, nothing], in In) error {
@@ -140,6 +170,10 @@ func (r *remote) Withdraw(ctx context.Context, mac spec.MAC, generation string) 
 
 func (r *remote) Progress(ctx context.Context, mac spec.MAC) (netboot.Progress, error) {
 	return call(ctx, r, opProgress, entryKey{MAC: mac})
+}
+
+func (r *remote) Note(ctx context.Context, mac spec.MAC, step string) error {
+	return order(ctx, r, opNote, noteRequest{MAC: mac, Step: step})
 }
 
 func (r *remote) Offer(ctx context.Context, a Asset, nodeAddress string) (Download, error) {

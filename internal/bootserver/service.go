@@ -16,6 +16,12 @@ import (
 // ErrExternal means that only the external boot server could know.
 var ErrExternal = errors.New("the boot server is external, so liveboot cannot see what it serves")
 
+// The steps that end an apply's work on a machine, for Boot.Note.
+const (
+	NoteDone   = netboot.NoteDone
+	NoteFailed = netboot.NoteFailed
+)
+
 // Service is a boot server. It is safe for concurrent use.
 type Service interface {
 	Boot
@@ -38,6 +44,10 @@ type Boot interface {
 	Withdraw(ctx context.Context, mac spec.MAC, generation string) error
 	// Progress fails like Entry.
 	Progress(ctx context.Context, mac spec.MAC) (netboot.Progress, error)
+	// Note adds an apply's current step to a machine's timeline, and in the end
+	// NoteDone or NoteFailed. Anyone on the network can read it. It opens no
+	// port, and does nothing for an external server or a MAC with no entry.
+	Note(ctx context.Context, mac spec.MAC, step string) error
 	// Offer says where the node at an address can fetch an asset.
 	Offer(ctx context.Context, a Asset, nodeAddress string) (Download, error)
 }

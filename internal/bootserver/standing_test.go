@@ -132,7 +132,7 @@ func TestRemoteChecksItsArgumentsWithoutRepeatingThem(t *testing.T) {
 		{"https://boot.example", good[:50], "malformed"},
 		{"https://boot.example", strings.Replace(good, "liveboot1", "liveboot2", 1), "upgrade"},
 	} {
-		_, err := Remote(c.url, c.token)
+		_, err := Remote(c.url, c.token, nil)
 		if wantError(t, err, c.want); err != nil && strings.Contains(err.Error(), secret) {
 			t.Errorf("the secret is in %q", err)
 		}

@@ -78,12 +78,13 @@ func (l *Listener) getOSImage(w http.ResponseWriter, r *http.Request) {
 		content, err = openImage(file)
 	}
 	if err != nil {
-		l.progress.failed(entry.MAC, stage, fmt.Sprintf("the boot server could not serve %s: %v", name, err))
+		l.progress.failed(entry.MAC, stage, "the boot server could not serve "+name, err)
 		l.unavailable(w, r, err)
 		return
 	}
 	defer content.Close()
 	l.fetched(r, entry, stage)
+	defer l.progress.downloading(entry.MAC)()
 	sendImage(w, r, file, content)
 }
 

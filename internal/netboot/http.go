@@ -62,7 +62,7 @@ func (l *Listener) getIgnition(w http.ResponseWriter, r *http.Request) {
 	if entry, ok := l.machine(w, r, r.URL.Query().Get("mac")); ok {
 		l.fetched(r, entry, StageIgnition)
 		if client, err := netip.ParseAddrPort(r.RemoteAddr); err == nil && r.Method == http.MethodGet {
-			l.progress.update(entry.MAC, func(p *Progress) { p.Address = client.Addr().Unmap() })
+			l.progress.update(entry.MAC, func(h *history) { h.Address = client.Addr().Unmap() })
 		}
 		send(w, r, "application/json", entry.Ignition)
 	}

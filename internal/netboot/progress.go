@@ -3,10 +3,7 @@ package netboot
 import (
 	"fmt"
 	"net/netip"
-	"sync"
 	"time"
-
-	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 // Stage is a step of a network boot. Later steps compare greater.
@@ -31,6 +28,15 @@ func (s Stage) String() string {
 	return names[s]
 }
 
+// patience is how long a sound machine may take to go on from a stage. After
+// the initrd, Linux has to start and find its network.
+func (s Stage) patience() time.Duration {
+	if s == StageInitrd {
+		return 5 * time.Minute
+	}
+	return 2 * time.Minute
+}
+
 // loopThreshold allows for firmware that tries a second time.
 const loopThreshold = 3
 
@@ -47,6 +53,8 @@ type Progress struct {
 	Address netip.Addr `json:"address,omitzero"`
 	// Problem is what the server itself found wrong with this boot.
 	Problem string `json:"problem,omitempty"`
+	// Cause is the server's own error behind the problem. It is not for strangers.
+	Cause string `json:"cause,omitempty"`
 }
 
 // Looping reports whether the machine keeps loading iPXE and gets no further.
@@ -57,6 +65,9 @@ func (p Progress) Explain() string {
 	seen, check := p.diagnose()
 	if !p.At.IsZero() {
 		seen += " (last seen " + p.At.UTC().Format(time.RFC3339) + ")"
+	}
+	if p.Cause != "" {
+		return "the machine " + seen + ": " + p.Problem + ": " + p.Cause
 	}
 	if p.Problem != "" {
 		return "the machine " + seen + ": " + p.Problem
@@ -96,65 +107,4 @@ func (p Progress) diagnose() (seen, check string) {
 	}
 	return seen,
 		"that address is the one it gets from the site's DHCP server or from network, that SSH can reach it, and its console for an error from Ignition"
-}
-
-// tracker holds the progress of machines that have an entry, and of no others,
-// so strangers cannot make it grow.
-type tracker struct {
-	mu       sync.Mutex
-	machines map[spec.MAC]Progress
-}
-
-func (t *tracker) get(mac spec.MAC) Progress {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.machines[mac]
-}
-
-func (t *tracker) forget(mac spec.MAC) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	delete(t.machines, mac)
-}
-
-func (t *tracker) update(mac spec.MAC, change func(*Progress)) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	p := t.machines[mac]
-	change(&p)
-	p.At = time.Now()
-	if t.machines == nil {
-		t.machines = map[spec.MAC]Progress{}
-	}
-	t.machines[mac] = p
-}
-
-// asked notes a DHCP request. It begins a new boot, unless it comes from the
-// loader that the machine has just fetched.
-func (t *tracker) asked(mac spec.MAC, ipxe bool, problem string) {
-	t.update(mac, func(p *Progress) {
-		if !ipxe || p.Stage != StageLoader {
-			p.Stage = StageDHCP
-		}
-		p.IPXE, p.Problem, p.Address = ipxe, problem, netip.Addr{}
-	})
-}
-
-func (t *tracker) reached(mac spec.MAC, stage Stage) {
-	t.update(mac, func(p *Progress) {
-		p.Stage = stage
-		if stage == StageLoader {
-			p.LoaderFetches++
-			p.IPXE = false
-		} else {
-			p.LoaderFetches = 0
-		}
-		if stage >= StageInitrd {
-			p.Problem = ""
-		}
-	})
-}
-
-func (t *tracker) failed(mac spec.MAC, stage Stage, problem string) {
-	t.update(mac, func(p *Progress) { p.Stage, p.Problem = stage, problem })
 }

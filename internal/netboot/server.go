@@ -33,7 +33,10 @@ func New(entries *inventory.Store, images Images, log *slog.Logger) *Server {
 }
 
 // Progress takes the MAC of a machine's entry, whichever port it booted from.
-func (s *Server) Progress(mac spec.MAC) Progress { return s.progress.get(mac) }
+func (s *Server) Progress(mac spec.MAC) Progress { return s.progress.get(mac).Progress }
+
+// Note adds a step of an apply to the timeline of the entry with this MAC.
+func (s *Server) Note(mac spec.MAC, step string) { s.progress.note(mac, step) }
 
 // Forget resets a machine's progress.
 func (s *Server) Forget(mac spec.MAC) { s.progress.forget(mac) }
