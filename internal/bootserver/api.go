@@ -1,6 +1,7 @@
 package bootserver
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/netboot"
+	"github.com/liveboot/terraform-provider-liveboot/internal/netboot/limit"
+	"github.com/liveboot/terraform-provider-liveboot/internal/status"
 )
 
 // downloadTimeout bounds a call that fetches images.
@@ -23,15 +26,18 @@ type api struct {
 	log   *slog.Logger
 }
 
-func newAPI(l *local, t token) http.Handler {
-	a := api{mux: http.NewServeMux(), token: t, log: l.log}
+// newAPI takes a log that strangers cannot flood.
+func newAPI(l *local, t token, log *slog.Logger) http.Handler {
+	a := api{mux: http.NewServeMux(), token: t, log: log}
 	a.mux.HandleFunc("GET /healthz", l.server.Health)
+	a.mux.Handle("GET /metrics", l.server.Metrics())
 
 	command(a, opPublish, l.Publish)
 	command(a, opWithdraw, func(ctx context.Context, k entryKey) error { return l.Withdraw(ctx, k.MAC, k.Generation) })
 	query(a, opEntry, func(ctx context.Context, k entryKey) (inventory.Entry, error) { return l.Entry(ctx, k.MAC) })
 	query(a, opProgress, func(ctx context.Context, k entryKey) (netboot.Progress, error) { return l.Progress(ctx, k.MAC) })
 	command(a, opNote, func(ctx context.Context, r noteRequest) error { return l.Note(ctx, r.MAC, r.Step) })
+	query(a, opReport, func(ctx context.Context, _ nothing) (status.Report, error) { return l.server.Report(ctx) })
 	query(a, opOffer, func(ctx context.Context, r offerRequest) (Download, error) {
 		return l.Offer(ctx, r.Asset, r.NodeAddress)
 	})
@@ -43,7 +49,7 @@ func newAPI(l *local, t token) http.Handler {
 	command(a, opGrantPermit, func(ctx context.Context, k permitKey) error { return l.GrantPermit(ctx, k.ClusterID) })
 	command(a, opClaimPermit, func(ctx context.Context, k permitKey) error { return l.ClaimPermit(ctx, k.ClusterID, k.MAC) })
 	command(a, opDropPermit, func(ctx context.Context, k permitKey) error { return l.DropPermit(ctx, k.ClusterID) })
-	return a.mux
+	return l.server.Metrics().Count(netboot.ViaAPI, a.mux)
 }
 
 func command[In any](a api, op operation[In, nothing], do func(context.Context, In) error) {
@@ -58,39 +64,27 @@ func query[In, Out any](a api, op operation[In, Out], do func(context.Context, I
 		if secret, ok := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); !ok || !a.token.accepts(secret) {
 			log.WarnContext(ctx, "refused an API call with a wrong token")
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			respond(w, http.StatusUnauthorized, failure{Message: "the token is wrong: use the content of the file named token in the server's directory"})
+			refuse(w, http.StatusUnauthorized, "the token is wrong: use the content of the file named token in the server's directory")
 			return
 		}
 
 		var in In
-		// A field that this server would drop means that the provider is newer.
-		decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBodyBytes))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&in); err != nil {
-			if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-				respond(w, http.StatusRequestEntityTooLarge, failure{Message: fmt.Sprintf("the request is over the limit of %d bytes", maxBodyBytes)})
-			} else {
-				respond(w, http.StatusBadRequest, failure{Message: fmt.Sprintf("the request cannot be read (%v): run the same version of liveboot on both sides", err)})
-			}
+		if code, err := decode(w, r, &in); err != nil {
+			refuse(w, code, err.Error())
 			return
 		}
-
 		if op.downloads {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, downloadTimeout)
 			defer cancel()
-			// The read deadline too, because passing it cancels the request.
-			// These fail only on a closed connection.
-			deadline, control := time.Now().Add(downloadTimeout+time.Minute), http.NewResponseController(w)
-			_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline)
 		}
 		out, err := do(ctx, in)
 		if err != nil {
-			status, f := failureOf(err)
+			code, f := failureOf(err)
 			if f.Code == "" {
 				log.ErrorContext(ctx, "an API call failed", "error", err)
 			}
-			respond(w, status, f)
+			respond(w, code, f)
 			return
 		}
 		log.DebugContext(ctx, "answered an API call")
@@ -98,9 +92,32 @@ func query[In, Out any](a api, op operation[In, Out], do func(context.Context, I
 	})
 }
 
-func respond[T any](w http.ResponseWriter, status int, body T) {
+func decode[In any](w http.ResponseWriter, r *http.Request, in *In) (code int, err error) {
+	body, err := limit.ReadBody(w, r, maxBodyBytes)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return http.StatusRequestEntityTooLarge, fmt.Errorf("the request is over the limit of %d bytes", maxBodyBytes)
+	}
+	if err != nil {
+		return http.StatusRequestTimeout, fmt.Errorf("the request did not arrive whole (%w): check the network, and try again", err)
+	}
+	// A field that this server would drop means that the provider is newer.
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(in); err != nil {
+		return http.StatusBadRequest, fmt.Errorf("the request cannot be read (%w): run the same version of liveboot on both sides", err)
+	}
+	return http.StatusOK, nil
+}
+
+// refuse hangs up, and so does not wait for the rest of the request.
+func refuse(w http.ResponseWriter, code int, message string) {
+	w.Header().Set("Connection", "close")
+	respond(w, code, failure{Message: message})
+}
+
+func respond[T any](w http.ResponseWriter, code int, body T) {
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
+	w.WriteHeader(code)
 	// An error means that the client has gone, and there is nobody to tell.
 	_ = json.NewEncoder(w).Encode(body)
 }

@@ -31,6 +31,8 @@ type Config struct {
 	// DisableDHCP is for a site whose own DHCP server names the boot files.
 	// TFTP and HTTP stay on.
 	DisableDHCP bool
+	// DisableTFTP is for a site whose own TFTP server has the loaders as well.
+	DisableTFTP bool
 }
 
 func (c Config) network() (netboot.Config, error) {
@@ -42,6 +44,7 @@ func (c Config) network() (netboot.Config, error) {
 		Ports:         netboot.StandardPorts(uint16(port)),
 		IPXEDirectory: cmp.Or(c.IPXEDirectory, DefaultIPXEDirectory),
 		DisableDHCP:   c.DisableDHCP,
+		DisableTFTP:   c.DisableTFTP,
 	}
 	if c.Address == "" {
 		return n, nil

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -35,6 +36,7 @@ func TestConformance(t *testing.T) {
 			}
 			t.Run("refusals", func(t *testing.T) { checkRefusals(t, s) })
 			t.Run("entries", func(t *testing.T) { checkEntries(t, s, web) })
+			t.Run("notes", func(t *testing.T) { checkNotes(t, s, web) })
 			t.Run("offers", func(t *testing.T) { checkOffers(t, s) })
 			t.Run("trust", func(t *testing.T) { checkTrust(t, s) })
 		})
@@ -90,6 +92,21 @@ func checkEntries(t *testing.T, s Service, web string) {
 	}
 }
 
+func checkNotes(t *testing.T, s Service, web string) {
+	ctx := t.Context()
+	must(t, s.Note(ctx, macA, "before any entry"))
+	must(t, s.Publish(ctx, newOrigin(t).entry()))
+	for _, c := range []struct{ step, state string }{{"join the cluster", "booting"}, {NoteFailed, "stalled"}, {NoteDone, "booted"}} {
+		must(t, s.Note(ctx, macA, c.step))
+		if _, report := get(t, web+"/status/report.json"); !strings.Contains(report, `"state":"`+c.state) || !strings.Contains(report, c.step) {
+			t.Errorf("after %q, got %s", c.step, report)
+		}
+	}
+	for _, step := range []string{"", "two\nlines", strings.Repeat("x", 101)} {
+		wantError(t, s.Note(ctx, macA, step), "printable text")
+	}
+}
+
 func checkOffers(t *testing.T, s Service) {
 	o := newOrigin(t)
 	for content, asset := range map[string]Asset{extensionFile: {Extension: o.extension()}, flatcar.DiskImageFile: {DiskImage: o.release()}} {
@@ -134,6 +151,7 @@ func TestExternalKeepsTrustAndPointsAtTheOrigin(t *testing.T) {
 		t.Errorf("got %+v", d)
 	}
 	must(t, s.Publish(ctx, o.entry()))
+	must(t, s.Note(ctx, macA, NoteDone))
 	_, err := s.Entry(ctx, macA)
 	wantIs(t, err, ErrExternal)
 	_, err = s.Progress(ctx, macA)
@@ -145,9 +163,11 @@ func TestEmbeddedDoesNothingUntilItMust(t *testing.T) {
 	l := onLoopback(t, directory)
 	_, err := l.Progress(ctx, macA)
 	wantIs(t, err, inventory.ErrNotFound)
+	must(t, l.Note(ctx, macA, "drain"))
 	_, err = os.Stat(directory)
 	wantIs(t, err, fs.ErrNotExist)
 	must(t, l.Publish(ctx, newOrigin(t).entry()))
+	must(t, l.Note(ctx, macA, "drain"))
 
 	// It has published but does not serve, so another may, and sees the entry.
 	other := onLoopback(t, directory)

@@ -74,6 +74,10 @@ func (l *local) listen(ctx context.Context) (*netboot.Listener, error) {
 	if err != nil {
 		return nil, errors.Join(err, release())
 	}
+	// Machines must boot even when the disk is full.
+	if err := l.Announce(listener.URL()); err != nil {
+		l.log.WarnContext(ctx, "the status command will not find this server by its directory", "error", err)
+	}
 	l.listener, l.release = listener, release
 	return listener, nil
 }

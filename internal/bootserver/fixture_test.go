@@ -129,7 +129,7 @@ func stand(t *testing.T, directory, address string) standing {
 	s := standing{local: onLoopback(t, directory), url: "https://" + socket.Addr().String()}
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error, 1)
-	go func() { done <- s.serve(ctx, socket) }()
+	go func() { done <- s.serve(ctx, socket.(*net.TCPListener)) }()
 	s.stop = sync.OnceFunc(func() { cancel(); must(t, <-done) })
 	t.Cleanup(s.stop)
 	if status := s.send(t, http.MethodGet, "/healthz", "", nil); status != http.StatusOK {

@@ -7,6 +7,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/netboot"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+	"github.com/liveboot/terraform-provider-liveboot/internal/status"
 )
 
 // maxBodyBytes holds the largest entry, whose Ignition config is in base64.
@@ -27,6 +28,7 @@ var (
 	opWithdraw    = operation[entryKey, nothing]{path: "/v1/withdraw"}
 	opProgress    = operation[entryKey, netboot.Progress]{path: "/v1/progress"}
 	opNote        = operation[noteRequest, nothing]{path: "/v1/note"}
+	opReport      = operation[nothing, status.Report]{path: "/v1/report"}
 	opSetPin      = operation[inventory.Pin, nothing]{path: "/v1/set-pin"}
 	opPin         = operation[pinKey, inventory.Pin]{path: "/v1/pin"}
 	opDropPin     = operation[pinKey, nothing]{path: "/v1/drop-pin"}
@@ -76,7 +78,7 @@ const (
 	codePermitTaken = "permit_taken"
 )
 
-func failureOf(err error) (status int, f failure) {
+func failureOf(err error) (code int, f failure) {
 	f.Message = err.Error()
 	taken, isTaken := errors.AsType[*inventory.PermitTakenError](err)
 	switch {

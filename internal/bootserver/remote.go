@@ -1,13 +1,9 @@
 package bootserver
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -37,7 +33,15 @@ type remote struct {
 
 // Remote returns a client of the standing server at a URL. It connects
 // through dial or, given nil, directly. It does no I/O.
-func Remote(rawURL, tokenText string, dial func(ctx context.Context, network, address string) (net.Conn, error)) (Service, error) {
+func Remote(rawURL, token string, dial func(ctx context.Context, network, address string) (net.Conn, error)) (Service, error) {
+	r, err := newRemote(rawURL, token, dial)
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func newRemote(rawURL, tokenText string, dial func(ctx context.Context, network, address string) (net.Conn, error)) (*remote, error) {
 	base, err := parseURL(rawURL)
 	if err != nil {
 		return nil, err
@@ -61,7 +65,7 @@ func Remote(rawURL, tokenText string, dial func(ctx context.Context, network, ad
 			return conn, nil
 		},
 		TLSHandshakeTimeout: 2 * connectTimeout,
-		IdleConnTimeout:     time.Minute,
+		IdleConnTimeout:     30 * time.Second,
 		MaxIdleConnsPerHost: 16,
 		TLSClientConfig: &tls.Config{
 			MinVersion: tls.VersionTLS13,
@@ -89,63 +93,6 @@ func parseURL(text string) (string, error) {
 		return "", errors.New("the boot server's URL must be that of its API, in the form https://host:8443")
 	}
 	return "https://" + u.Host, nil
-}
-
-func call[In, Out any](ctx context.Context, r *remote, op operation[In, Out], in In) (out Out, err error) {
-	if !op.downloads {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, callTimeout)
-		defer cancel()
-	}
-	body, err := json.Marshal(in)
-	if err != nil {
-		return out, err
-	}
-	var code int
-	var answer []byte
-	err = r.outage.retry(ctx, func() (err error) {
-		code, answer, err = r.post(ctx, op.path, body)
-		return err
-	})
-	if err != nil {
-		return out, fmt.Errorf("calling the boot server at %s: %w; check that it runs, and that the URL and the token are its own", r.base, err)
-	}
-	if code == http.StatusOK {
-		if err := json.Unmarshal(answer, &out); err != nil {
-			return out, fmt.Errorf("reading the answer of the boot server at %s: %w", r.base, err)
-		}
-		return out, nil
-	}
-	var f failure
-	if json.Unmarshal(answer, &f) != nil || f.Message == "" {
-		return out, fmt.Errorf("the boot server at %s answered %d %s to %s: run the same version of liveboot on both sides", r.base, code, http.StatusText(code), op.path)
-	}
-	return out, fmt.Errorf("the boot server at %s: %w", r.base, f)
-}
-
-// post fails only if no whole answer came.
-func (r *remote) post(ctx context.Context, path string, body []byte) (code int, answer []byte, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.base+path, bytes.NewReader(body))
-	if err != nil {
-		return 0, nil, err
-	}
-	request.Header.Set("Authorization", "Bearer "+r.secret)
-	request.Header.Set("Content-Type", "application/json")
-	// This lets the transport send the call again at once when a kept connection
-	// turns out to be dead, as it is after the server restarts.
-	request.Header["Idempotency-Key"] = nil
-	response, err := r.transport.RoundTrip(request)
-	if err != nil {
-		return 0, nil, err
-	}
-	defer response.Body.Close()
-	answer, err = io.ReadAll(io.LimitReader(response.Body, maxBodyBytes))
-	return response.StatusCode, answer, err
-}
-
-func order[In any](ctx context.Context, r *remote, op operation[In, nothing], in In) error {
-	_, err := call(ctx, r, op, in)
-	return err
 }
 
 func (r *remote) Standing() bool               { return true }

@@ -11,12 +11,18 @@ import (
 	"regexp"
 	"runtime"
 	"strings"
+	"syscall"
 )
+
+const temporaryPattern = ".*.tmp"
 
 // WriteFile replaces a file, which only its owner may read, so that a crash
 // leaves either the old content or the new.
 func WriteFile(name string, data []byte) error {
-	if err := replace(name, data); err != nil {
+	switch err := replace(name, data); {
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return fmt.Errorf("writing %s: %w; make room on that disk, where cache/ may hold old images, and try again", name, err)
+	case err != nil:
 		return fmt.Errorf("writing %s: %w", name, err)
 	}
 	return nil
@@ -32,7 +38,7 @@ func replace(name string, data []byte) error {
 	case !errors.Is(err, fs.ErrExist):
 		return err
 	}
-	f, err := os.CreateTemp(dir, ".*.tmp")
+	f, err := os.CreateTemp(dir, temporaryPattern)
 	if err != nil {
 		return err
 	}

@@ -48,10 +48,24 @@ func (s *Store) Entry(ctx context.Context, mac spec.MAC) (Entry, error) {
 	return r.entry.clone(), r.err
 }
 
-// Check reports whether the entries can be read.
-func (s *Store) Check(ctx context.Context) error {
-	_, err := s.current(ctx)
-	return err
+// Summary is an entry without its bulk. A damaged one has only its MAC.
+type Summary struct {
+	MAC             spec.MAC
+	Name, OSVersion string
+	Architecture    string
+	Damaged         bool
+}
+
+// List returns every entry, in no order.
+func (s *Store) List(ctx context.Context) ([]Summary, error) {
+	idx, err := s.current(ctx)
+	var list []Summary
+	for mac, r := range idx.byMAC {
+		if e := r.entry; mac == e.MAC {
+			list = append(list, Summary{e.MAC, e.Name, e.Release.Version, e.Release.Architecture, r.err != nil})
+		}
+	}
+	return list, err
 }
 
 // Put adds an entry, or replaces the one with the same MAC.

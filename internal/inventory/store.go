@@ -24,6 +24,7 @@ const (
 	formatFile    = "format"
 	writeLockFile = "write.lock"
 	serveLockFile = "serve.lock"
+	urlFile       = "serve.url"
 	revisionFile  = "revision"
 	entriesDir    = "entries"
 	pinsDir       = "pins"
@@ -56,6 +57,10 @@ func (s *Store) Prepare() error {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return fmt.Errorf("creating the inventory: %w", err)
 	}
+	// A parent that may not be read is not one in which this call made anything.
+	if err := syncDir(filepath.Dir(filepath.Clean(s.dir))); err != nil && !errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("creating the inventory: %w", err)
+	}
 	// The format comes last: it marks the directory as complete.
 	if _, err := os.Lstat(s.path(".gitignore")); errors.Is(err, fs.ErrNotExist) {
 		if err := WriteFile(s.path(".gitignore"), []byte("*\n")); err != nil {
@@ -63,23 +68,6 @@ func (s *Store) Prepare() error {
 		}
 	}
 	return WriteFile(s.path(formatFile), fmt.Appendf(nil, "%d\n", format))
-}
-
-// Acquire makes this process the one that serves the directory, until it calls
-// release or ends.
-func (s *Store) Acquire() (release func() error, err error) {
-	if err := s.Prepare(); err != nil {
-		return nil, err
-	}
-	lock := flock.New(s.path(serveLockFile))
-	locked, err := lock.TryLock()
-	if err != nil {
-		return nil, fmt.Errorf("locking the inventory: %w", err)
-	}
-	if !locked {
-		return nil, fmt.Errorf("another process already serves %s: wait for it to end or, if it is a standing boot server, give the provider its URL and token", s.dir)
-	}
-	return lock.Unlock, nil
 }
 
 func (s *Store) path(names ...string) string {

@@ -1,19 +1,19 @@
 package netboot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
+	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
 )
-
-// imageTimeout lets a whole rack share one slow link.
-const imageTimeout = time.Hour
 
 // Offer serves a verified file, and returns the URL at which the node with
 // this address can fetch it for as long as the listener is open.
@@ -39,7 +39,6 @@ func (l *Listener) getOffered(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	allowImageTime(w)
 	content, err := openImage(file)
 	if err != nil {
 		l.unavailable(w, r, err)
@@ -69,14 +68,7 @@ func (l *Listener) getOSImage(w http.ResponseWriter, r *http.Request) {
 	if name == flatcar.InitrdFile {
 		stage = StageInitrd
 	}
-	allowImageTime(w)
-	// If the cache has lost the image, the download must outlast an impatient
-	// client, or no later boot would find it either.
-	file, err := l.images.OSFile(l.lifetime, entry.Release, name)
-	var content *os.File
-	if err == nil {
-		content, err = openImage(file)
-	}
+	file, content, err := l.openOSImage(entry.Release, name)
 	if err != nil {
 		l.progress.failed(entry.MAC, stage, "the boot server could not serve "+name, err)
 		l.unavailable(w, r, err)
@@ -88,9 +80,45 @@ func (l *Listener) getOSImage(w http.ResponseWriter, r *http.Request) {
 	sendImage(w, r, file, content)
 }
 
-func allowImageTime(w http.ResponseWriter) {
-	// This fails only on a closed connection, as the write then will.
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(imageTimeout))
+// getSharedImage serves an entry's kernel or initrd where Matchbox has it. That
+// path names no architecture, so amd64 wins where entries have both.
+func (l *Listener) getSharedImage(w http.ResponseWriter, r *http.Request) {
+	entries, err := l.entries.List(r.Context())
+	if err != nil {
+		l.unavailable(w, r, err)
+		return
+	}
+	name := r.PathValue("name")
+	entries = slices.DeleteFunc(entries, func(e inventory.Summary) bool { return e.OSVersion != r.PathValue("version") })
+	if name != flatcar.KernelFile && name != flatcar.InitrdFile || len(entries) == 0 {
+		http.NotFound(w, r)
+		return
+	}
+	first := slices.MinFunc(entries, func(a, b inventory.Summary) int {
+		return cmp.Or(cmp.Compare(a.Architecture, b.Architecture), cmp.Compare(a.MAC, b.MAC))
+	})
+	entry, ok := l.machine(w, r, string(first.MAC))
+	if !ok {
+		return
+	}
+	file, content, err := l.openOSImage(entry.Release, name)
+	if err != nil {
+		l.unavailable(w, r, err)
+		return
+	}
+	defer content.Close()
+	sendImage(w, r, file, content)
+}
+
+// openOSImage takes no request's context. If the cache has lost the image, the
+// download must outlast an impatient client, or no later boot would find it either.
+func (l *Listener) openOSImage(release flatcar.Release, name string) (flatcar.File, *os.File, error) {
+	file, err := l.images.OSFile(l.lifetime, release, name)
+	if err != nil {
+		return file, nil, err
+	}
+	content, err := openImage(file)
+	return file, content, err
 }
 
 func openImage(file flatcar.File) (*os.File, error) {
@@ -104,7 +132,7 @@ func openImage(file flatcar.File) (*os.File, error) {
 	return os.Open(file.Path)
 }
 
-// sendImage must get the server's own ResponseWriter and a bare *os.File, or
+// sendImage must get a ResponseWriter with ReadFrom and a bare *os.File, or
 // the copy is no longer done by sendfile.
 func sendImage(w http.ResponseWriter, r *http.Request, file flatcar.File, content *os.File) {
 	w.Header().Set("Content-Type", "application/octet-stream")

@@ -20,7 +20,7 @@ func (l *Listener) serveDHCP(ctx context.Context, sock socket, followUp bool) {
 			return
 		}
 		if err != nil {
-			l.log.WarnContext(ctx, "cannot read a DHCP packet", "error", err)
+			l.noisy.WarnContext(ctx, "cannot read a DHCP packet", "error", err)
 			time.Sleep(100 * time.Millisecond)
 			continue
 		}
@@ -30,7 +30,7 @@ func (l *Listener) serveDHCP(ctx context.Context, sock socket, followUp bool) {
 			continue
 		}
 		if err := l.reply(ctx, sock, d, r); err != nil {
-			l.log.WarnContext(ctx, "cannot answer a boot request", "mac", r.mac, "error", err)
+			l.noisy.WarnContext(ctx, "cannot answer a boot request", "mac", r.mac, "error", err)
 		}
 	}
 }
@@ -38,7 +38,7 @@ func (l *Listener) serveDHCP(ctx context.Context, sock socket, followUp bool) {
 func (l *Listener) reply(ctx context.Context, sock socket, d datagram, r request) error {
 	entry, err := l.entries.Entry(ctx, r.mac)
 	if errors.Is(err, inventory.ErrNotFound) {
-		l.log.InfoContext(ctx, "ignored a boot request from a machine with no entry", "mac", r.mac)
+		l.turnAway(ctx, r.mac, viaDHCP)
 		return nil
 	}
 	if err != nil {
@@ -51,7 +51,7 @@ func (l *Listener) reply(ctx context.Context, sock socket, d datagram, r request
 	self, err := advertised(l.config.Address, d.local, networks)
 	if err != nil {
 		// Another port of this host may hear the same broadcast and answer it.
-		l.log.InfoContext(ctx, "ignored a boot request", "mac", r.mac, "reason", err)
+		l.noisy.InfoContext(ctx, "ignored a boot request", "mac", r.mac, "reason", err)
 		return nil
 	}
 
@@ -82,6 +82,7 @@ func (l *Listener) reply(ctx context.Context, sock socket, d datagram, r request
 	if err := sock.write(out); err != nil {
 		return refuse(fmt.Errorf("the boot server could not send its reply to %s: %w", out.peer, err))
 	}
+	l.metrics.stage(StageDHCP).Inc()
 	l.log.InfoContext(ctx, "offered a boot file", "node", entry.Name, "mac", r.mac, "arch", uint16(r.arch), "file", packet.BootFileName, "server", self)
 	return nil
 }

@@ -2,37 +2,66 @@ package netboot
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"net"
 	"net/http"
 	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/status"
 )
 
-// routes has no pattern that ends in a slash: those redirect, and UEFI HTTP
-// boot does not follow redirects. A GET pattern takes HEAD too.
+// StatusPath is where the HTTP port has the status page.
+const StatusPath = "/status/"
+
+// routes has no pattern for firmware that ends in a slash: those redirect, and
+// UEFI HTTP boot does not follow redirects. A GET pattern takes HEAD too.
 func (l *Listener) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", l.Health)
 	mux.HandleFunc("GET /boot.ipxe", l.getChainScript)
+	// As a proxy, dnsmasq may add ".0" to the name of a boot file.
+	mux.HandleFunc("GET /boot.ipxe.0", l.getChainScript)
 	mux.HandleFunc("GET /ipxe", l.getMachineScript)
 	mux.HandleFunc("GET /ignition", l.getIgnition)
 	mux.HandleFunc("GET /loaders/{name}", l.getLoader)
 	mux.HandleFunc("GET /loaders/{mac}/{name}", l.getLoader)
 	mux.HandleFunc("GET /assets/{mac}/{version}/{name}", l.getOSImage)
+	mux.HandleFunc("GET /assets/flatcar/{version}/{name}", l.getSharedImage)
 	mux.HandleFunc("GET /assets/sha256/{sum}/{name}", l.getOffered)
-	return mux
+
+	mux.HandleFunc("GET /healthz", l.Health)
+	mux.Handle("GET /metrics", l.metrics)
+	mux.HandleFunc("GET /unknown", l.getStrangers)
+	mux.Handle("GET /{$}", http.RedirectHandler(StatusPath, http.StatusFound))
+	mux.Handle("GET "+StatusPath, http.StripPrefix(strings.TrimSuffix(StatusPath, "/"), status.Handler(l.publicReport)))
+	return withoutBody(l.metrics.Count(viaHTTP, mux))
 }
 
-// Health answers 200 while the inventory can be read.
-func (s *Server) Health(w http.ResponseWriter, r *http.Request) {
-	if err := s.entries.Check(r.Context()); err != nil {
-		s.unavailable(w, r, err)
-		return
+// withoutBody refuses a body before any of it is read.
+func withoutBody(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength == 0 {
+			next.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Connection", "close")
+		http.Error(w, "this port only serves files, and takes no body", http.StatusRequestEntityTooLarge)
+	})
+}
+
+// errFault stands in for a cause, which the client, who may be anyone, is not told.
+var errFault = errors.New("the boot server has a fault; its log says more")
+
+func (s *Server) publicReport(ctx context.Context) (status.Report, error) {
+	report, err := s.Report(ctx)
+	if err != nil {
+		s.noisy.ErrorContext(ctx, "cannot make the status report", "error", err)
+		return report, errFault
 	}
-	send(w, r, "text/plain", []byte("ok\n"))
+	return report, nil
 }
 
 func (l *Listener) getChainScript(w http.ResponseWriter, r *http.Request) {
@@ -92,12 +121,11 @@ func (l *Listener) getLoader(w http.ResponseWriter, r *http.Request) {
 // machine finds the entry for a request, or answers it. Ignition gives up at a
 // 404 and retries a 5xx, so only a machine that is surely unknown gets a 404.
 func (l *Listener) machine(w http.ResponseWriter, r *http.Request, mac string) (inventory.Entry, bool) {
-	entry, err := l.lookup(r.Context(), mac)
+	entry, err := l.lookup(r.Context(), mac, viaHTTP)
 	switch {
 	case errors.Is(err, errNotMAC):
 		http.Error(w, "mac must be a MAC address", http.StatusBadRequest)
 	case errors.Is(err, inventory.ErrNotFound):
-		l.log.InfoContext(r.Context(), "refused a machine with no entry", "mac", mac, "path", r.URL.Path, "client", r.RemoteAddr)
 		http.Error(w, "this machine has no boot entry", http.StatusNotFound)
 	case err != nil:
 		l.unavailable(w, r, err)
@@ -112,11 +140,10 @@ func (l *Listener) fetched(r *http.Request, entry inventory.Entry, stage Stage) 
 	}
 }
 
-// unavailable keeps the cause from the client, who may be anyone.
 func (s *Server) unavailable(w http.ResponseWriter, r *http.Request, err error) {
-	s.log.ErrorContext(r.Context(), "cannot serve a request", "path", r.URL.Path, "client", r.RemoteAddr, "error", err)
+	s.noisy.ErrorContext(r.Context(), "cannot serve a request", "path", r.URL.Path, "client", r.RemoteAddr, "error", err)
 	w.Header().Set("Retry-After", "5")
-	http.Error(w, "the boot server has a fault; its log says more", http.StatusServiceUnavailable)
+	http.Error(w, errFault.Error(), http.StatusServiceUnavailable)
 }
 
 func send(w http.ResponseWriter, r *http.Request, contentType string, content []byte) {

@@ -15,6 +15,8 @@ import (
 type loader struct {
 	// name is what clients ask for, whatever the file is called on disk.
 	name string
+	// alias is what a site's DHCP server, set up for Matchbox, may call it.
+	alias string
 	// architecture is spelt as in flatcar.Release.
 	architecture string
 	// files are the names that distributions use, best first. The builds that
@@ -23,9 +25,9 @@ type loader struct {
 }
 
 var (
-	biosLoader = &loader{"undionly.kpxe", "amd64", []string{"undionly.kpxe", "ipxe.pxe"}}
-	x64Loader  = &loader{"snponly.efi", "amd64", []string{"snponly.efi", "ipxe-snponly-x86_64.efi", "ipxe.efi", "ipxe-x86_64.efi"}}
-	armLoader  = &loader{"snponly-arm64.efi", "arm64", []string{"snponly-arm64.efi", "arm64-efi/snponly.efi", "ipxe-arm64.efi"}}
+	biosLoader = &loader{"undionly.kpxe", "undionly.kpxe.0", "amd64", []string{"undionly.kpxe", "ipxe.pxe"}}
+	x64Loader  = &loader{"snponly.efi", "ipxe.efi", "amd64", []string{"snponly.efi", "ipxe-snponly-x86_64.efi", "ipxe.efi", "ipxe-x86_64.efi"}}
+	armLoader  = &loader{"snponly-arm64.efi", "ipxe-arm64.efi", "arm64", []string{"snponly-arm64.efi", "arm64-efi/snponly.efi", "ipxe-arm64.efi"}}
 )
 
 // loaderFor returns nil for firmware that cannot boot Flatcar.
@@ -56,7 +58,7 @@ func readLoaders(dir string) (map[string][]byte, error) {
 				return nil, fmt.Errorf("reading the iPXE directory: %w", err)
 			}
 			if len(data) > 0 {
-				found[l.name] = data
+				found[l.name], found[l.alias] = data, data
 				break
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
 	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/netboot/limit"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -21,16 +22,25 @@ type Images interface {
 
 // Server boots the machines of an inventory, once it listens.
 type Server struct {
-	entries  *inventory.Store
-	images   Images
-	log      *slog.Logger
-	progress tracker
+	entries *inventory.Store
+	images  Images
+	log     *slog.Logger
+	// noisy is for what anyone on the network can cause.
+	noisy     *slog.Logger
+	metrics   *Metrics
+	progress  tracker
+	strangers strangers
 }
 
 // New returns a server. It does no I/O.
 func New(entries *inventory.Store, images Images, log *slog.Logger) *Server {
-	return &Server{entries: entries, images: images, log: log}
+	s := &Server{entries: entries, images: images, log: log, noisy: limit.Log(log)}
+	s.metrics = newMetrics(s)
+	return s
 }
+
+// Metrics returns the server's figures.
+func (s *Server) Metrics() *Metrics { return s.metrics }
 
 // Progress takes the MAC of a machine's entry, whichever port it booted from.
 func (s *Server) Progress(mac spec.MAC) Progress { return s.progress.get(mac).Progress }
@@ -43,16 +53,21 @@ func (s *Server) Forget(mac spec.MAC) { s.progress.forget(mac) }
 
 var errNotMAC = errors.New("not a MAC address")
 
-func (s *Server) lookup(ctx context.Context, text string) (inventory.Entry, error) {
+func (s *Server) lookup(ctx context.Context, text, protocol string) (inventory.Entry, error) {
 	mac, err := spec.ParseMAC(text)
 	if err != nil {
 		return inventory.Entry{}, errNotMAC
 	}
-	return s.entries.Entry(ctx, mac)
+	entry, err := s.entries.Entry(ctx, mac)
+	if errors.Is(err, inventory.ErrNotFound) {
+		s.turnAway(ctx, mac, protocol)
+	}
+	return entry, err
 }
 
 func (s *Server) reached(ctx context.Context, e inventory.Entry, stage Stage) {
 	s.progress.reached(e.MAC, stage)
+	s.metrics.stage(stage).Inc()
 	s.log.InfoContext(ctx, "served a boot stage", "node", e.Name, "mac", e.MAC, "stage", stage.String())
 	if p := s.progress.get(e.MAC); p.Looping() {
 		s.log.WarnContext(ctx, "boot loop", "node", e.Name, "mac", e.MAC, "detail", p.Explain())

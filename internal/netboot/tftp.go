@@ -11,16 +11,40 @@ import (
 	"github.com/pin/tftp/v3"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/netboot/limit"
 )
 
-// tftpBlockSize keeps a block in one frame, with room for a tunnel's headers.
-// Firmware seldom reassembles fragments.
-const tftpBlockSize = 1408
+const (
+	// tftpBlockSize keeps a block in one frame, with room for a tunnel's headers.
+	// Firmware seldom reassembles fragments.
+	tftpBlockSize = 1408
+	// tftpTimeout is enough for a megabyte in small blocks from another continent.
+	tftpTimeout = 10 * time.Minute
 
-func (l *Listener) newTFTP(ctx context.Context) *tftp.Server {
-	server := tftp.NewServer(func(name string, out io.ReaderFrom) error { return l.sendLoader(ctx, name, out) }, nil)
+	maxTransfers       = 1024
+	maxClientTransfers = 32
+)
+
+// newTFTP has no handler for writing. It drops a client that has been silent
+// for six tries of two seconds.
+func (l *Listener) newTFTP() *tftp.Server {
+	slots, refused := limit.NewSlots(maxTransfers, maxClientTransfers), l.metrics.Refusals(viaTFTP)
+	server := tftp.NewServer(func(name string, out io.ReaderFrom) error {
+		peer := out.(tftp.OutgoingTransfer).RemoteAddr()
+		release, ok := slots.Take(addrPort(&peer).Addr())
+		if !ok {
+			l.noisy.WarnContext(l.lifetime, "refused a TFTP transfer: too many are open", "client", peer.IP)
+			refused()
+			return errors.New("too many transfers")
+		}
+		defer release()
+		ctx, cancel := context.WithTimeout(l.transfers, tftpTimeout)
+		defer cancel()
+		return l.sendLoader(ctx, name, out)
+	}, nil)
 	server.SetBlockSize(tftpBlockSize)
 	server.SetTimeout(2 * time.Second)
+	server.SetBackoff(func(int) time.Duration { return 0 })
 	return server
 }
 
@@ -37,13 +61,13 @@ func (l *Listener) sendLoader(ctx context.Context, path string, out io.ReaderFro
 	if content == nil {
 		err = errors.New("no such loader")
 	} else if personal {
-		entry, err = l.lookup(ctx, mac)
+		entry, err = l.lookup(ctx, mac, viaTFTP)
 	}
 	if err != nil {
 		l.log.DebugContext(ctx, "refused a TFTP request", "file", path, "reason", err)
 		return errors.New("file not found")
 	}
-	if _, err := out.ReadFrom(bytes.NewReader(content)); err != nil {
+	if _, err := out.ReadFrom(cancellable{ctx, bytes.NewReader(content)}); err != nil {
 		// Firmware asks once for the size alone, and breaks that transfer off.
 		l.log.DebugContext(ctx, "a TFTP transfer ended early", "file", path, "reason", err)
 		return err
@@ -52,4 +76,17 @@ func (l *Listener) sendLoader(ctx context.Context, path string, out io.ReaderFro
 		l.reached(ctx, entry, StageLoader)
 	}
 	return nil
+}
+
+// cancellable can seek, which is how the library learns a file's size.
+type cancellable struct {
+	ctx context.Context
+	io.ReadSeeker
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.ReadSeeker.Read(p)
 }

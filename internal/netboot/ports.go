@@ -1,0 +1,93 @@
+package netboot
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"syscall"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/netboot/limit"
+)
+
+func (l *Listener) startHTTP() error {
+	socket, err := net.ListenTCP("tcp", &net.TCPAddr{IP: l.config.Address.AsSlice(), Port: int(l.ports.HTTP)})
+	if err != nil {
+		return l.portError("TCP", l.ports.HTTP, "HTTP", err)
+	}
+	l.ports.HTTP = addrPort(socket.Addr()).Port()
+	server, bounded := limit.HTTP(socket, l.routes(), l.noisy, l.metrics.Refusals(viaHTTP))
+	l.running.Go(func() {
+		if err := server.Serve(bounded); !errors.Is(err, http.ErrServerClosed) {
+			l.fail("HTTP", err)
+		}
+	})
+	l.closers = append(l.closers, func() error { return limit.Stop(server) })
+	return nil
+}
+
+func (l *Listener) startTFTP() error {
+	conn, err := listenUDP(l.config.Address, l.ports.TFTP)
+	if err != nil {
+		return l.portError("UDP", l.ports.TFTP, "TFTP", err)
+	}
+	l.ports.TFTP = addrPort(conn.LocalAddr()).Port()
+	server := l.newTFTP()
+	l.running.Go(func() {
+		// Shutdown closes the socket only if Serve has begun by then.
+		defer conn.Close()
+		if err := server.Serve(conn); err != nil {
+			l.fail("TFTP", err)
+		}
+	})
+	l.closers = append(l.closers, func() error { server.Shutdown(); return nil })
+	return nil
+}
+
+func (l *Listener) startPXE() error {
+	conn, err := listenUDP(l.config.Address, l.ports.PXE)
+	if err != nil {
+		return l.portError("UDP", l.ports.PXE, "proxyDHCP", err)
+	}
+	l.ports.PXE = addrPort(conn.LocalAddr()).Port()
+	sock, err := newUDPSocket(conn)
+	if err != nil {
+		return l.portError("UDP", l.ports.PXE, "proxyDHCP", err)
+	}
+	l.running.Go(func() { l.serveDHCP(l.lifetime, sock, true) })
+	l.closers = append(l.closers, sock.Close)
+	return nil
+}
+
+func (l *Listener) startDHCP() error {
+	sock, err := listenDHCP(l.ports.DHCP)
+	if err != nil {
+		return l.portError("UDP", l.ports.DHCP, "proxyDHCP", err)
+	}
+	l.running.Go(func() { l.serveDHCP(l.lifetime, sock, false) })
+	l.closers = append(l.closers, sock.Close)
+	return nil
+}
+
+func (l *Listener) host() string {
+	if l.config.Address.IsValid() {
+		return l.config.Address.String()
+	}
+	return "all addresses"
+}
+
+func (l *Listener) portError(protocol string, port uint16, use string, err error) error {
+	var remedy string
+	switch {
+	case errors.Is(err, os.ErrPermission):
+		remedy = "; run as root, give the program CAP_NET_BIND_SERVICE and CAP_NET_RAW, or use a standing boot server"
+	case errors.Is(err, syscall.EADDRINUSE) && use == "HTTP":
+		remedy = "; stop the program that has the port, or choose another HTTP port"
+	case errors.Is(err, syscall.EADDRINUSE):
+		remedy = "; firmware knows no other port, so stop the program that has it or, if that is a standing boot server, give the provider its URL and token"
+	case errors.Is(err, syscall.EADDRNOTAVAIL):
+		remedy = "; the boot server's address must be one of this host's"
+	}
+	return fmt.Errorf("the boot server cannot open %s port %d (%s) on %s: %w%s", protocol, port, use, l.host(), err, remedy)
+}
