@@ -1,6 +1,6 @@
 // Command terraform-provider-liveboot is a Terraform provider that netboots
 // Flatcar and makes a Kubernetes cluster. Given a subcommand, it is that
-// provider's standing boot server.
+// provider's standing boot server, or shows how far the machines have booted.
 package main
 
 import (
@@ -10,8 +10,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 
 	framework "github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
@@ -32,9 +30,7 @@ func run(args []string) int {
 	flags.SetOutput(io.Discard)
 	debug := flags.Bool("debug", false, "")
 	if flags.Parse(args) != nil || flags.NArg() > 0 {
-		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-		defer stop()
-		return cli.Run(ctx, version, args)
+		return cli.Run(context.Background(), version, args)
 	}
 
 	p := provider.New(version, func(c lifecycle.Config) provider.Site { return lifecycle.NewSite(c) })

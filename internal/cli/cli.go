@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 )
@@ -14,6 +16,10 @@ import (
 // Run carries out a command line, given without the program's name, and
 // returns the exit status: 1 for a failure, 2 for wrong usage.
 func Run(ctx context.Context, version string, args []string) int {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second signal then ends the process without waiting.
+	context.AfterFunc(ctx, stop)
 	return run(ctx, version, args, os.Stdout, os.Stderr)
 }
 
@@ -29,7 +35,7 @@ func run(ctx context.Context, version string, args []string, stdout, stderr io.W
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(serveCommand(version))
+	root.AddCommand(serveCommand(version), statusCommand())
 	// Given nil, cobra would read os.Args.
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)

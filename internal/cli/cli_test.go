@@ -6,6 +6,8 @@ import (
 )
 
 func TestUsage(t *testing.T) {
+	t.Setenv(envServerURL, "")
+	t.Setenv(envServerToken, "")
 	for _, c := range []struct {
 		line   string
 		status int
@@ -14,6 +16,14 @@ func TestUsage(t *testing.T) {
 		{"", 0, "Run a standing boot server"},
 		{"--version", 0, "1.2.3"},
 		{"serve --help", 0, "--no-dhcp"},
+		{"serve --help", 0, "LIVEBOOT_SERVER_TOKEN"},
+		{"serve --directory DIR --no-tftp", 2, "needs --no-dhcp"},
+		{"status --help", 0, "--watch"},
+		{"status a b", 2, "status --help"},
+		{"status --directory DIR --url boot.example", 2, "only one"},
+		{"status --url boot.example", 2, "set LIVEBOOT_SERVER_TOKEN"},
+		{"status --directory DIR", 1, "no boot server is running"},
+		{"status", 1, "no directory .liveboot"},
 		{"sever", 2, "Did you mean"},
 		{"serve", 2, "--directory is required"},
 		{"serve --directory DIR extra", 2, "serve --help"},

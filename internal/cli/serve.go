@@ -1,19 +1,19 @@
 package cli
 
 import (
-	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
 )
+
+//go:embed help/serve.txt
+var serveHelp string
 
 func serveCommand(version string) *cobra.Command {
 	var (
@@ -23,9 +23,8 @@ func serveCommand(version string) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve --directory DIRECTORY",
 		Short: "Run a standing boot server",
-		Long: "Run a standing boot server, so that nodes can boot while Terraform is not running.\n\n" +
-			"Give the provider the API's URL and the content of DIRECTORY/token, which is made on the first start.",
-		Args: cobra.NoArgs,
+		Long:  serveHelp,
+		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if config.Directory == "" {
 				return errors.New("--directory is required: it says where to keep the inventory, the images and the token")
@@ -33,15 +32,14 @@ func serveCommand(version string) *cobra.Command {
 			if config.HTTPPort < 1 || config.HTTPPort > 65535 {
 				return fmt.Errorf("--http-port is %d, and must be from 1 to 65535", config.HTTPPort)
 			}
+			if config.DisableTFTP && !config.DisableDHCP {
+				return errors.New("--no-tftp needs --no-dhcp, because proxyDHCP sends firmware to this server's TFTP port")
+			}
 			log, err := newLogger(command.ErrOrStderr(), logLevel, logFormat)
 			if err != nil {
 				return err
 			}
-			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
-			defer stop()
-			// A second signal then ends the process without waiting.
-			context.AfterFunc(ctx, stop)
-
+			ctx := command.Context()
 			log.InfoContext(ctx, "starting", "version", version, "directory", config.Directory)
 			if err := bootserver.Serve(ctx, config, apiAddress, log); err != nil {
 				return failure{err}
@@ -53,10 +51,11 @@ func serveCommand(version string) *cobra.Command {
 	flags.SortFlags = false
 	flags.StringVar(&config.Directory, "directory", "", "where to keep the inventory, the images and the token (required)")
 	flags.StringVar(&config.Address, "address", "", "IPv4 address to boot machines from (default: the one that faces each machine)")
-	flags.IntVar(&config.HTTPPort, "http-port", bootserver.DefaultHTTPPort, "port for scripts, images and Ignition configs")
+	flags.IntVar(&config.HTTPPort, "http-port", bootserver.DefaultHTTPPort, "port for scripts, images, Ignition configs and the status page")
 	flags.StringVar(&apiAddress, "api-address", bootserver.DefaultAPIAddress, "host:port of the API that the provider calls")
 	flags.StringVar(&config.IPXEDirectory, "ipxe-directory", bootserver.DefaultIPXEDirectory, "where the iPXE loaders are")
 	flags.BoolVar(&config.DisableDHCP, "no-dhcp", false, "do not run proxyDHCP; the site's DHCP server names the boot files")
+	flags.BoolVar(&config.DisableTFTP, "no-tftp", false, "do not run TFTP either; the site's TFTP server has the loaders")
 	flags.StringVar(&logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&logFormat, "log-format", "text", "text or json")
 	return command
