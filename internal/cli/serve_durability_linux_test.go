@@ -8,13 +8,12 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
 	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
@@ -58,7 +57,7 @@ func (l *ledger) audit(t *testing.T, client bootserver.Service) {
 	for machine, version := range l.versions {
 		got, err := client.Entry(t.Context(), macOf(l.first+machine))
 		is := func(version int) bool {
-			return version == 0 && errors.Is(err, inventory.ErrNotFound) || err == nil && cmp.Equal(got, l.entry(machine, version))
+			return version == 0 && errors.Is(err, inventory.ErrNotFound) || err == nil && reflect.DeepEqual(got, l.entry(machine, version))
 		}
 		if machine == l.doubt.machine && is(l.doubt.version) {
 			l.versions[machine] = l.doubt.version
