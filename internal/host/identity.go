@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
@@ -42,10 +43,13 @@ type Identity struct {
 	Links      []Link
 	// Liveboot is true if the machine booted from liveboot's Ignition config.
 	Liveboot bool
+	// Skew is how far its clock is certain to be ahead of ours, or behind if negative.
+	Skew time.Duration
 }
 
 // Identify writes nothing, and needs neither liveboot's script nor jq.
 func (h *Host) Identify(ctx context.Context) (Identity, error) {
+	asked := time.Now()
 	output, err := h.runScript(ctx, "identify.sh", nil, persist.ScriptPath)
 	if err != nil {
 		return Identity{}, err
@@ -54,6 +58,7 @@ func (h *Host) Identify(ctx context.Context) (Identity, error) {
 		BootID     string `json:"boot_id"`
 		SystemUUID string `json:"system_uuid"`
 		Liveboot   bool   `json:"liveboot"`
+		Time       int64  `json:"time"`
 		Links      []struct {
 			Name      string   `json:"ifname"`
 			MTU       int      `json:"mtu"`
@@ -69,6 +74,7 @@ func (h *Host) Identify(ctx context.Context) (Identity, error) {
 		return Identity{}, fmt.Errorf("reading the machine's identity: %w", err)
 	}
 	id := Identity{BootID: answer.BootID, SystemUUID: answer.SystemUUID, Liveboot: answer.Liveboot}
+	id.Skew = skew(time.Unix(answer.Time, 0), asked, time.Now())
 	for _, found := range answer.Links {
 		link := Link{Name: found.Name, MTU: found.MTU, Carrier: slices.Contains(found.Flags, "LOWER_UP")}
 		for _, text := range []string{found.Address, found.Permanent} {
@@ -82,4 +88,9 @@ func (h *Host) Identify(ctx context.Context) (Identity, error) {
 		id.Links, id.Addresses = append(id.Links, link), append(id.Addresses, link.Addresses...)
 	}
 	return id, nil
+}
+
+// skew does not take a slow answer for a wrong clock.
+func skew(theirs, asked, answered time.Time) time.Duration {
+	return max(theirs.Sub(answered), 0) + min(theirs.Sub(asked.Truncate(time.Second)), 0)
 }

@@ -62,6 +62,9 @@ func (j *job) flush(ctx context.Context) {
 	if j.host == nil {
 		return
 	}
+	if j.host.Lost() {
+		_ = j.logInAgain(ctx)
+	}
 	if j.isController() && j.mayRunPods() {
 		if err := brief(ctx, j.stepDown); err != nil {
 			j.log.DebugContext(ctx, "etcd may have to elect a leader", "error", err)

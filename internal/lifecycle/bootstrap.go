@@ -92,6 +92,9 @@ func (j *job) initOrJoin(ctx context.Context) error {
 	if _, serving := j.servingElsewhere(ctx); serving {
 		return j.join(ctx)
 	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	err := j.site.config.Boot.ClaimPermit(ctx, j.Cluster.ID, j.MAC)
 	if _, taken := errors.AsType[*inventory.PermitTakenError](err); taken || errors.Is(err, inventory.ErrNoPermit) {
 		if joinErr := j.join(ctx); joinErr != nil {

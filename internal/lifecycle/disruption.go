@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +27,8 @@ func (j *job) takeTurn(ctx context.Context, judge func(context.Context) (activit
 		t.deciding.Lock()
 		defer t.deciding.Unlock()
 		a, err := judge(ctx)
-		if err != nil {
+		// A look that was cut short has seen every machine as dead.
+		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
 		if ahead := t.others(j.Name, func(h holder) bool { return h.blocks(j.Role, a) }); len(ahead) > 0 {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
+	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
@@ -43,6 +44,7 @@ type job struct {
 	log      *slog.Logger
 	clock    *clock
 	warnings []string
+	unheard  bool
 
 	// previous is the node as it was declared before an update.
 	previous *Node
@@ -96,7 +98,9 @@ func (j *job) run(ctx context.Context, steps []step) (Outcome, error) {
 		if j.Progress != nil {
 			j.Progress(j.Name + ": " + s.name)
 		}
-		if err := s.run(j, ctx); err != nil {
+		j.note(ctx, s.name)
+		if err := j.persevere(ctx, s); err != nil {
+			j.note(ctx, bootserver.NoteFailed)
 			if cause := context.Cause(ctx); errors.Is(cause, errTimeout) && !errors.Is(err, errTimeout) {
 				err = fmt.Errorf("%w: %w", cause, err)
 			}
@@ -104,7 +108,18 @@ func (j *job) run(ctx context.Context, steps []step) (Outcome, error) {
 			return Outcome{j.Facts, j.warnings}, &StepError{Node: node, Step: s.name, Err: err}
 		}
 	}
+	j.note(ctx, bootserver.NoteDone)
 	return Outcome{j.Facts, j.warnings}, nil
+}
+
+// note tells the status page. A boot server that does not listen is not told again.
+func (j *job) note(ctx context.Context, step string) {
+	if j.unheard {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout/2)
+	defer cancel()
+	j.unheard = j.site.config.Boot.Note(ctx, j.MAC, step) != nil
 }
 
 func (j *job) warn(format string, args ...any) {

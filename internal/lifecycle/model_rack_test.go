@@ -41,6 +41,9 @@ type rack struct {
 	nodes   map[string]*kube.Node
 	// writes counts what BMCs and disks were told to change.
 	writes int
+	// outages counts the bastion's failures, each of which ends every login.
+	outages     int
+	bastionBack time.Time
 }
 
 type server struct {
@@ -48,6 +51,8 @@ type server struct {
 	on bool
 	// strayAddress is what DHCP gives the machine in place of the declared one.
 	strayAddress string
+	// skew is that of its clock, until NTP sets it so long after a boot.
+	skew, ntpDelay time.Duration
 	// dead machines, and their BMCs, answer nothing.
 	dead bool
 	// os is nil while nothing runs.

@@ -37,8 +37,10 @@ type operator struct {
 	// The next run is killed as it first reports killAt, or after killAfter changes.
 	killAt    string
 	killAfter int
-	steps     []string
-	warnings  []string
+	// The bastion fails after so many logins of the next run that is not a plan.
+	outageAfter int
+	steps       []string
+	warnings    []string
 }
 
 // simulate runs a story on a rack that is switched off. c3 and w2 install.
@@ -81,9 +83,9 @@ type run struct {
 
 func (o *operator) start() run {
 	ctx, cancel := context.WithCancel(o.t.Context())
-	p := &process{rack: o.rack, cancel: cancel, changesLeft: o.killAfter}
+	p := &process{rack: o.rack, cancel: cancel, changesLeft: o.killAfter, loginsLeft: o.outageAfter}
 	site := NewSite(Config{Boot: p, Log: slog.New(slog.DiscardHandler)})
-	site.world, o.killAfter, o.steps = p, 0, nil
+	site.world, o.killAfter, o.outageAfter, o.steps = p, 0, 0, nil
 	return run{o, site, p, ctx}
 }
 
@@ -130,9 +132,8 @@ func (r run) walk(work func(name string) (Outcome, func(), error), groups ...[]s
 
 // plan returns the nodes that need work.
 func (o *operator) plan() (names []string) {
-	killAfter := o.killAfter
-	o.killAfter = 0
-	defer func() { o.killAfter = killAfter }()
+	defer func(kill, outage int) { o.killAfter, o.outageAfter = kill, outage }(o.killAfter, o.outageAfter)
+	o.killAfter, o.outageAfter = 0, 0
 	r := o.start()
 	for _, name := range everyone {
 		old, exists := o.state[name]

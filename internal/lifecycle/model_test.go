@@ -16,7 +16,10 @@ import (
 type operation func(o *operator) (run func() error, check func())
 
 var operations = map[string]operation{
-	"create": func(o *operator) (func() error, func()) { return o.apply, o.isWhole },
+	"create": func(o *operator) (func() error, func()) {
+		o.servers["w1"].skew, o.servers["w1"].ntpDelay = time.Hour, 20*time.Second
+		return o.apply, o.isWhole
+	},
 	"replace": func(o *operator) (func() error, func()) {
 		o.must(o.apply())
 		before := o.identities()

@@ -31,6 +31,8 @@ type process struct {
 	cancel context.CancelFunc
 	// changesLeft kills the process after so many changes, if it is positive.
 	changesLeft int
+	// loginsLeft has the bastion fail for a while after so many logins, if it is positive.
+	loginsLeft int
 }
 
 func (p *process) read(look func() error) error {
@@ -63,8 +65,9 @@ func (p *process) serverAt(address string) *server {
 
 // The boot server.
 
-func (p *process) Standing() bool               { return true }
-func (p *process) Listen(context.Context) error { return nil }
+func (p *process) Standing() bool                               { return true }
+func (p *process) Note(context.Context, spec.MAC, string) error { return nil }
+func (p *process) Listen(context.Context) error                 { return nil }
 
 func (p *process) Publish(_ context.Context, e inventory.Entry) error {
 	return p.change(func() error { p.entries[e.MAC] = e; return nil })
@@ -140,16 +143,30 @@ func (p *process) ClaimPermit(_ context.Context, _ string, mac spec.MAC) error {
 
 func (p *process) checkKeys([]string) error { return nil }
 
-func (p *process) serves(_ context.Context, server string) (up bool) {
+func (p *process) bastion() error {
+	if time.Now().Before(p.bastionBack) {
+		return &sshconn.BastionError{Err: errNoAnswer}
+	}
+	return nil
+}
+
+func (p *process) serves(ctx context.Context, server string) (up bool) {
 	address, _, _ := strings.Cut(server, ":")
-	_ = p.read(func() error { up = p.serverAt(address).runsKubelet(); return nil })
-	return up
+	err := p.read(func() error { up = p.serverAt(address).runsKubelet(); return p.bastion() })
+	noticeOutage(ctx, err)
+	return up && err == nil
 }
 
 func (p *process) bmcAt(b spec.BMC) (power, error) { return modelBMC{p, p.serverAt(b.URL)}, nil }
 
 func (p *process) dial(_ context.Context, address, pin string) (m machine, err error) {
 	err = p.read(func() error {
+		if p.loginsLeft--; p.loginsLeft == 0 {
+			p.outages, p.bastionBack = p.outages+1, time.Now().Add(20*time.Second)
+		}
+		if err := p.bastion(); err != nil {
+			return err
+		}
 		s := p.serverAt(address)
 		if s.os == nil {
 			return errNoAnswer
@@ -157,7 +174,7 @@ func (p *process) dial(_ context.Context, address, pin string) (m machine, err e
 		if pin != "" && pin != s.os.hostKey {
 			return &sshconn.HostKeyError{Want: pin, Got: s.os.hostKey}
 		}
-		m = modelLogin{p: p, s: s, os: s.os}
+		m = modelLogin{p: p, s: s, os: s.os, outages: p.outages}
 		return nil
 	})
 	return m, err
@@ -205,19 +222,22 @@ func (b modelBMC) PowerOff(context.Context) error {
 // modelLogin lasts as long as one boot. What it leaves to machine is never called.
 type modelLogin struct {
 	machine
-	p  *process
-	s  *server
-	os *boot
+	p       *process
+	s       *server
+	os      *boot
+	outages int
 }
 
 func (l modelLogin) alive(do func() error) func() error {
 	return func() error {
-		if l.s.os != l.os {
-			return errNoAnswer
+		if l.s.os != l.os || l.outages != l.p.outages {
+			return sshconn.ErrLost
 		}
 		return do()
 	}
 }
+
+func (l modelLogin) Lost() bool { return l.read(func() {}) != nil }
 
 func (l modelLogin) read(look func()) error {
 	return l.p.read(l.alive(func() error { look(); return nil }))
@@ -261,7 +281,12 @@ func (l modelLogin) ReadFile(_ context.Context, path string) ([]byte, error) {
 
 func (l modelLogin) Identify(context.Context) (host.Identity, error) {
 	addresses := []netip.Addr{netip.MustParseAddr(l.s.lease())}
+	skew := l.s.skew
+	if time.Since(l.os.since) > l.s.ntpDelay {
+		skew = 0
+	}
 	return host.Identity{
+		Skew:   skew,
 		BootID: l.os.id, MACs: []spec.MAC{l.s.MAC}, Addresses: addresses, Links: []host.Link{{Name: "eth0", Addresses: addresses}}, Liveboot: true,
 	}, l.read(func() {})
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
-// network is the world as SSH and IPMI reach it.
+// network is the world as SSH, IPMI and Redfish reach it.
 type network struct{ Config }
 
 func (n network) checkKeys(authorized []string) error { return n.SSH.Check(authorized) }
@@ -35,17 +35,17 @@ func (n network) bmcAt(b spec.BMC) (power, error) {
 	if err != nil {
 		return nil, err
 	}
-	return controller, nil
+	return controller.Via(Tunnel(n.SSH)), nil
 }
 
 // serves needs no key, and sends nothing.
-func (network) serves(ctx context.Context, server string) bool {
-	dialer := tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true}} //nolint:gosec // only the handshake matters
-	conn, err := dialer.DialContext(ctx, "tcp", server)
-	if err == nil {
-		_ = conn.Close()
+func (n network) serves(ctx context.Context, server string) bool {
+	conn, err := Tunnel(n.SSH)(ctx, "tcp", server)
+	if err != nil {
+		return false
 	}
-	return err == nil
+	defer conn.Close()
+	return tls.Client(conn, &tls.Config{InsecureSkipVerify: true}).HandshakeContext(ctx) == nil //nolint:gosec // only the handshake matters
 }
 
 type login struct {

@@ -82,12 +82,23 @@ func (j *job) checkBMC(ctx context.Context) error {
 // visit is a login, with what the machine said of itself. The status is empty
 // if liveboot did not boot it.
 type visit struct {
+	at       string
 	host     machine
 	identity host.Identity
 	status   persist.Status
 }
 
-func (s *Site) visit(ctx context.Context, c spec.Cluster, address, pin string) (v visit, err error) {
+func (s *Site) visit(ctx context.Context, c spec.Cluster, address, pin string) (visit, error) {
+	v, err := s.visitOnce(ctx, c, address, pin)
+	// Only a new login tells whether it was the machine that went away.
+	if errors.Is(err, sshconn.ErrLost) {
+		return s.visitOnce(ctx, c, address, pin)
+	}
+	return v, err
+}
+
+func (s *Site) visitOnce(ctx context.Context, c spec.Cluster, address, pin string) (v visit, err error) {
+	v.at = address
 	ctx, cancel := context.WithTimeout(ctx, loginTimeout+answerTimeout)
 	defer cancel()
 	if v.host, err = s.dial(ctx, c, address, pin); err != nil {

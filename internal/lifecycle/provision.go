@@ -41,6 +41,7 @@ func convergeSteps() []step {
 		{name: "drop the boot entry", run: (*job).withdraw, when: (*job).installs},
 		{name: "boot from disk", run: (*job).bootFromDisk, when: (*job).isInstaller},
 		{name: "wait for the installed system", run: (*job).awaitInstalled, when: (*job).isInstaller},
+		{name: "wait for the right time", run: (*job).awaitClock, when: (*job).isSkewed},
 		{name: "push the files", run: (*job).pushFiles},
 		{name: "install the extensions", run: (*job).installExtensions},
 		{name: "reload keepalived", run: (*job).reloadKeepalived, when: (*job).hadKeepalived},

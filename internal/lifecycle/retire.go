@@ -60,6 +60,7 @@ func (j *job) connectToRetire(ctx context.Context) error {
 // only when no other Node remains.
 func (j *job) awaitDeparture(ctx context.Context) error {
 	return j.takeTurn(ctx, func(ctx context.Context) (activity, error) {
+		j.lastController = false
 		members, err := j.site.etcdMembers(ctx, j.Cluster)
 		if err != nil || !hasQuorum(members) {
 			return j.judgeDepartureWithoutQuorum(ctx)

@@ -59,7 +59,9 @@ func (s *Site) dial(ctx context.Context, c spec.Cluster, address, pin string) (m
 	s.state(c).preferKeys.Do(func() { _ = s.world.checkKeys(c.SSHAuthorizedKeys) })
 	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
 	defer cancel()
-	return s.world.dial(ctx, address, pin)
+	h, err := s.world.dial(ctx, address, pin)
+	noticeOutage(ctx, err)
+	return h, err
 }
 
 // CreateCluster permits one controller to run kubeadm init. Nothing else does.

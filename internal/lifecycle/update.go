@@ -43,7 +43,7 @@ func updateSteps() []step {
 // reconnect finds the node by its pinned key, and decides whether it must boot.
 func (j *job) reconnect(ctx context.Context) (err error) {
 	j.needsBoot = j.forced || spec.Diff(j.previous.Cluster, j.previous.Node, j.Cluster, j.Node.Node).Boots()
-	err = patiently(ctx, func() bool { return false }, func() error {
+	err = patiently(ctx, noHope, func() error {
 		// An earlier run may have moved the node already.
 		for _, address := range slices.Compact([]string{j.previous.Address, j.Address}) {
 			if _, err = j.connect(ctx, address, j.pin); err == nil {

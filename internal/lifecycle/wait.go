@@ -95,6 +95,8 @@ func patiently(ctx context.Context, hope func() bool, try func() error) error {
 	})
 }
 
+func noHope() bool { return false }
+
 // briefly runs one look at something that may hang.
 func briefly[T any](ctx context.Context, look func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)

@@ -45,6 +45,7 @@ type machine interface {
 // system is a *host.Host.
 type system interface {
 	HostKey() string
+	Lost() bool
 	Close() error
 	Identify(context.Context) (host.Identity, error)
 	Disks(context.Context) ([]host.Disk, error)
