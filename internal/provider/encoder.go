@@ -141,8 +141,8 @@ func encodeMachine(e encoder, m spec.Machine) {
 	if m.PersistBytes > 0 {
 		set(e, "persist_size", fmt.Sprintf("%dMiB", m.PersistBytes>>20))
 	}
-	if b := m.BMC; b != nil {
-		set(e, "bmc", bmcModel{URL: types.StringValue(b.URL), Credentials: types.StringValue(b.Credentials), BootMode: types.StringValue(b.BootMode)})
+	if m.BMC != nil {
+		set(e, "bmc", bmcModelOf(*m.BMC))
 	}
 	n := m.Network
 	set(e, "network", orNull(struct {

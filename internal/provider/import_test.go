@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
@@ -23,6 +24,7 @@ func everything() string {
 		"os_version": `"4593.2.6"`, "architecture": `"aarch64"`, "kernel_args": `["quiet"]`, "ignition_snippets": "[" + snippet + "]",
 		"files": `{ "/etc/a" = { content = "a" }, "/etc/b" = { content = "b", mode = "755" } }`, "static_pods": "{ web = " + staticPod + " }",
 		"secret_files_wo": `{ "/etc/s" = "s" }`, "secret_files_wo_version": "2", "node_labels": `{ a = "b" }`, "node_taints": `["a=b:noschedule"]`,
+		"bmc":            `{ url = "redfish://BMC.example.com/redfish/v1/Systems/2", fingerprint = "` + strings.Repeat("AB:", 31) + `AB" }`,
 		"wait_for_ready": "true", "network": `{ cidr = "192.0.2.2/24", gateway = "192.0.2.254", dns_servers = ["192.0.2.53"], vlan = 7, mtu = 9000, bond_macs = ["525400000001"] }`,
 	})
 }

@@ -41,12 +41,6 @@ type nodeModel struct {
 	Drift      types.List   `tfsdk:"drift"`
 }
 
-type bmcModel struct {
-	URL         types.String `tfsdk:"url"`
-	Credentials types.String `tfsdk:"credentials"`
-	BootMode    types.String `tfsdk:"boot_mode"`
-}
-
 type fileModel struct {
 	Content types.String `tfsdk:"content"`
 	Mode    types.String `tfsdk:"mode"`
@@ -85,25 +79,6 @@ func (d *decoder) node(ctx context.Context, m nodeModel, n *lifecycle.Node) {
 	d.labels(m.Labels, &n.Labels)
 	sequence(d, path.Root("node_taints"), m.Taints, spec.ParseTaint, spec.ParseTaints, &n.Taints)
 	d.flag(path.Root("wait_for_ready"), m.WaitForReady, false, &n.WaitForReady)
-}
-
-func (d *decoder) bmc(ctx context.Context, v types.Object, into **spec.BMC) {
-	if v.IsNull() {
-		*into = nil
-		return
-	}
-	p := path.Root("bmc")
-	m, known := object[bmcModel](ctx, d, p, v)
-	if !known {
-		return
-	}
-	var b spec.BMC
-	required(d, p.AtName("url"), m.URL, spec.ParseBMCURL, &b.URL)
-	required(d, p.AtName("credentials"), orDefault(m.Credentials, spec.DefaultBMCCredentials), verbatim, &b.Credentials)
-	required(d, p.AtName("boot_mode"), orDefault(m.BootMode, spec.DefaultBootMode), spec.ParseBootMode, &b.BootMode)
-	if d.has("bmc") {
-		*into = &b
-	}
 }
 
 func (d *decoder) labels(v types.Map, into *map[string]string) {

@@ -63,19 +63,8 @@ func (r *nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 				Required:            true,
 				MarkdownDescription: aboutMAC + " Changing it to another address replaces the node: the old machine is erased and turned off.",
 			},
-			"address": schema.StringAttribute{Required: true, MarkdownDescription: aboutAddress + addressChange},
-			"bmc": schema.SingleNestedAttribute{
-				Optional:            true,
-				MarkdownDescription: "The machine's management controller. Without one, a running node reboots over SSH and a new one waits for its power button." + rebootsNobody,
-				Attributes: map[string]schema.Attribute{
-					"url": schema.StringAttribute{
-						Required:            true,
-						MarkdownDescription: fmt.Sprintf("`ipmi://host`, with an optional port (default %d) and no login. No two nodes can have the same.", spec.DefaultIPMIPort),
-					},
-					"credentials": withDefault(spec.DefaultBMCCredentials, "The name of a login in the provider's `bmc_credentials`.", ""),
-					"boot_mode":   withDefault(spec.DefaultBootMode, "How the firmware netboots: `uefi` or `legacy`.", ""),
-				},
-			},
+			"address":        schema.StringAttribute{Required: true, MarkdownDescription: aboutAddress + addressChange},
+			"bmc":            bmcSchema(),
 			"enable_install": flagWithDefault(true, aboutInstall, " Changing it drains and restarts the node, which keeps its identity and its persistent partition."),
 			"install_disk":   schema.StringAttribute{Optional: true, MarkdownDescription: aboutInstallDisk + " Changing it reinstalls an installed node, and removes the OS from the old disk."},
 			"network":        schema.SingleNestedAttribute{Optional: true, MarkdownDescription: aboutNetwork + rebootsNode, Attributes: networkAttributes()},

@@ -4,6 +4,8 @@ package provider
 
 import (
 	"context"
+	"errors"
+	"io"
 	"log/slog"
 	"os"
 	"sync"
@@ -16,7 +18,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
 	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
@@ -34,8 +35,9 @@ type Provider struct {
 	version string
 	newSite func(lifecycle.Config) Site
 
-	mu   sync.Mutex
-	boot bootserver.Service
+	mu sync.Mutex
+	// open holds the boot server and the SSH dialer of the latest configuration.
+	open []io.Closer
 }
 
 // New returns a provider that calls newSite once its settings are known.
@@ -43,18 +45,17 @@ func New(version string, newSite func(lifecycle.Config) Site) *Provider {
 	return &Provider{version: version, newSite: newSite}
 }
 
-// Close stops the embedded boot server, if a node needed it.
-func (p *Provider) Close() error { return p.replaceBoot(nil) }
+// Close stops the embedded boot server and leaves the bastion, if a node needed them.
+func (p *Provider) Close() error { return p.replace() }
 
-func (p *Provider) replaceBoot(next bootserver.Service) error {
+func (p *Provider) replace(next ...io.Closer) (err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	previous := p.boot
-	p.boot = next
-	if previous == nil {
-		return nil
+	for _, previous := range p.open {
+		err = errors.Join(err, previous.Close())
 	}
-	return previous.Close()
+	p.open = next
+	return err
 }
 
 // Metadata implements provider.Provider.
@@ -89,14 +90,14 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 	}
 
 	dialer, err := sshconn.NewDialer(settings.ssh)
-	d.check(path.Root("ssh").AtName("private_key"), err)
-	boot, err := settings.boot.service(s.log)
+	d.check(path.Root("ssh"), err)
+	boot, err := settings.boot.service(lifecycle.Tunnel(dialer), s.log)
 	d.check(path.Root("boot_server"), err)
 	if resp.Diagnostics.HasError() {
 		return
 	}
 	// A provider that runs under -debug is configured once for each command.
-	if err := p.replaceBoot(boot); err != nil {
+	if err := p.replace(boot, dialer); err != nil {
 		resp.Diagnostics.AddWarning("The previous boot server did not stop cleanly", err.Error())
 	}
 	s.logins, s.embedded = settings.logins, !boot.Standing()

@@ -3,9 +3,9 @@ package provider
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/netip"
 	"strings"
 
@@ -31,13 +31,6 @@ type settingsModel struct {
 	SSH            types.Object `tfsdk:"ssh"`
 	BMCCredentials types.Map    `tfsdk:"bmc_credentials"`
 	BootServer     types.Object `tfsdk:"boot_server"`
-}
-
-type sshModel struct {
-	PrivateKey types.String `tfsdk:"private_key"`
-	Passphrase types.String `tfsdk:"passphrase"`
-	Agent      types.Bool   `tfsdk:"agent"`
-	ImportUser types.String `tfsdk:"import_user"`
 }
 
 type loginModel struct {
@@ -78,23 +71,6 @@ func (d *decoder) settings(ctx context.Context, config tfsdk.Config, getenv func
 		logins: d.logins(ctx, m.BMCCredentials, getenv),
 		boot:   d.bootServer(ctx, m.BootServer, getenv),
 	}
-}
-
-func (d *decoder) ssh(ctx context.Context, v types.Object, getenv func(string) string) (c sshconn.Config) {
-	p := path.Root("ssh")
-	m, _ := object[sshModel](ctx, d, p, v)
-	keyKnown := optional(d, p.AtName("private_key"), m.PrivateKey, verbatim, &c.PrivateKey)
-	optional(d, p.AtName("passphrase"), m.Passphrase, verbatim, &c.Passphrase)
-	if keyKnown && c.PrivateKey == "" && c.Passphrase != "" {
-		d.check(p.AtName("passphrase"), errors.New("there is no private_key for it to unlock; set that too, or remove the passphrase"))
-	}
-	optional(d, p.AtName("import_user"), m.ImportUser, verbatim, &c.FallbackUser)
-	var agent bool
-	d.flag(p.AtName("agent"), m.Agent, true, &agent)
-	if agent {
-		c.AgentSocket = getenv("SSH_AUTH_SOCK")
-	}
-	return c
 }
 
 func (d *decoder) logins(ctx context.Context, v types.Map, getenv func(string) string) map[string]bmc.Credentials {
@@ -170,14 +146,14 @@ func (d *decoder) bootServer(ctx context.Context, v types.Object, getenv func(st
 	return b
 }
 
-func (b bootSettings) service(log *slog.Logger) (bootserver.Service, error) {
+func (b bootSettings) service(dial func(ctx context.Context, network, address string) (net.Conn, error), log *slog.Logger) (bootserver.Service, error) {
 	switch {
 	case b.url != "" && b.token == "":
 		return nil, fmt.Errorf("a standing server needs its token; set token or %s to the content of the file named token in the server's directory", envServerToken)
 	case b.url == "" && b.token != "":
 		return nil, fmt.Errorf("there is a token but no server to use it with; set url or %s, or remove the token", envServerURL)
 	case b.url != "":
-		return bootserver.Remote(b.url, b.token)
+		return bootserver.Remote(b.url, b.token, dial)
 	case b.external:
 		return bootserver.External(b.local.Directory, log), nil
 	}

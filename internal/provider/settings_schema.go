@@ -10,33 +10,14 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
 )
 
+var isPort = []validator.Int64{int64validator.Between(1, 65535)}
+
 func settingsSchema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "Netboots Flatcar Container Linux on bare metal and makes a kubeadm cluster of it. " +
 			"Provider settings are never stored in state or in a plan, may be ephemeral values, and change no node when they change.",
 		Attributes: map[string]schema.Attribute{
-			"ssh": schema.SingleNestedAttribute{
-				Optional:            true,
-				MarkdownDescription: "How to log in to nodes, as the user `core`. One of the keys must be in the cluster's `ssh_authorized_keys`. Default: the SSH agent alone.",
-				Attributes: map[string]schema.Attribute{
-					"private_key": schema.StringAttribute{
-						Optional: true, Sensitive: true,
-						MarkdownDescription: "The content of a private key file, in OpenSSH or PEM format. Default: none.",
-					},
-					"passphrase": schema.StringAttribute{
-						Optional: true, Sensitive: true,
-						MarkdownDescription: "The passphrase of an encrypted `private_key`. Default: none.",
-					},
-					"import_user": schema.StringAttribute{
-						Optional:            true,
-						MarkdownDescription: "A user to try where `core` is refused, for machines that liveboot did not build. It needs sudo without a password. Default: none.",
-					},
-					"agent": schema.BoolAttribute{
-						Optional:            true,
-						MarkdownDescription: "Whether to use the keys of the agent at `SSH_AUTH_SOCK`. Default: `true`.",
-					},
-				},
-			},
+			"ssh": sshSchema(),
 			"bmc_credentials": schema.MapNestedAttribute{
 				Optional: true,
 				MarkdownDescription: "BMC logins by name. A node picks one with `bmc.credentials`. Unless it is given here, the login named `default` comes from `" +
@@ -48,7 +29,7 @@ func settingsSchema() schema.Schema {
 					},
 					"password": schema.StringAttribute{
 						Optional: true, Sensitive: true,
-						MarkdownDescription: "Required. The user's password. IPMI carries up to 20 bytes.",
+						MarkdownDescription: "Required. The user's password. IPMI carries up to 20 bytes, and Redfish has no such limit.",
 					},
 				}},
 			},
@@ -87,7 +68,7 @@ func bootServerAttributes() map[string]schema.Attribute {
 		"http_port": schema.Int64Attribute{
 			Optional:            true,
 			MarkdownDescription: fmt.Sprintf("The embedded server's port for iPXE scripts, OS images and Ignition, from 1 to 65535. Default: `%d`.", bootserver.DefaultHTTPPort),
-			Validators:          []validator.Int64{int64validator.Between(1, 65535)},
+			Validators:          isPort,
 		},
 		"ipxe_directory": schema.StringAttribute{
 			Optional:            true,

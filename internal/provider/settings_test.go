@@ -49,9 +49,14 @@ func TestContradictorySettingsAreRefused(t *testing.T) {
 		"bad token":                {settings: `{"boot_server": {"url": "a", "token": "canary"}}`, want: []string{"Invalid boot_server"}},
 		"bad address":              {settings: `{"boot_server": {"address": "eth0"}}`, want: []string{"Invalid boot_server.address"}},
 		"passphrase alone":         {settings: `{"ssh": {"passphrase": "canary"}}`, want: []string{"Invalid ssh.passphrase"}},
-		"bad key":                  {settings: `{"ssh": {"private_key": "canary"}}`, want: []string{"Invalid ssh.private_key"}},
-		"no password":              {settings: `{"bmc_credentials": {"a": {"username": "u"}}}`, want: []string{`Invalid bmc_credentials["a"].password`}},
-		"null login":               {settings: `{"bmc_credentials": {"a": null}}`, want: []string{`Invalid bmc_credentials["a"]`}},
+		"bad key":                  {settings: `{"ssh": {"private_key": "canary"}}`, want: []string{"Invalid ssh", "SSH private key"}},
+		"bad certificate":          {settings: `{"ssh": {"certificate": "x"}}`, want: []string{"Invalid ssh", "certificate"}},
+		"bad bastion key":          {settings: `{"ssh": {"bastion": {"host": "b", "user": "u", "host_key": "x"}}}`, want: []string{"Invalid ssh", "bastion"}},
+		"bastion's passphrase alone": {
+			settings: `{"ssh": {"bastion": {"host": "b", "user": "u", "host_key": "x", "passphrase": "canary"}}}`, want: []string{"Invalid ssh.bastion.passphrase"},
+		},
+		"no password": {settings: `{"bmc_credentials": {"a": {"username": "u"}}}`, want: []string{`Invalid bmc_credentials["a"].password`}},
+		"null login":  {settings: `{"bmc_credentials": {"a": null}}`, want: []string{`Invalid bmc_credentials["a"]`}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv(envServerURL, test.environmentURL)

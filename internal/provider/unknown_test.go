@@ -53,6 +53,8 @@ func TestAnyAttributeMayBeUnknown(t *testing.T) {
 	nodeLayers = append(nodeLayers,
 		attrs{"bmc": `{ url = ` + later(`"203.0.113.1"`) + ` }`},
 		attrs{"bmc": `{ url = "203.0.113.2", credentials = ` + later(`"default"`) + `, boot_mode = ` + later("null") + ` }`},
+		attrs{"bmc": `{ url = "203.0.113.3", cipher_suite = ` + later("17") + ` }`},
+		attrs{"bmc": `{ url = "redfish://203.0.113.4", insecure = ` + later("true") + `, fingerprint = ` + later("null") + `, ca_certificate = ` + later("null") + ` }`},
 		attrs{"files": `{ "/etc/a" = ` + later(`{ content = "a" }`) + `, "/etc/b" = { content = "b", mode = null } }`},
 		attrs{"files": `{ "/etc/a" = { content = ` + later(`"a"`) + `, mode = ` + later(`"600"`) + ` } }`},
 		attrs{"network": `{ mtu = ` + later("9000") + `, bond_mode = "lacp", bond_macs = [` + later(`"52:54:00:00:00:01"`) + `] }`},
@@ -94,6 +96,7 @@ func TestProviderSettingsMayBeUnknown(t *testing.T) {
 	w.configure(gate(2), resources, block(`ephemeral "liveboot_kubeconfig" "admin"`, attrs{"cluster": "liveboot_cluster.main.spec"}),
 		block(`provider "liveboot"`, attrs{
 			"bmc_credentials": `{ rack = { username = "u", password = ` + later(`"p"`) + ` }, spare = ` + later(`{ username = "u", password = "p" }`) + ` }`, "boot_server": "{ external = " + later("true") + " }",
+			"ssh": `{ port = ` + later("22") + `, bastion = { host = ` + later(`"192.0.2.9"`) + `, user = "jump", host_key = ` + later(`"`+publicKey+`"`) + ` } }`,
 		}))
 	w.apply().lacks("liveboot_worker.n2 will be")
 	w.expect()

@@ -20,7 +20,7 @@ func TestAllBadInputIsReportedAtOnce(t *testing.T) {
 		}),
 		worker(2, attrs{
 			"cluster": `"lab"`, "name": `"-"`, "mac": `"52:54"`, "address": `"a/24"`, "persist_disk": `"sda"`, "abandon_cluster": `"?"`,
-			"bmc": `{ url = "redfish://a", boot_mode = "fast" }`, "os_version": `"1"`, "architecture": `"mips"`, "kernel_args": `["a", "b c"]`,
+			"bmc": `{ url = "ftp://a", boot_mode = "fast" }`, "os_version": `"1"`, "architecture": `"mips"`, "kernel_args": `["a", "b c"]`,
 			"ignition_snippets": `["{}"]`, "files": `{ "relative" = { content = "" }, "/etc/a" = { content = "", mode = "999" }, "/etc/b" = null, "/etc/c" = {} }`,
 			"install_disk": `"sdb"`, "persist_size": `"10"`, "persist_paths": `["/opt/a"]`,
 			"network":     `{ cidr = "a", gateway = "b", dns_servers = ["c"], vlan = 0, mtu = 9, bond_macs = ["d"], bond_mode = "e" }`,
