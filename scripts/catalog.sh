@@ -19,7 +19,7 @@ members() {
 		;;
 	test)
 		members rack
-		echo etcd openssh-server:sshd shellcheck:shellcheck
+		echo etcd openssh-server:sshd shellcheck:shellcheck chromium:chromium
 		;;
 	lab)
 		members base
@@ -30,7 +30,7 @@ members() {
 		echo kmod:depmod xz-utils:xz
 		;;
 	machines)
-		echo qemu-system-x86:qemu-system-x86_64 ovmf:/usr/share/OVMF/OVMF_CODE_4M.fd lbzip2:lbzip2 dosfstools:mkfs.vfat mtools:mcopy
+		echo qemu-system-x86:qemu-system-x86_64 ovmf:/usr/share/OVMF/OVMF_CODE_4M.fd lbzip2:lbzip2 dosfstools:mkfs.vfat mtools:mcopy openssh-server:sshd
 		echo grub-common:grub-mkimage grub-pc-bin:/usr/lib/grub/i386-pc/boot.img grub-efi-amd64-bin:/usr/lib/grub/x86_64-efi/linux.mod
 		;;
 	lint) echo golangci-lint shellcheck:shellcheck ;;

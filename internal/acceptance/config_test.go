@@ -16,6 +16,7 @@ type config struct {
 	SSHPrivateKey string                       `json:"ssh_private_key,omitempty"`
 	OtherLogins   map[string]login             `json:"other_logins,omitempty"`
 	ImportUser    string                       `json:"import_user,omitempty"`
+	Bastion       *bastionConfig               `json:"bastion,omitempty"`
 	Veil          string                       `json:"veil,omitempty"`
 }
 
@@ -51,9 +52,19 @@ type nodeConfig struct {
 }
 
 type bmcConfig struct {
-	URL         string `json:"url"`
-	Credentials string `json:"credentials,omitempty"`
-	BootMode    string `json:"boot_mode,omitempty"`
+	URL           string `json:"url"`
+	Credentials   string `json:"credentials,omitempty"`
+	BootMode      string `json:"boot_mode,omitempty"`
+	CACertificate string `json:"ca_certificate,omitempty"`
+	Fingerprint   string `json:"fingerprint,omitempty"`
+	Insecure      bool   `json:"insecure,omitempty"`
+}
+
+type bastionConfig struct {
+	Host    string `json:"host"`
+	Port    int    `json:"port"`
+	User    string `json:"user"`
+	HostKey string `json:"host_key"`
 }
 
 type networkConfig struct {

@@ -3,6 +3,7 @@
 package acceptance
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"os"
@@ -88,6 +89,22 @@ func (s *scenario) awaitStep(name, step string) {
 		}
 		return err
 	})
+}
+
+// startApply begins an apply, and returns what waits for it to succeed.
+func (s *scenario) startApply(args ...string) (finish func()) {
+	s.Helper()
+	s.must(lab.WriteVariables(s.Workspace, s.config))
+	var output bytes.Buffer
+	run := s.Command(s.Context(), s.cli, append([]string{"apply", "-auto-approve", "-no-color"}, args...)...)
+	run.Stdout, run.Stderr = &output, &output
+	s.must(run.Start())
+	return func() {
+		s.Helper()
+		if err := run.Wait(); err != nil {
+			s.Fatalf("%s apply: %v\n%s", s.cli, err, &output)
+		}
+	}
 }
 
 // killedAt runs the CLI until a node begins a step and then, which may be nil,

@@ -9,6 +9,8 @@ package lab
 import (
 	"fmt"
 	"path/filepath"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab/redfish"
 )
 
 // Where the rack lives on its host.
@@ -79,6 +81,8 @@ type Machine struct {
 	// Trunk gives a virtual machine two ports, of which the first is unplugged.
 	// The second also carries the tagged VLAN.
 	Trunk bool
+	// Redfish has the faults of its BMC's Redfish service.
+	Redfish redfish.Quirks
 }
 
 // Disk is a sparse file that the machine sees as a disk.
@@ -117,7 +121,7 @@ func (m Machine) Address() string {
 // Hostname resolves to Address inside the rack.
 func (m Machine) Hostname() string { return m.Name + "." + Domain }
 
-// BMCAddress is where the machine's BMC answers IPMI.
+// BMCAddress is where the machine's BMC answers IPMI and Redfish.
 func (m Machine) BMCAddress() string { return fmt.Sprintf("10.77.0.%d", 100+m.Slot) }
 
 // Dir holds the machine's console log and its BMC's files.

@@ -10,6 +10,8 @@ type Info struct {
 	// Path is the PATH that the rack was started with.
 	Path        string
 	BMCPassword string
+	// BMCCertificate is that of every Redfish service, and then its CA's, in PEM.
+	BMCCertificate string
 	// SSHPublicKey and SSHPrivateKey are the pair in the rack's SSH agent.
 	SSHPublicKey  string
 	SSHPrivateKey string
@@ -27,7 +29,7 @@ const (
 	RestorePower Action = "restore power"
 	// Hang stops every process. The machine's kernel still accepts connections.
 	Hang Action = "hang"
-	// HangBMC makes the BMC answer nothing, for good.
+	// HangBMC makes the BMC answer no more IPMI, for good.
 	HangBMC Action = "hang the BMC"
 	// BreakNetboot makes the firmware ignore the order to netboot.
 	BreakNetboot Action = "break netboot"
@@ -58,4 +60,6 @@ type Report struct {
 	Boots int
 	// BMCWrites lists what the BMC was told to change, oldest first.
 	BMCWrites []string
+	// RedfishSessions counts those that are open.
+	RedfishSessions int
 }

@@ -25,7 +25,7 @@ variable "nodes" {
     role                    = string
     mac                     = string
     address                 = string
-    bmc                     = optional(object({ url = string, credentials = optional(string), boot_mode = optional(string) }))
+    bmc                     = optional(object({ url = string, credentials = optional(string), boot_mode = optional(string), ca_certificate = optional(string), fingerprint = optional(string), insecure = optional(bool) }))
     enable_install          = optional(bool)
     persist_disk            = optional(string)
     persist_size            = optional(string)
@@ -61,6 +61,11 @@ variable "import_user" {
   default = null
 }
 
+variable "bastion" {
+  type    = object({ host = string, port = number, user = string, host_key = string })
+  default = null
+}
+
 variable "other_logins" {
   type      = map(object({ username = string, password = string }))
   ephemeral = true
@@ -84,7 +89,7 @@ locals {
 }
 
 provider "liveboot" {
-  ssh             = { private_key = var.ssh_private_key, agent = var.ssh_private_key == null, import_user = var.import_user }
+  ssh             = { private_key = var.ssh_private_key, agent = var.ssh_private_key == null, import_user = var.import_user, bastion = var.bastion }
   bmc_credentials = var.other_logins
 }
 

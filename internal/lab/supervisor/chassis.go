@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab/redfish"
 )
 
 // hardware is what a chassis powers.
@@ -27,6 +28,7 @@ type chassis struct {
 	hardware hardware
 	log      *slog.Logger
 	bmc      *os.Process
+	redfish  *redfish.Server
 
 	mu            sync.Mutex
 	report        lab.Report

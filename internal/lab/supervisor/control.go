@@ -41,6 +41,7 @@ func (r *Rack) Report(name string, report *lab.Report) error {
 	c, err := r.machine(name)
 	if err == nil {
 		*report = c.snapshot()
+		report.RedfishSessions = c.redfish.Sessions()
 	}
 	return err
 }

@@ -106,6 +106,9 @@ func assemble(ctx context.Context, cfg config, logFile *os.File) (*Rack, error) 
 		}
 		rack.machines[m.Name] = newChassis(hardware, log.With("machine", m.Name))
 	}
+	if err := rack.startRedfish(ctx, log); err != nil {
+		return nil, fmt.Errorf("starting Redfish: %w", err)
+	}
 	return rack, nil
 }
 
