@@ -16,7 +16,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        scenarios: [TestAccLive, TestAccInstall, TestAccNetboot, TestAccHA, TestAccImport]
+        scenarios: [TestAccLive, TestAccInstall, TestAccNetboot, TestAccHA, TestAccImport, TestAccRedfish, TestAccBastion]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5
