@@ -185,3 +185,23 @@ func TestABadConfigIsRefusedByListen(t *testing.T) {
 		wantError(t, Embedded(c, nil).Listen(t.Context()), want)
 	}
 }
+
+func TestAnInstalledMachineIsShownUntilItsApplyIsDone(t *testing.T) {
+	ctx, l, e := t.Context(), newLocal(Config{Directory: t.TempDir()}, nil), newOrigin(t).entry()
+	shows := func(want string) {
+		t.Helper()
+		report, err := l.server.Report(ctx)
+		must(t, err)
+		got := ""
+		for _, m := range report.Machines {
+			got += m.Name + ": " + m.Timeline[len(m.Timeline)-1].Stage
+		}
+		if got != want {
+			t.Errorf("the report has %q, want %q", got, want)
+		}
+	}
+	must(t, errors.Join(l.Publish(ctx, e), l.Note(ctx, e.MAC, "install"), l.Withdraw(ctx, e.MAC, e.Generation), l.Note(ctx, e.MAC, "join")))
+	shows(e.Name + ": join")
+	must(t, errors.Join(l.Note(ctx, e.MAC, NoteDone), l.Note(ctx, e.MAC, "another apply")))
+	shows("")
+}

@@ -114,11 +114,12 @@ func (l *local) Publish(ctx context.Context, e inventory.Entry) error {
 }
 
 func (l *local) Withdraw(ctx context.Context, mac spec.MAC, generation string) error {
+	e, absent := l.Entry(ctx, mac)
 	if err := l.Store.Withdraw(ctx, mac, generation); err != nil {
 		return err
 	}
-	if _, err := l.Entry(ctx, mac); errors.Is(err, inventory.ErrNotFound) {
-		l.server.Forget(mac)
+	if _, err := l.Entry(ctx, mac); errors.Is(err, inventory.ErrNotFound) && absent == nil {
+		l.server.Withdrawn(e)
 		l.log.InfoContext(ctx, "withdrew a boot entry", "mac", mac)
 	}
 	return nil
@@ -141,6 +142,7 @@ func (l *local) Note(ctx context.Context, mac spec.MAC, step string) error {
 	}
 	e, err := l.Entry(ctx, mac)
 	if errors.Is(err, inventory.ErrNotFound) {
+		l.server.NoteWithdrawn(mac, step)
 		return nil
 	}
 	if err == nil {

@@ -27,7 +27,8 @@ func (c *client) download(ctx context.Context, address, path string) (resumed bo
 	err = c.retry(ctx, address, func() error {
 		err := c.appendRest(ctx, address, f)
 		if _, local := errors.AsType[*fs.PathError](err); local {
-			return finalError{err}
+			// Kept for a later attempt, the part would keep a full disk full.
+			return finalError{errors.Join(err, empty(f))}
 		}
 		return err
 	})

@@ -17,7 +17,7 @@ func (s *Server) Report(ctx context.Context) (status.Report, error) {
 		return status.Report{}, err
 	}
 	report := status.Report{At: time.Now(), Machines: make([]status.Machine, 0, len(entries))}
-	for _, e := range entries {
+	for _, e := range slices.Concat(entries, s.progress.withdrawn()) {
 		h := s.progress.get(e.MAC)
 		m := status.Machine{Name: cmp.Or(e.Name, string(e.MAC)), MAC: string(e.MAC), OSVersion: e.OSVersion}
 		if h.Address.IsValid() {

@@ -48,6 +48,23 @@ func (s *Server) Progress(mac spec.MAC) Progress { return s.progress.get(mac).Pr
 // Note adds a step of an apply to the timeline of the entry with this MAC.
 func (s *Server) Note(mac spec.MAC, step string) { s.progress.note(mac, step) }
 
+// NoteWithdrawn is Note for a machine that has no entry. It does nothing unless
+// the entry was withdrawn in the course of this apply.
+func (s *Server) NoteWithdrawn(mac spec.MAC, step string) {
+	switch {
+	case s.progress.get(mac).withdrawn == nil:
+	case step == NoteDone:
+		s.progress.forget(mac)
+	default:
+		s.progress.note(mac, step)
+	}
+}
+
+// Withdrawn says that an entry has gone.
+func (s *Server) Withdrawn(e inventory.Entry) {
+	s.progress.withdraw(inventory.Summary{MAC: e.MAC, Name: e.Name, OSVersion: e.Release.Version})
+}
+
 // Forget resets a machine's progress.
 func (s *Server) Forget(mac spec.MAC) { s.progress.forget(mac) }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/status"
 )
@@ -34,6 +35,8 @@ type history struct {
 	moved time.Time
 	// downloads counts the images that the machine is fetching now.
 	downloads int
+	// withdrawn stands in for an entry that has gone, until the apply is done.
+	withdrawn *inventory.Summary
 }
 
 func (h history) last() event {
@@ -67,8 +70,8 @@ func (h *history) enter(stage Stage) {
 	h.Stage, h.At = stage, time.Now()
 }
 
-// tracker holds the history of machines that have an entry, and of no others,
-// so strangers cannot make it grow.
+// tracker holds the history of machines that have or just had an entry, and of no
+// others, so strangers cannot make it grow.
 type tracker struct {
 	mu       sync.Mutex
 	machines map[spec.MAC]history
@@ -152,4 +155,25 @@ func (t *tracker) note(mac spec.MAC, step string) {
 			h.add(step, StageNone)
 		}
 	})
+}
+
+// withdraw keeps only a machine that an apply is at work on, as it is on one
+// that goes on to boot from its disk.
+func (t *tracker) withdraw(e inventory.Summary) {
+	if last := t.get(e.MAC).last(); last.stage != StageNone || last.Stage == "" || last.Stage == NoteDone {
+		t.forget(e.MAC)
+		return
+	}
+	t.update(e.MAC, func(h *history) { h.withdrawn = &e })
+}
+
+func (t *tracker) withdrawn() (entries []inventory.Summary) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, h := range t.machines {
+		if h.withdrawn != nil {
+			entries = append(entries, *h.withdrawn)
+		}
+	}
+	return entries
 }

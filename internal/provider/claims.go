@@ -16,6 +16,8 @@ import (
 type claims struct {
 	mu      sync.Mutex
 	holders map[claim]holder
+	// systems holds the claims on each BMC, by the system's id.
+	systems map[string]map[string]holder
 	// departing describes the node that is to be erased from each machine.
 	departing map[spec.MAC]string
 	// pendingClusters counts the clusters whose spec is unknown in this plan.
@@ -41,7 +43,7 @@ func (c *claims) add(d *decoder, owner string, n lifecycle.Node) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.holders == nil {
-		c.holders = map[claim]holder{}
+		c.holders, c.systems = map[claim]holder{}, map[string]map[string]holder{}
 	}
 	self := holder{owner: owner, description: describe(d, n)}
 	take := func(p path.Path, value, cluster string) {
@@ -50,8 +52,7 @@ func (c *claims) add(d *decoder, owner string, n lifecycle.Node) {
 		if !taken {
 			c.holders[key] = self
 		} else if other.owner != owner {
-			d.diags.AddAttributeError(p, "Two nodes have the same "+key.attribute,
-				fmt.Sprintf("Both %s and %s have %s. Each node needs its own; correct one of them.", other.description, self.description, value))
+			refuseDuplicate(d, p, other, self, value)
 		}
 	}
 
@@ -70,7 +71,7 @@ func (c *claims) add(d *decoder, owner string, n lifecycle.Node) {
 		take(path.Root("address"), n.Address, "")
 	}
 	if d.has("bmc") && n.BMC != nil {
-		take(path.Root("bmc").AtName("url"), n.BMC.URL, "")
+		c.takeBMC(d, self, *n.BMC)
 	}
 	// A cluster is planned before its nodes. So while only one is pending, all
 	// nodes with an unknown cluster are its. Otherwise the apply will tell.
@@ -80,6 +81,26 @@ func (c *claims) add(d *decoder, owner string, n lifecycle.Node) {
 	case d.has("name") && c.pendingClusters == 1:
 		take(path.Root("name"), n.Name, "")
 	}
+}
+
+// takeBMC goes by the service, since a URL that names no system means its only one.
+func (c *claims) takeBMC(d *decoder, self holder, b spec.BMC) {
+	service, system := b.Split()
+	for other, held := range c.systems[service] {
+		if held.owner != self.owner && (other == system || other == "" || system == "") {
+			refuseDuplicate(d, path.Root("bmc").AtName("url"), held, self, b.URL)
+			return
+		}
+	}
+	if c.systems[service] == nil {
+		c.systems[service] = map[string]holder{}
+	}
+	c.systems[service][system] = self
+}
+
+func refuseDuplicate(d *decoder, p path.Path, first, second holder, value string) {
+	d.diags.AddAttributeError(p, "Two nodes have the same "+p.String(),
+		fmt.Sprintf("Both %s and %s have %s. Each node needs its own; correct one of them.", first.description, second.description, value))
 }
 
 // depart reports a node that the same plan keeps or creates on this one's machine.

@@ -84,3 +84,12 @@ func TestABMCLoginIsCheckedByThePlan(t *testing.T) {
 	w.fail("plan").has("set both LIVEBOOT_BMC_USERNAME and LIVEBOOT_BMC_PASSWORD", `no login named "missing"`, "longer than the 20 bytes", "Invalid bmc with liveboot_worker.n4").
 		lacks("é", "Invalid bmc with liveboot_worker.n5", "Invalid bmc with liveboot_worker.n6")
 }
+
+func TestARedfishServiceIsSharedOnlyBySystemsThatAreNamed(t *testing.T) {
+	w := newWorkspace(t, "terraform")
+	at := func(url string) attrs { return attrs{"bmc": `{ url = "redfish://bmc.example.com` + url + `" }`} }
+	w.configure(cluster(), worker(2, at("/1")), worker(3, at("/2")))
+	w.run("plan")
+	w.configure(cluster(), worker(2, at("/1")), worker(3, at("")))
+	w.fail("plan").has("Two nodes have the same bmc.url")
+}

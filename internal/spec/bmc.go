@@ -39,6 +39,13 @@ type BMC struct {
 // Redfish reports whether the BMC is spoken to in Redfish rather than IPMI.
 func (b BMC) Redfish() bool { return strings.HasPrefix(b.URL, "redfish://") }
 
+// Split returns the URL without its system's id, and that id, which may be empty.
+func (b BMC) Split() (service, system string) {
+	scheme, rest, _ := strings.Cut(b.URL, "://")
+	host, system, _ := strings.Cut(rest, "/")
+	return scheme + "://" + host, system
+}
+
 // Validate refuses settings that contradict the URL or each other.
 func (b BMC) Validate() error {
 	var trust []string

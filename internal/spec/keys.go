@@ -71,7 +71,7 @@ func parseKeyFile(text string) ([]string, error) {
 // around them.
 func ParseCABundle(s string) (string, error) {
 	if holdsPrivateKey(s) {
-		return "", errors.New("the CA bundle holds a private key, and is served to anyone who asks; give only certificates")
+		return "", errors.New("the CA bundle holds a private key, and is not kept secret; give only certificates")
 	}
 	if err := checkSize("the CA bundle", len(s), MaxCABundleBytes); err != nil {
 		return "", err
