@@ -3,6 +3,7 @@ module github.com/liveboot/terraform-provider-liveboot
 go 1.26.8
 
 require (
+	filippo.io/age v1.2.1
 	github.com/ProtonMail/go-crypto v1.5.2
 	github.com/bmc-toolbox/bmclib/v2 v2.0.1-0.20221212085004-8d3f6b52a2e7
 	github.com/bougou/go-ipmi v0.9.1

@@ -33,6 +33,12 @@ type Cluster struct {
 	NTPServers        []string     `json:"ntp_servers,omitempty"`
 	// Extensions maps the name of a system extension to its version.
 	Extensions map[string]string `json:"extensions,omitempty"`
+	// SnapshotInterval is a duration in its normal form.
+	SnapshotInterval string `json:"snapshot_interval,omitempty"`
+	// SnapshotsKept is 0 if the controllers take none on a schedule.
+	SnapshotsKept int `json:"snapshots_kept,omitempty"`
+	// RestoreFrom is the path of a backup, on the host that runs Terraform.
+	RestoreFrom string `json:"restore_from,omitempty"`
 }
 
 // Endpoint is where clients and kubelets reach the API. Every API server

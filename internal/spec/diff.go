@@ -103,7 +103,11 @@ func DiffCluster(from, to Cluster) Change {
 	refuse(&c, "pod_cidr", from.PodCIDR, to.PodCIDR, "nodes keep the ranges that they were given"+rebuild)
 	refuse(&c, "service_cidr", from.ServiceCIDR, to.ServiceCIDR, "services keep the addresses that they were given"+rebuild)
 	refuse(&c, "kube_proxy", from.KubeProxy, to.KubeProxy, "kube-proxy is installed, or not, when the cluster is made"+rebuild)
-	refuse(&c, "kubernetes_version", from.KubernetesVersion, to.KubernetesVersion, "upgrades are not supported yet; set it back")
+	if err := CheckUpgrade(from.KubernetesVersion, to.KubernetesVersion); err != nil {
+		c.add("kubernetes_version", Refused, err.Error())
+	} else {
+		c.inPlace("kubernetes_version", from.KubernetesVersion == to.KubernetesVersion)
+	}
 
 	c.reboot("os_channel", from.OSChannel == to.OSChannel)
 	c.reboot("os_version", from.OSVersion == to.OSVersion)
@@ -119,6 +123,9 @@ func DiffCluster(from, to Cluster) Change {
 	c.inPlace("mirrors.os", from.Mirrors.OS == to.Mirrors.OS)
 	c.inPlace("mirrors.extensions", from.Mirrors.Extensions == to.Mirrors.Extensions)
 	c.inPlace("extensions", maps.Equal(from.Extensions, to.Extensions))
+	c.inPlace("snapshot_interval", from.SnapshotInterval == to.SnapshotInterval)
+	c.inPlace("snapshots_kept", from.SnapshotsKept == to.SnapshotsKept)
+	c.inPlace("restore_from", from.RestoreFrom == to.RestoreFrom)
 	c.inPlace("os_signing_key", from.OSSigningKey == to.OSSigningKey)
 	return c
 }

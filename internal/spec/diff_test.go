@@ -40,7 +40,10 @@ var edits = map[string]struct {
 	"Endpoint":            {"endpoint", Refused, func(d *declared) { d.Endpoint.Port = 443 }},
 	"ControllerAddresses": {"controller_addresses", InPlace, func(d *declared) { d.ControllerAddresses = []string{"a"} }},
 	"VirtualIP":           {"virtual_ip", InPlace, func(d *declared) { d.VirtualIP = d.PodCIDR.Addr() }},
-	"KubernetesVersion":   {"kubernetes_version", Refused, func(d *declared) { d.KubernetesVersion = "1.35.0" }},
+	"KubernetesVersion":   {"kubernetes_version", InPlace, func(d *declared) { d.KubernetesVersion = "1.35.0" }},
+	"SnapshotInterval":    {"snapshot_interval", InPlace, func(d *declared) { d.SnapshotInterval = "1h" }},
+	"SnapshotsKept":       {"snapshots_kept", InPlace, func(d *declared) { d.SnapshotsKept = 1 }},
+	"RestoreFrom":         {"restore_from", InPlace, func(d *declared) { d.RestoreFrom = "a" }},
 	"OSChannel":           {"os_channel", Reboot, func(d *declared) { d.OSChannel = "beta" }},
 	"OSVersion":           {"os_version", Reboot, func(d *declared) { d.OSVersion = "1.0.0" }},
 	"OSSigningKey":        {"os_signing_key", InPlace, func(d *declared) { d.OSSigningKey = "a" }},
@@ -156,6 +159,16 @@ func TestACanaryIsNotRebootedWhenTheClusterCatchesUp(t *testing.T) {
 	}
 	if got := Diff(testCluster(), canary, upgraded, testNode()).Effect; got != InPlace {
 		t.Errorf("dropping the override: %s", got)
+	}
+}
+
+func TestKubernetesMovesOneMinorVersionForward(t *testing.T) {
+	for version, want := range map[string]Effect{"1.33.9": Refused, "1.34.2": InPlace, "1.34.10": InPlace, "1.35.7": InPlace, "1.36.0": Refused, "1.340.0": Refused} {
+		to := testCluster()
+		to.KubernetesVersion = version
+		if got := DiffCluster(testCluster(), to).Effect; got != want {
+			t.Errorf("from 1.34.3 to %s is %s, want %s", version, got, want)
+		}
 	}
 }
 

@@ -67,6 +67,10 @@ func (c Cluster) Validate() error {
 	add("service_cidr", failure(ParseServiceCIDR(c.ServiceCIDR.String())))
 	add("service_cidr", CheckCIDRs(c.PodCIDR, c.ServiceCIDR))
 	add("max_unavailable", CheckMaxUnavailable(c.MaxUnavailable))
+	add("snapshots_kept", CheckSnapshotsKept(c.SnapshotsKept))
+	if c.SnapshotsKept > 0 {
+		add("snapshot_interval", normal(c.SnapshotInterval, ParseInterval))
+	}
 	add("kubeadm_patches", CheckCount("patches", len(c.KubeadmPatches), MaxPatches))
 	for _, patch := range c.KubeadmPatches {
 		add("kubeadm_patches", patch.check())

@@ -14,6 +14,8 @@ const (
 	DefaultBootMode          = "uefi"
 	DefaultBMCCredentials    = "default"
 	DefaultKeepalivedVersion = "2.3.1"
+	DefaultSnapshotInterval  = "6h"
+	DefaultSnapshotsKept     = 4
 	DefaultBondMode          = "active-backup"
 
 	DefaultFileMode       fs.FileMode = 0o644
@@ -36,6 +38,7 @@ const (
 	MaxExtensions      = 32
 	MaxDNSServers      = 3
 	MaxBondPorts       = 8
+	MaxSnapshotsKept   = 100
 	MaxControllers     = 9
 	MaxAuthorizedKeys  = 100
 	MaxNTPServers      = 16

@@ -15,10 +15,29 @@ func ParseKubernetesVersion(s string) (string, error) {
 	if parts == nil {
 		return "", fmt.Errorf("%q is not a Kubernetes release; give all three numbers, like 1.34.3", s)
 	}
-	if minor, _ := strconv.Atoi(parts[3]); parts[2] != "1" || minor < MinKubernetesMinor {
+	if parts[2] != "1" || Minor(parts[1]) < MinKubernetesMinor {
 		return "", fmt.Errorf("version %s of Kubernetes is not supported; use 1.%d.0 or a later 1.x release", parts[1], MinKubernetesMinor)
 	}
 	return parts[1], nil
+}
+
+// Minor returns the second number of a release, such as v1.34.3, or 0 if it has none.
+func Minor(version string) int {
+	_, rest, _ := strings.Cut(version, ".")
+	digits, _, _ := strings.Cut(rest, ".")
+	minor, _ := strconv.Atoi(digits)
+	return minor
+}
+
+// CheckUpgrade refuses a change of Kubernetes that kubeadm cannot make.
+func CheckUpgrade(from, to string) error {
+	switch step := Minor(to) - Minor(from); {
+	case step < 0:
+		return fmt.Errorf("kubernetes_version cannot change from %s to %s: an older minor version may not read what a newer one has stored; stay on 1.%d", from, to, Minor(from))
+	case step > 1:
+		return fmt.Errorf("kubernetes_version cannot change from %s to %s: no minor version may be skipped; apply a release of 1.%d first", from, to, Minor(from)+1)
+	}
+	return nil
 }
 
 // ParseOSVersion takes a full Flatcar release number, with or without "v".
