@@ -2,11 +2,11 @@
 package host
 
 import (
-	"bytes"
 	"context"
 	"embed"
 	"fmt"
 	"io"
+	"io/fs"
 	"strconv"
 	"strings"
 
@@ -59,8 +59,12 @@ func (h *Host) ReadFile(ctx context.Context, path string) ([]byte, error) {
 
 // WriteFile replaces a file atomically. The content is never on a command line.
 func (h *Host) WriteFile(ctx context.Context, f spec.File) error {
-	_, err := h.runScript(ctx, "write-file.sh", bytes.NewBufferString(f.Content),
-		f.Path, fmt.Sprintf("%o", f.Mode.Perm()), strconv.Itoa(len(f.Content)))
+	return h.WriteStream(ctx, f.Path, f.Mode, strings.NewReader(f.Content), int64(len(f.Content)))
+}
+
+// WriteStream is WriteFile, for content that need not fit in memory.
+func (h *Host) WriteStream(ctx context.Context, path string, mode fs.FileMode, content io.Reader, size int64) error {
+	_, err := h.runScript(ctx, "write-file.sh", content, path, fmt.Sprintf("%o", mode.Perm()), strconv.FormatInt(size, 10))
 	return err
 }
 

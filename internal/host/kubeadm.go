@@ -16,8 +16,10 @@ const (
 	KubeletKubeconfig = "/etc/kubernetes/kubelet.conf"
 	ClusterCA         = pki + "ca.crt"
 	EtcdManifest      = manifests + "etcd.yaml"
-	// DoneFlag is not kubeadm's, but scripts/kubeadm.sh's: init or join has run to its end.
+	// DoneFlag is not kubeadm's, but its tasks': init or join has run to its end.
 	DoneFlag = "/etc/kubernetes/.liveboot-bootstrapped"
+	// SnapshotToRestore is where Restore finds etcd's data.
+	SnapshotToRestore = "/var/lib/etcd/.liveboot-snapshot"
 
 	pki       = "/etc/kubernetes/pki/"
 	manifests = "/etc/kubernetes/manifests/"
@@ -37,7 +39,7 @@ func GeneratedFiles(role spec.Role) []string {
 // Task is a piece of work for kubeadm.
 type Task string
 
-// The tasks, which scripts/kubeadm.sh describes.
+// The tasks, which the scripts in scripts/tasks describe.
 const (
 	Init                Task = "init"
 	Join                Task = "join"
@@ -46,13 +48,27 @@ const (
 	RewriteControlPlane Task = "rewrite-control-plane"
 	RewriteEtcd         Task = "rewrite-etcd"
 	Upload              Task = "upload"
+	PrepareUpgrade      Task = "prepare-upgrade"
+	UpgradeController   Task = "upgrade-controller"
+	UpgradeWorker       Task = "upgrade-worker"
+	RenewKubelet        Task = "renew-kubelet"
+	Restore             Task = "restore"
 )
+
+// tasks returns the script that holds them all.
+func tasks() string {
+	var text strings.Builder
+	for _, part := range []string{"header", "bootstrap", "rewrite", "upgrade", "recover", "main"} {
+		text.WriteString(script("tasks/" + part + ".sh"))
+	}
+	return text.String()
+}
 
 // Kubeadm carries out a task in a systemd unit, which goes on if the connection
 // breaks. It first waits for a task that is still running. config is kept in
 // RAM, and only for as long as the task runs.
 func (h *Host) Kubeadm(ctx context.Context, task Task, config []byte) error {
-	if _, err := h.runScript(ctx, "run-unit.sh", strings.NewReader(string(config)), script("kubeadm.sh"), string(task)); err != nil {
+	if _, err := h.runScript(ctx, "run-unit.sh", strings.NewReader(string(config)), tasks(), string(task)); err != nil {
 		return fmt.Errorf("kubeadm %s: %w", task, err)
 	}
 	return nil
@@ -61,7 +77,7 @@ func (h *Host) Kubeadm(ctx context.Context, task Task, config []byte) error {
 // Bootstrapped waits for a running task, and reports whether Init or Join has
 // succeeded on this partition.
 func (h *Host) Bootstrapped(ctx context.Context) (bool, error) {
-	output, err := h.runScript(ctx, "run-unit.sh", nil, script("kubeadm.sh"), "report")
+	output, err := h.runScript(ctx, "run-unit.sh", nil, tasks(), "report")
 	return strings.Contains(string(output), "bootstrapped"), err
 }
 

@@ -17,6 +17,15 @@ const kubeletCredential = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 // KubeletKubeconfig returns kubelet.conf for a node that has joined. server
 // is a host:port. The result holds no secret.
 func KubeletKubeconfig(server string, caPEM []byte) ([]byte, error) {
+	return kubeconfig(server, caPEM, clientconfig.AuthInfo{ClientCertificate: kubeletCredential, ClientKey: kubeletCredential})
+}
+
+// BootstrapKubeconfig returns the one with which a kubelet asks for a certificate.
+func BootstrapKubeconfig(server string, caPEM []byte, token string) ([]byte, error) {
+	return kubeconfig(server, caPEM, clientconfig.AuthInfo{Token: token})
+}
+
+func kubeconfig(server string, caPEM []byte, login clientconfig.AuthInfo) ([]byte, error) {
 	if _, _, err := net.SplitHostPort(server); err != nil {
 		return nil, fmt.Errorf("the kubelet's API server: %w", err)
 	}
@@ -34,7 +43,7 @@ func KubeletKubeconfig(server string, caPEM []byte) ([]byte, error) {
 		}},
 		AuthInfos: []clientconfig.NamedAuthInfo{{
 			Name:     user,
-			AuthInfo: clientconfig.AuthInfo{ClientCertificate: kubeletCredential, ClientKey: kubeletCredential},
+			AuthInfo: login,
 		}},
 		Contexts: []clientconfig.NamedContext{{
 			Name:    context,

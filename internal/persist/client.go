@@ -99,6 +99,15 @@ func (c *Client) PutExtension(ctx context.Context, name, url, sha256 string) err
 	return nil
 }
 
+// Borrow copies a program to /persist/borrowed from another version of a stored
+// extension, and leaves the stored version in use.
+func (c *Client) Borrow(ctx context.Context, name, url, sha256, program string) error {
+	if _, err := c.run(ctx, bytes.NewReader([]byte(url)), "borrow", name, sha256, program); err != nil {
+		return fmt.Errorf("taking %s from the %s extension: %w", program, name, err)
+	}
+	return nil
+}
+
 // DropExtension unmerges a stored extension, if there is one, and deletes it.
 func (c *Client) DropExtension(ctx context.Context, name string) error {
 	if _, err := c.run(ctx, nil, "drop-extension", name); err != nil {

@@ -27,6 +27,8 @@ type Record struct {
 	IP            netip.Addr `json:"ip,omitzero"`
 	KubeadmDigest string     `json:"kubeadm_digest,omitempty"`
 	EtcdDigest    string     `json:"etcd_digest,omitempty"`
+	// Upgrade is the version of Kubernetes to which an unfinished upgrade leads.
+	Upgrade string `json:"upgrade,omitempty"`
 	// Extensions maps the name of each stored extension to its version.
 	Extensions map[string]string `json:"extensions,omitempty"`
 	// Generated maps the path of each file that kubeadm wrote to its SHA-256.

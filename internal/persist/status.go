@@ -50,7 +50,8 @@ type Status struct {
 	// ChangedGenerated are the same among the record's Generated.
 	ChangedGenerated []string `json:"changed_generated"`
 	// Extensions maps the name of each stored extension to its SHA-256.
-	Extensions map[string]string `json:"extensions"`
+	Extensions   map[string]string `json:"extensions"`
+	Certificates Certificates      `json:"certificates"`
 }
 
 // Status describes the node in one round trip, and writes nothing.

@@ -1,6 +1,7 @@
 # System extensions. Each is stored as NAME/SHA256.raw, with a link NAME/current.
 
 readonly EXTENSIONS=$MOUNT/extensions
+readonly BORROWED=$MOUNT/borrowed
 readonly EXTENSION_LINKS=/run/extensions
 
 # Prints a line for each: NAME SHA256.
@@ -61,18 +62,35 @@ cmd_drop_extension() {
 	rm -rf "${EXTENSIONS:?}/$1"
 }
 
-# cmd_put_extension NAME SHA256 reads the image's URL from standard input.
-cmd_put_extension() {
-	local name=$1 sha256=${2,,} url image old
-	require_extension_name "$name"
-	[[ $sha256 =~ ^[0-9a-f]{64}$ ]] || die "'$2' is not a SHA-256 digest"
+# store_image NAME SHA256 reads the image's URL from standard input.
+store_image() {
+	local url image=$EXTENSIONS/$1/$2.raw
+	require_extension_name "$1"
+	[[ $2 =~ ^[0-9a-f]{64}$ ]] || die "'$2' is not a SHA-256 digest"
 	require_open
 	url=$(cat)
-	image=$EXTENSIONS/$name/$sha256.raw
 	mkdir -p "${image%/*}"
-	if [[ ! -f $image || $(digest <"$image") != "$sha256" ]]; then
-		download "$url" "$sha256" "$image"
+	if [[ ! -f $image || $(digest <"$image") != "$2" ]]; then
+		download "$url" "$2" "$image"
 	fi
+}
+
+# cmd_borrow NAME SHA256 PROGRAM copies a program out of another version of an
+# extension. The image is merged only for that, and no boot would merge it.
+cmd_borrow() {
+	local name=$1 sha256=${2,,} status=0
+	store_image "$name" "$sha256"
+	relink "$EXTENSIONS/$name/$sha256.raw" "$EXTENSION_LINKS/$name.raw"
+	refresh_extensions && install -D --target-directory "$BORROWED" "/usr/bin/$3" || status=$?
+	merge_extensions
+	return "$status"
+}
+
+# cmd_put_extension NAME SHA256
+cmd_put_extension() {
+	local name=$1 sha256=${2,,} old
+	local image=$EXTENSIONS/$name/$sha256.raw
+	store_image "$name" "$sha256"
 	relink "$sha256.raw" "$EXTENSIONS/$name/current"
 	sync --file-system "$image"
 	merge_extensions

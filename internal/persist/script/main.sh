@@ -32,6 +32,7 @@ main() {
 	write-record:0) prepare; cmd_write_record ;;
 	put:2) prepare; cmd_put "$@" ;;
 	put-extension:2) prepare; cmd_put_extension "$@" ;;
+	borrow:3) prepare; cmd_borrow "$@" ;;
 	drop-extension:1) prepare; cmd_drop_extension "$@" ;;
 	check-install:0) prepare; cmd_check_install ;;
 	install:0) cmd_install ;;

@@ -18,6 +18,24 @@ changed_generated() {
 	json_strings "${changed[@]}" | jq '{changed_generated: sort}'
 }
 
+# certificates_in FILE... prints those of PEM files and of kubeconfigs, and no key.
+certificates_in() {
+	local file present=()
+	for file; do
+		if [[ -f $file ]]; then present+=("$file"); fi
+	done
+	sed -n '/^-----BEGIN CERTIFICATE/,/^-----END CERTIFICATE/p' /dev/null "${present[@]}"
+	sed -n 's/^ *client-certificate-data: //p' /dev/null "${present[@]}" | base64 --decode || true
+}
+
+certificates() {
+	local etc=/etc/kubernetes
+	jq -n --arg kubelet "$(certificates_in /var/lib/kubelet/pki/kubelet-client-current.pem)" \
+		--arg control_plane "$(certificates_in "$etc"/{admin,controller-manager,scheduler}.conf \
+			"$etc"/pki/{apiserver{,-etcd-client,-kubelet-client},front-proxy-client,etcd/{server,peer,healthcheck-client}}.crt)" \
+		'{certificates: {$kubelet, $control_plane}}'
+}
+
 # Prints objects to be merged, the later over the earlier.
 partition_facts() {
 	if [[ ! -e $VERDICT ]]; then
@@ -33,6 +51,7 @@ partition_facts() {
 		jq '{record: .}' "$RECORD"
 		changed_files
 		changed_generated
+		certificates
 		stored_extensions | jq -Rn '{extensions: [inputs | split(" ") | {key: .[0], value: .[1]}] | from_entries}'
 	fi
 }

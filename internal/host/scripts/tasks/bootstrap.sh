@@ -1,0 +1,48 @@
+# Starting, joining and leaving a cluster.
+
+finish() {
+	sync --file-system "$etc"
+	touch "$done_flag"
+	sync --file-system "$etc"
+}
+
+task_report() {
+	if [[ -e $done_flag ]]; then echo bootstrapped; fi
+}
+
+# A second attempt goes on with the keys and data of the first, whose traces
+# the preflight checks would object to.
+task_init() {
+	local resume=() port
+	if [[ -e $etc/pki/ca.crt ]]; then
+		# kubeadm refuses "all" beside the checks that the configuration names.
+		port=$(sed -n 's/^ *bindPort: //p' "$config")
+		resume=(--ignore-preflight-errors={DirAvailable--var-lib-etcd,Port-{"$port",2379,2380,10250,10257,10259}})
+		resume+=(--ignore-preflight-errors=FileAvailable--etc-kubernetes-manifests-{etcd,kube-{apiserver,controller-manager,scheduler}}.yaml)
+	fi
+	kubeadm init --config "$config" --skip-token-print "${resume[@]}"
+	finish
+}
+
+task_join() {
+	kubeadm join --config "$config"
+	finish
+}
+
+# Makes the node a stranger to the cluster again. Unlike kubeadm reset, it keeps
+# the user's static pods and leaves etcd's membership to the caller.
+task_forget() {
+	local task
+	rm -f "$done_flag"
+	[[ -e $etc/pki || -e /var/lib/kubelet/config.yaml ]] || return 0
+	# systemd starts the kubelet again at once, and without this file it exits.
+	rm -f /var/lib/kubelet/config.yaml
+	systemctl stop kubelet.service || true
+	# "tasks delete --force" can wait for ever, on a task that it failed to kill.
+	for task in $(timeout 30 ctr --namespace k8s.io tasks list --quiet); do
+		timeout 30 ctr --namespace k8s.io tasks kill --signal KILL "$task" || true
+	done
+	rm -rf "$etc"/{admin,super-admin,kubelet,bootstrap-kubelet,controller-manager,scheduler}.conf \
+		"$etc"/manifests/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}.yaml \
+		/var/lib/kubelet/pki /var/lib/etcd/member "$etc/pki"
+}

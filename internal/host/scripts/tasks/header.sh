@@ -1,0 +1,10 @@
+#!/bin/bash
+# kubeadm's tasks, each of which can be cut short and run again: SCRIPT TASK CONFIG
+set -euo pipefail
+shopt -s nullglob
+config=$2
+etc=/etc/kubernetes
+# Exists once init or join has run to its end.
+done_flag=$etc/.liveboot-bootstrapped
+
+phase() { kubeadm init phase "$@" --config "$config"; }

@@ -1,0 +1,39 @@
+# Upgrading, with a kubeadm that is newer than the node's kubelet.
+
+borrowed=/persist/borrowed
+manifests_before=$etc/.liveboot-manifests
+
+# kubeadm moves a manifest away before it puts the next in place, and syncs
+# neither, so a power cut can leave none.
+task_prepare_upgrade() {
+	local saved manifest
+	for saved in "$manifests_before"/*.yaml; do
+		manifest=$etc/manifests/${saved##*/}
+		[[ -s $manifest ]] || cp "$saved" "$manifest"
+	done
+	mkdir -p "$manifests_before"
+	cp --backup "$etc"/manifests/{etcd,kube-{apiserver,controller-manager,scheduler}}.yaml "$manifests_before"
+	sync --file-system "$etc"
+	"$borrowed/kubeadm" config images pull --config "$config"
+}
+
+# "upgrade apply" does all that "upgrade node" would, so no controller need know
+# whether it is the first. The add-ons are upgraded with the last.
+task_upgrade_controller() {
+	local PATH=$borrowed:$PATH patches
+	patches=$(sed -n '/^patches:/,/^[^ ]/s/^ *directory: //p' "$config")
+	# The upgrade goes by the stored settings, and the new version may need the new patches.
+	phase upload-config kubeadm
+	# Pods have no say here: the Job cannot run without a network plugin, and a
+	# controller that an earlier attempt left down is the one being mended.
+	kubeadm upgrade apply "$(kubeadm version --output short)" --yes --certificate-renewal=false \
+		--ignore-preflight-errors=CreateJob,ControlPlaneNodesReady ${patches:+--patches "$patches"}
+	sync --file-system "$etc"
+	# Among kubeadm's backups is a copy of etcd's data, for which there is the snapshot.
+	rm -rf "$manifests_before" "$etc"/tmp/kubeadm-* "$borrowed"
+}
+
+task_upgrade_worker() {
+	"$borrowed/kubeadm" upgrade node
+	rm -rf "$etc"/tmp/kubeadm-* "$borrowed"
+}
