@@ -11,6 +11,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 // tokenLifetime only matters if the job dies before it revokes its token.
@@ -99,7 +100,7 @@ func (j *job) initOrJoin(ctx context.Context) error {
 	if _, taken := errors.AsType[*inventory.PermitTakenError](err); taken || errors.Is(err, inventory.ErrNoPermit) {
 		if joinErr := j.join(ctx); joinErr != nil {
 			return fmt.Errorf("%w\nThis controller will not start a second cluster: %w. "+
-				"Bring back another controller, or replace the liveboot_cluster resource to start anew", joinErr, err)
+				"Bring back another controller, set restore_from, or replace the liveboot_cluster resource to start anew", joinErr, err)
 		}
 		return nil
 	}
@@ -110,6 +111,9 @@ func (j *job) initOrJoin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if j.Cluster.RestoreFrom != "" {
+		return j.restore(ctx, config)
+	}
 	j.log.InfoContext(ctx, j.Name+": kubeadm init")
 	return j.host.Kubeadm(ctx, host.Init, config)
 }
@@ -117,8 +121,11 @@ func (j *job) initOrJoin(ctx context.Context) error {
 func (j *job) join(ctx context.Context) error {
 	var sponsor *controller
 	err := j.takeTurn(ctx, func(ctx context.Context) (activity, error) {
-		_, err := j.site.controlPlane(ctx, j.Cluster)
-		return joining, err
+		controller, err := j.site.controlPlane(ctx, j.Cluster)
+		if err != nil {
+			return 0, err
+		}
+		return joining, j.requireNoSkew(ctx, controller.api)
 	})
 	if err == nil {
 		err = patiently(ctx, j.controllerInSight, func() (err error) {
@@ -131,6 +138,10 @@ func (j *job) join(ctx context.Context) error {
 	}
 	defer sponsor.close()
 
+	// A job that held the disruption lock was given its turn unasked.
+	if err := j.requireNoSkew(ctx, sponsor.api); err != nil {
+		return err
+	}
 	if err := j.clearPredecessor(ctx); err != nil {
 		return err
 	}
@@ -202,6 +213,10 @@ func (j *job) copyKeys(ctx context.Context, from machine) error {
 	if err != nil {
 		return err
 	}
+	return j.writeFiles(ctx, files)
+}
+
+func (j *job) writeFiles(ctx context.Context, files []spec.File) error {
 	for _, file := range files {
 		if err := j.host.WriteFile(ctx, file); err != nil {
 			return err

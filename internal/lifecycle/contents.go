@@ -8,7 +8,9 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
 	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
 	"github.com/liveboot/terraform-provider-liveboot/internal/keepalived"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+	"github.com/liveboot/terraform-provider-liveboot/internal/upkeep"
 )
 
 func (j *job) installExtensions(ctx context.Context) error {
@@ -37,12 +39,15 @@ func (j *job) installExtensions(ctx context.Context) error {
 }
 
 func (j *job) installExtension(ctx context.Context, name string) error {
-	extension := flatcar.ExtensionOf(j.Cluster, j.Node.Node, name)
-	download, err := j.site.config.Boot.Offer(ctx, bootserver.Asset{Extension: &extension}, j.ip.String())
+	download, err := j.offerExtension(ctx, name)
 	if err != nil || j.status.Extensions[name] == download.SHA256 {
 		return err
 	}
 	return j.host.PutExtension(ctx, name, download.URL, download.SHA256)
+}
+
+func (j *job) offerExtension(ctx context.Context, name string) (bootserver.Download, error) {
+	return j.site.config.Boot.Offer(ctx, bootserver.Asset{Extension: new(flatcar.ExtensionOf(j.Cluster, j.Node.Node, name))}, j.ip.String())
 }
 
 func (j *job) pushFiles(ctx context.Context) error {
@@ -56,17 +61,13 @@ func (j *job) pushFiles(ctx context.Context) error {
 	return j.host.PutSecrets(ctx, j.Secrets)
 }
 
-// files adds keepalived's to the user's, who may declare either of them instead.
+// files adds a controller's own to the user's, who may declare any of them instead.
 func (j *job) files() ([]spec.File, error) {
 	files := j.AllFiles()
-	if !j.Cluster.VirtualIP.IsValid() || j.isWorker() {
+	if j.isWorker() {
 		return files, nil
 	}
-	link, err := j.identity.LinkWith(j.ip)
-	if err != nil {
-		return nil, err
-	}
-	more, err := keepalived.Files(j.Cluster, link.Name)
+	more, err := j.controllerFiles()
 	for _, f := range more {
 		if !slices.ContainsFunc(files, func(declared spec.File) bool { return declared.Path == f.Path }) {
 			files = append(files, f)
@@ -74,6 +75,25 @@ func (j *job) files() ([]spec.File, error) {
 	}
 	return files, err
 }
+
+func (j *job) controllerFiles() ([]spec.File, error) {
+	config, err := kubeadm.InitConfig(j.kubeadmNode())
+	if err != nil {
+		return nil, err
+	}
+	files, err := upkeep.Files(j.Cluster, config)
+	if err != nil || !j.Cluster.VirtualIP.IsValid() {
+		return files, err
+	}
+	link, err := j.identity.LinkWith(j.ip)
+	if err != nil {
+		return nil, err
+	}
+	more, err := keepalived.Files(j.Cluster, link.Name)
+	return append(files, more...), err
+}
+
+func (j *job) startTimers(ctx context.Context) error { return j.host.StartTimers(ctx) }
 
 func (j *job) hadKeepalived() bool { return j.status.Extensions[spec.KeepalivedExtension] != "" }
 

@@ -31,6 +31,14 @@ func (c *controller) close() {
 
 func (c *controller) ready(ctx context.Context) error { return c.api.Ready(ctx) }
 
+func (c *controller) runsEtcd(ctx context.Context) error {
+	client, err := c.host.openEtcd(ctx)
+	if err != nil {
+		return err
+	}
+	return client.Close()
+}
+
 // openController trusts nothing but a pinned host key, since it fetches the
 // cluster's credentials.
 func (s *Site) openController(ctx context.Context, c spec.Cluster, address string) (_ *controller, err error) {
@@ -193,13 +201,7 @@ func (j *job) controllerInSight() bool {
 // withEtcd hands use a client and the membership, from the first controller
 // whose etcd member answers.
 func (s *Site) withEtcd(ctx context.Context, c spec.Cluster, except string, use func(voters, etcd.Members) error) error {
-	controller, err := s.findController(ctx, c, except, func(candidate *controller, ctx context.Context) error {
-		client, err := candidate.host.openEtcd(ctx)
-		if err == nil {
-			err = client.Close()
-		}
-		return err
-	})
+	controller, err := s.findController(ctx, c, except, (*controller).runsEtcd)
 	if err != nil {
 		return err
 	}
@@ -224,18 +226,22 @@ func (s *Site) etcdMembers(ctx context.Context, c spec.Cluster) (members etcd.Me
 	return members, err
 }
 
-// servingElsewhere looks for an API server at the other controllers' addresses.
 func (j *job) servingElsewhere(ctx context.Context) (address string, found bool) {
+	return j.site.serving(ctx, j.Cluster, j.Address)
+}
+
+// serving looks for an API server at the addresses of all controllers but one.
+func (s *Site) serving(ctx context.Context, c spec.Cluster, except string) (address string, found bool) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout/2)
 	defer cancel()
-	answers := make(chan string, len(j.Cluster.ControllerAddresses))
+	answers := make(chan string, len(c.ControllerAddresses))
 	var group sync.WaitGroup
-	for _, other := range j.Cluster.ControllerAddresses {
-		if other == j.Address {
+	for _, other := range c.ControllerAddresses {
+		if other == except {
 			continue
 		}
 		group.Go(func() {
-			if j.site.world.serves(ctx, j.Cluster.Endpoint.On(other)) {
+			if s.world.serves(ctx, c.Endpoint.On(other)) {
 				answers <- other
 			}
 		})

@@ -31,6 +31,9 @@ func (j *job) takeTurn(ctx context.Context, judge func(context.Context) (activit
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
+		if failed := t.failure(); failed != "" && a == disrupting {
+			return finalError{fmt.Errorf("%s has failed, so no other node is taken out of service. Mend that one, or revert the edit", failed)}
+		}
 		if ahead := t.others(j.Name, func(h holder) bool { return h.blocks(j.Role, a) }); len(ahead) > 0 {
 			return fmt.Errorf("waiting for %s", strings.Join(ahead, ", "))
 		}
@@ -104,6 +107,9 @@ func judgeWorker(self *kube.Node, powered bool, nodes []kube.Node, takenDown []s
 }
 
 func (j *job) judgeController(ctx context.Context) (activity, error) {
+	if hasLapsed(j.status) && !j.needsBoot {
+		return repairing, nil
+	}
 	members, err := j.site.etcdMembers(ctx, j.Cluster)
 	if err != nil {
 		if j.foreign {
@@ -114,7 +120,7 @@ func (j *job) judgeController(ctx context.Context) (activity, error) {
 		if !j.answers {
 			return preparing, nil
 		}
-		if address, found := j.servingElsewhere(ctx); found {
+		if address, found := j.servingElsewhere(ctx); found && !hasLapsed(j.status) {
 			return 0, fmt.Errorf("an API server answers at %s, but etcd's health cannot be read: %w", address, err)
 		}
 		if j.status.Record != nil && j.status.Record.Joined {

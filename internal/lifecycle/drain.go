@@ -27,8 +27,10 @@ func (j *job) mayRunPods() bool {
 	return j.host != nil && (!j.identity.Liveboot || j.status.State == persist.Open && !j.isInstaller())
 }
 
+func (j *job) leavesService() bool { return j.needsBoot || j.isUpgrading() }
+
 func (j *job) canDrain() bool {
-	return j.needsBoot && j.mayRunPods() && j.before != nil && j.before.Ready
+	return j.leavesService() && j.mayRunPods() && j.before != nil && j.before.Ready
 }
 
 func (j *job) drain(ctx context.Context) error {
@@ -40,7 +42,7 @@ func (j *job) drain(ctx context.Context) error {
 	undoErr := brief(context.WithoutCancel(ctx), func(ctx context.Context) error {
 		return j.withAPI(ctx, func(api kubernetes) error { return api.Uncordon(ctx, j.Name) })
 	})
-	return errors.Join(fmt.Errorf("%w. The machine was not reset; check the disruption budgets of its pods", err), undoErr)
+	return errors.Join(fmt.Errorf("%w. Nothing else was done to the node; check the disruption budgets of its pods", err), undoErr)
 }
 
 func (j *job) drainForGood(ctx context.Context) error {

@@ -100,16 +100,21 @@ func (j *job) run(ctx context.Context, steps []step) (Outcome, error) {
 		}
 		j.note(ctx, s.name)
 		if err := j.persevere(ctx, s); err != nil {
+			j.shared.turns.fail(j.Name)
 			j.note(ctx, bootserver.NoteFailed)
 			if cause := context.Cause(ctx); errors.Is(cause, errTimeout) && !errors.Is(err, errTimeout) {
 				err = fmt.Errorf("%w: %w", cause, err)
 			}
 			node := fmt.Sprintf("%s %s (%s, %s)", j.Role, j.Name, j.Address, j.MAC)
-			return Outcome{j.Facts, j.warnings}, &StepError{Node: node, Step: s.name, Err: err}
+			return j.outcome(), &StepError{Node: node, Step: s.name, Err: err}
 		}
 	}
 	j.note(ctx, bootserver.NoteDone)
-	return Outcome{j.Facts, j.warnings}, nil
+	return j.outcome(), nil
+}
+
+func (j *job) outcome() Outcome {
+	return Outcome{Facts: j.Facts, CertificatesExpire: j.status.Certificates.Expiry(), Warnings: j.warnings}
 }
 
 // note tells the status page. A boot server that does not listen is not told again.

@@ -36,7 +36,9 @@ type rack struct {
 	// permit is nil if there is none, and otherwise who has claimed it.
 	permit *spec.MAC
 
-	inits   int
+	inits int
+	// version is the one that kubeadm has stored.
+	version string
 	members etcd.Members
 	nodes   map[string]*kube.Node
 	// writes counts what BMCs and disks were told to change.
@@ -70,6 +72,8 @@ type boot struct {
 	since               time.Time
 	// busy is true while kubeadm runs.
 	busy, joining, registered bool
+	// pausedUntil is when its components are back from a restart.
+	pausedUntil time.Time
 }
 
 type disk struct {
@@ -78,6 +82,10 @@ type disk struct {
 	extensions              map[string]string
 	initiated, bootstrapped bool
 	member                  uint64
+	certificates            persist.Certificates
+	// controlPlane is the version of its API server.
+	controlPlane string
+	hasSnapshot  bool
 }
 
 func (r *rack) next() int {
@@ -97,7 +105,28 @@ func (r *rack) soon(least time.Duration, change func()) {
 func (s *server) lease() string { return cmp.Or(s.strayAddress, s.Address) }
 
 func (s *server) runsKubelet() bool {
-	return s.os != nil && !s.os.installer && s.disk != nil && s.disk.bootstrapped && time.Since(s.os.since) > 3*time.Second
+	return s.os != nil && !s.os.installer && s.disk != nil && s.disk.bootstrapped && time.Since(s.os.since) > 3*time.Second &&
+		time.Now().After(s.os.pausedUntil) && !s.disk.certificates.Kubelet.EndsWithin(0)
+}
+
+func aYear() persist.Validity {
+	return persist.Validity{From: time.Now(), Until: time.Now().AddDate(1, 0, 0)}
+}
+
+// pause restarts a node's components.
+func (r *rack) pause(s *server) {
+	r.disturb("restarting "+s.Name, 3, func() { s.os.pausedUntil, s.downSince = time.Now().Add(5*time.Second), time.Now() })
+}
+
+// putKubelet checks that a reboot would bring no kubelet that is newer than an API server.
+func (r *rack) putKubelet(s *server, version string) {
+	s.disk.extensions[spec.KubernetesExtension] = version
+	for _, other := range r.servers {
+		talksTo := other == s || s.Role == spec.Worker
+		if talksTo && s.disk.bootstrapped && other.Role == spec.Controller && other.disk != nil && other.disk.controlPlane < version {
+			r.t.Errorf("%s has the kubelet %s, and %s the API server %s", s.Name, version, other.Name, other.disk.controlPlane)
+		}
+	}
 }
 
 func (r *rack) isRunning(member uint64) bool {
@@ -192,6 +221,7 @@ func (r *rack) reconcile() {
 				}
 			}
 			r.nodes[name].BootID, r.nodes[name].Ready = s.os.id, true
+			r.nodes[name].KubeletVersion = "v" + s.disk.extensions[spec.KubernetesExtension]
 		}
 		if n := r.nodes[name]; n != nil && !s.runsKubelet() && time.Since(s.downSince) > nodeLag {
 			n.Ready = false
@@ -212,7 +242,7 @@ func (r *rack) runKubeadm(s *server, isInit bool) error {
 		if r.inits++; r.inits > 1 {
 			r.t.Errorf("%s started a second cluster", s.Name)
 		}
-		s.disk.initiated = true
+		s.disk.initiated, r.version = true, s.disk.extensions[spec.KubernetesExtension]
 		r.addMember(s)
 	case isInit:
 	case !r.hasQuorum():
@@ -236,7 +266,10 @@ func (r *rack) runKubeadm(s *server, isInit bool) error {
 		if s.os != os || s.disk == nil {
 			return
 		}
-		s.disk.bootstrapped, os.registered = true, false
+		s.disk.bootstrapped, os.registered, s.disk.certificates.Kubelet = true, false, aYear()
+		if s.Role == spec.Controller {
+			s.disk.controlPlane, s.disk.certificates.ControlPlane = r.version, aYear()
+		}
 		if i := slices.IndexFunc(r.members, func(m etcd.Member) bool { return m.ID == s.disk.member }); i >= 0 {
 			r.members[i].Name, r.members[i].Learner = s.Name, false
 		}

@@ -15,6 +15,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/backup"
 	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
@@ -33,6 +34,7 @@ type operator struct {
 	state       map[string]Node
 	tainted     map[string]bool
 	parallelism int
+	backupKeys  backup.Identities
 
 	// The next run is killed as it first reports killAt, or after killAfter changes.
 	killAt    string
@@ -84,7 +86,7 @@ type run struct {
 func (o *operator) start() run {
 	ctx, cancel := context.WithCancel(o.t.Context())
 	p := &process{rack: o.rack, cancel: cancel, changesLeft: o.killAfter, loginsLeft: o.outageAfter}
-	site := NewSite(Config{Boot: p, Log: slog.New(slog.DiscardHandler)})
+	site := NewSite(Config{Boot: p, BackupKeys: o.backupKeys, Log: slog.New(slog.DiscardHandler)})
 	site.world, o.killAfter, o.outageAfter, o.steps = p, 0, 0, nil
 	return run{o, site, p, ctx}
 }

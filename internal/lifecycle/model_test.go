@@ -45,6 +45,9 @@ var operations = map[string]operation{
 		o.cluster.OSVersion = "2.0.0"
 		return o.apply, o.isWhole
 	},
+	"upgrade":                     upgradeOperation,
+	"repair expired certificates": expiryOperation,
+	"restore":                     restoreOperation,
 	"destroy": func(o *operator) (func() error, func()) {
 		o.must(o.apply())
 		return o.destroy, func() { o.shows("c1\nc2\nc3\nw1\nw2", everyone...) }
@@ -98,8 +101,8 @@ func TestARunKilledAtAnyStepIsFinishedByTheNext(t *testing.T) {
 		}
 	}
 
-	// The model has no foreign machine, and no kubeadm files to edit.
-	covered["hand over to the other controllers"], covered["rewrite kubeadm's files"] = true, true
+	// The model has no foreign machine.
+	covered["hand over to the other controllers"] = true
 	for _, s := range slices.Concat(provisionSteps(), retireSteps()) {
 		if !covered[s.name] {
 			t.Errorf("no run was killed at %q", s.name)

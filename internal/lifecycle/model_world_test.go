@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -118,8 +119,16 @@ func (p *process) Progress(_ context.Context, mac spec.MAC) (progress netboot.Pr
 	return progress, nil
 }
 
-func (p *process) Offer(context.Context, bootserver.Asset, string) (bootserver.Download, error) {
-	return bootserver.Download{SHA256: "sum"}, nil
+func (p *process) Offer(_ context.Context, a bootserver.Asset, _ string) (d bootserver.Download, err error) {
+	// The version stands in for the checksum.
+	if a.Extension != nil {
+		d.SHA256 = a.Extension.Version
+	}
+	return d, nil
+}
+
+func (p *process) GrantPermit(context.Context, string) error {
+	return p.change(func() error { p.permit = cmp.Or(p.permit, new(spec.MAC(""))); return nil })
 }
 
 func (p *process) DropPermit(context.Context, string) error {
@@ -247,13 +256,16 @@ func (l modelLogin) write(do func()) error {
 	return l.p.change(l.alive(func() error { l.p.writes++; do(); return nil }))
 }
 
-func (l modelLogin) HostKey() string                                 { return l.os.hostKey }
-func (l modelLogin) Close() error                                    { return nil }
-func (l modelLogin) Sync(context.Context) error                      { return nil }
-func (l modelLogin) WriteFile(context.Context, spec.File) error      { return l.write(func() {}) }
-func (l modelLogin) PutFiles(context.Context, []spec.File) error     { return l.write(func() {}) }
-func (l modelLogin) PutSecrets(context.Context, []spec.File) error   { return l.write(func() {}) }
-func (l modelLogin) SharedKeys(context.Context) ([]spec.File, error) { return nil, l.read(func() {}) }
+func (l modelLogin) HostKey() string                               { return l.os.hostKey }
+func (l modelLogin) Close() error                                  { return nil }
+func (l modelLogin) Sync(context.Context) error                    { return nil }
+func (l modelLogin) WriteFile(context.Context, spec.File) error    { return l.write(func() {}) }
+func (l modelLogin) PutFiles(context.Context, []spec.File) error   { return l.write(func() {}) }
+func (l modelLogin) PutSecrets(context.Context, []spec.File) error { return l.write(func() {}) }
+
+func (l modelLogin) SharedKeys(context.Context) ([]spec.File, error) {
+	return []spec.File{{Path: host.ClusterCA}}, l.read(func() {})
+}
 
 func (l modelLogin) PowerOff(context.Context) error {
 	return l.write(func() { l.p.stop(l.s); l.s.on = false })
@@ -297,6 +309,10 @@ func (l modelLogin) Status(context.Context) (status persist.Status, err error) {
 		status.Config.BootDigest = l.os.digest
 		if d := l.s.disk; d != nil {
 			status.State, status.Record, status.Extensions = persist.Open, new(d.record), maps.Clone(d.extensions)
+			status.Certificates = d.certificates
+			if d.record.Upgrade != "" && d.record.Upgrade == d.controlPlane {
+				status.ChangedGenerated = []string{"a manifest"}
+			}
 		}
 	})
 	return status, err
@@ -316,7 +332,11 @@ func (l modelLogin) WriteRecord(_ context.Context, record persist.Record) error 
 }
 
 func (l modelLogin) PutExtension(_ context.Context, name, _, sum string) error {
-	return l.write(func() { l.s.disk.extensions[name] = sum })
+	return l.write(func() {
+		if l.s.disk.extensions[name] = sum; name == spec.KubernetesExtension {
+			l.p.putKubelet(l.s, sum)
+		}
+	})
 }
 
 func (l modelLogin) Install(context.Context, persist.System, string, spec.Consent) error {
@@ -347,8 +367,14 @@ func (l modelLogin) Kubeadm(ctx context.Context, task host.Task, _ []byte) error
 	var refusal error
 	err := l.write(func() {
 		switch task {
-		case host.Init, host.Join:
-			refusal = l.p.runKubeadm(l.s, task == host.Init)
+		case host.Init, host.Restore, host.Join:
+			refusal = l.p.runKubeadm(l.s, task != host.Join)
+		case host.UpgradeController:
+			refusal = l.p.upgrade(l.s)
+		case host.RenewKubelet:
+			l.s.disk.certificates.Kubelet, l.os.registered = aYear(), false
+		case host.RewriteKubelet:
+			l.os.registered = false
 		case host.Forget:
 			l.p.disturb("forgetting on "+l.s.Name, 1, func() { l.s.disk.bootstrapped, l.s.disk.member = false, 0 })
 		}

@@ -45,7 +45,9 @@ type Request struct {
 // Outcome is what an operation leaves, also when it fails.
 type Outcome struct {
 	Facts
-	Warnings []string
+	// CertificatesExpire is zero if it is not known.
+	CertificatesExpire time.Time
+	Warnings           []string
 }
 
 // Status sums up an observation.
@@ -65,6 +67,8 @@ const (
 // Observation is what a refresh found.
 type Observation struct {
 	Status Status
+	// CertificatesExpire is zero if it is not known.
+	CertificatesExpire time.Time
 	// Drift lists the differences that Update mends.
 	Drift    []string
 	Warnings []string

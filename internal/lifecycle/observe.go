@@ -61,7 +61,8 @@ func (s *Site) Observe(ctx context.Context, n Node) Observation {
 		warn("the boot server cannot be used", err)
 	}
 
-	o.Drift = append(machineDrift(n, status), s.entryDrift(ctx, n)...)
+	o.CertificatesExpire = status.Certificates.Expiry()
+	o.Drift = slices.Concat(machineDrift(n, status), certificateDrift(status), s.entryDrift(ctx, n))
 	if ip, err := resolve(ctx, n.Address); err == nil && hasMoved(status.Record, ip) {
 		o.Drift = append(o.Drift, fmt.Sprintf("the node joined with the address %s, and now has %s", status.Record.IP, ip))
 	}

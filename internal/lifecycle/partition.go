@@ -46,7 +46,7 @@ func (j *job) claim(ctx context.Context) error {
 	if old := j.status.Record; old != nil {
 		j.record.Joined, j.record.Generated = old.Joined, old.Generated
 		j.record.KubeadmDigest, j.record.EtcdDigest = old.KubeadmDigest, old.EtcdDigest
-		j.record.Extensions, j.record.IP = old.Extensions, old.IP
+		j.record.Extensions, j.record.IP, j.record.Upgrade = old.Extensions, old.IP, old.Upgrade
 		// A write-only value may differ in every run, so its version decides.
 		j.hasSecrets = j.previous != nil && j.previous.SecretsVersion == j.SecretsVersion && old.Declared.SecretsVersion == j.SecretsVersion
 	}

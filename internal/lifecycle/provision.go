@@ -22,6 +22,7 @@ func provisionSteps() []step {
 		{name: "probe the address", run: (*job).probe},
 		{name: "check the boot entry", run: (*job).checkEntry, when: func(j *job) bool { return j.host == nil }},
 		{name: "look for a controller", run: (*job).requireController, when: (*job).isWorker},
+		{name: "wait for the controllers' upgrade", run: (*job).awaitControllers, when: (*job).isUpgradingWorker},
 		{name: "wait for a turn", run: (*job).awaitDisruption},
 		{name: "begin a generation", run: (*job).beginGeneration},
 	}, convergeSteps()...)
@@ -30,6 +31,7 @@ func provisionSteps() []step {
 // convergeSteps take a machine, running or not, to its declared form.
 func convergeSteps() []step {
 	return []step{
+		{name: "check the upgrade", run: (*job).checkUpgrade, when: (*job).isUpgrading},
 		{name: "prepare the install", run: (*job).prepareInstall, when: (*job).willInstall},
 		{name: "publish the boot entry", run: (*job).publish, when: (*job).netboots},
 		{name: "drain", run: (*job).drain, when: (*job).canDrain},
@@ -43,6 +45,12 @@ func convergeSteps() []step {
 		{name: "wait for the installed system", run: (*job).awaitInstalled, when: (*job).isInstaller},
 		{name: "wait for the right time", run: (*job).awaitClock, when: (*job).isSkewed},
 		{name: "push the files", run: (*job).pushFiles},
+		{name: "start the timers", run: (*job).startTimers, when: (*job).isController},
+		{name: "renew the certificates", run: (*job).renewControlPlane, when: (*job).isControlPlaneDue},
+		{name: "renew the kubelet's certificate", run: (*job).renewKubelet, when: (*job).isKubeletDue},
+		{name: "fetch the new Kubernetes", run: (*job).fetchUpgrade, when: (*job).isUpgrading},
+		{name: "take a snapshot of etcd", run: (*job).snapshot, when: (*job).isUpgradingController},
+		{name: "upgrade Kubernetes", run: (*job).upgrade, when: (*job).isUpgrading},
 		{name: "install the extensions", run: (*job).installExtensions},
 		{name: "reload keepalived", run: (*job).reloadKeepalived, when: (*job).hadKeepalived},
 		{name: "check etcd's membership", run: (*job).checkMembership, when: (*job).isController},
@@ -52,6 +60,7 @@ func convergeSteps() []step {
 		{name: "wait for the Node", run: (*job).awaitNode},
 		{name: "set labels and taints", run: (*job).declareNode},
 		{name: "wait until Ready", run: (*job).awaitReady, when: (*job).mustBeReady},
+		{name: "read the certificates", run: (*job).readCertificates},
 	}
 }
 

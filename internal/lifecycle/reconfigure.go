@@ -18,7 +18,7 @@ func (j *job) isStale() bool {
 // noteGenerated takes kubeadm's files, as they are now, to be current.
 func (j *job) noteGenerated(ctx context.Context) (err error) {
 	j.record.KubeadmDigest, j.record.EtcdDigest = kubeadm.Digest(j.kubeadmNode()), kubeadm.EtcdDigest(j.kubeadmNode())
-	j.record.IP = j.ip
+	j.record.IP, j.record.Upgrade = j.ip, ""
 	j.record.Generated, err = j.host.Checksums(ctx, host.GeneratedFiles(j.Role))
 	j.status.ChangedGenerated = nil
 	return err
@@ -51,17 +51,19 @@ func (j *job) rewriteKubeletKubeconfig(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A controller's kubelet must never be newer than the API server that it
-	// talks to, which its own always satisfies.
-	server := j.Cluster.Endpoint.String()
-	if j.isController() {
-		server = j.Cluster.Endpoint.On(j.ip.String())
-	}
-	content, err := kubeadm.KubeletKubeconfig(server, ca)
+	content, err := kubeadm.KubeletKubeconfig(j.kubeletServer(), ca)
 	if err != nil {
 		return err
 	}
 	return j.host.WriteFile(ctx, spec.File{Path: host.KubeletKubeconfig, Content: string(content), Mode: 0o600})
+}
+
+// kubeletServer is a controller's own API server, which is never older than its kubelet.
+func (j *job) kubeletServer() string {
+	if j.isController() {
+		return j.Cluster.Endpoint.On(j.ip.String())
+	}
+	return j.Cluster.Endpoint.String()
 }
 
 func (j *job) rewriteControlPlane(ctx context.Context, config []byte) error {

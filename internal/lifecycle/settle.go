@@ -40,6 +40,9 @@ func (j *job) awaitNode(ctx context.Context) error {
 		if err == nil && n.BootID != j.status.BootID {
 			return errors.New("the kubelet has not reported since the boot")
 		}
+		if err == nil && j.isUpgrading() && !runs(n, j.Cluster.KubernetesVersion) {
+			return fmt.Errorf("the kubelet still reports the version %s", n.KubeletVersion)
+		}
 		return err
 	})
 }
@@ -56,7 +59,7 @@ func (j *job) declareNode(ctx context.Context) error {
 // mustBeReady is false for a new node, whose network plugin may be installed
 // only later in the same run.
 func (j *job) mustBeReady() bool {
-	return j.WaitForReady || j.needsBoot && j.before != nil && j.before.Ready
+	return j.WaitForReady || j.leavesService() && j.before != nil && j.before.Ready
 }
 
 func (j *job) awaitReady(ctx context.Context) error {

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"sync"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/backup"
 	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
 	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
@@ -19,6 +20,7 @@ type Config struct {
 	SSH            *sshconn.Dialer
 	BMCCredentials map[string]bmc.Credentials
 	Boot           bootserver.Service
+	BackupKeys     backup.Identities
 	Log            *slog.Logger
 }
 

@@ -35,6 +35,8 @@ type turns struct {
 
 	mu   sync.Mutex
 	jobs map[string]*holder
+	// failed names the first node that was in service, and that its job did not bring back.
+	failed string
 }
 
 func (t *turns) enter(m spec.Member) (leave func()) {
@@ -64,6 +66,21 @@ func (t *turns) set(name string, a activity) activity {
 	}
 	a, h.activity = h.activity, a
 	return a
+}
+
+// fail ends the run's disruptions, if this job was one.
+func (t *turns) fail(name string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if h := t.jobs[name]; h != nil && h.activity == disrupting && t.failed == "" {
+		t.failed = name
+	}
+}
+
+func (t *turns) failure() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.failed
 }
 
 // others names the jobs, apart from this node's, that match.

@@ -34,6 +34,7 @@ func updateSteps() []step {
 		{name: "check the settings", run: (*job).checkSettings},
 		{name: "connect", run: (*job).reconnect},
 		{name: "log in to the BMC", run: (*job).checkBMCOfNode, when: func(j *job) bool { return j.needsBoot || j.isInstaller() }},
+		{name: "wait for the controllers' upgrade", run: (*job).awaitControllers, when: (*job).isUpgradingWorker},
 		{name: "wait for a turn", run: (*job).awaitDisruption, when: (*job).isDisruptive},
 	}, convergeSteps(), []step{
 		{name: "forget the old address", run: (*job).dropOldPin, when: (*job).hasNewAddress},
@@ -91,11 +92,11 @@ func (j *job) checkBMCOfNode(ctx context.Context) error {
 
 // isDisruptive is also true where a controller's components will restart.
 func (j *job) isDisruptive() bool {
-	if j.needsBoot || j.isWorker() {
-		return j.needsBoot
+	if j.leavesService() || j.isWorker() {
+		return j.leavesService()
 	}
 	record := j.status.Record
-	return record == nil || record.KubeadmDigest != kubeadm.Digest(j.kubeadmNode()) || len(j.status.ChangedGenerated) > 0
+	return record == nil || record.KubeadmDigest != kubeadm.Digest(j.kubeadmNode()) || len(j.status.ChangedGenerated) > 0 || j.isControlPlaneDue()
 }
 
 func (j *job) hasNewAddress() bool { return j.previous.Address != j.Address }

@@ -2,6 +2,8 @@ package lifecycle
 
 import (
 	"context"
+	"io"
+	"io/fs"
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
@@ -53,6 +55,7 @@ type system interface {
 
 	ReadFile(ctx context.Context, path string) ([]byte, error)
 	WriteFile(context.Context, spec.File) error
+	WriteStream(ctx context.Context, path string, mode fs.FileMode, content io.Reader, size int64) error
 	Checksums(ctx context.Context, paths []string) (map[string]string, error)
 	Systemctl(ctx context.Context, verb, unit string) error
 	Sync(context.Context) error
@@ -62,6 +65,10 @@ type system interface {
 	Kubeadm(ctx context.Context, task host.Task, config []byte) error
 	Bootstrapped(context.Context) (bool, error)
 	SharedKeys(context.Context) ([]spec.File, error)
+
+	RenewCertificates(context.Context) error
+	SnapshotBeforeUpgrade(context.Context) error
+	StartTimers(context.Context) error
 }
 
 // partition is a *persist.Client.
@@ -72,6 +79,7 @@ type partition interface {
 	PutFiles(context.Context, []spec.File) error
 	PutSecrets(context.Context, []spec.File) error
 	PutExtension(ctx context.Context, name, url, sha256 string) error
+	Borrow(ctx context.Context, name, url, sha256, program string) error
 	DropExtension(ctx context.Context, name string) error
 	CheckInstall(ctx context.Context, disk string, consent spec.Consent) error
 	Install(ctx context.Context, s persist.System, disk string, consent spec.Consent) error
@@ -98,5 +106,6 @@ type voters interface {
 	Close() error
 	Members(context.Context) (etcd.Members, error)
 	StepDown(context.Context) error
+	Snapshot(context.Context) (content io.Reader, size int64, err error)
 	Remove(ctx context.Context, id uint64) error
 }

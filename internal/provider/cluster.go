@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
+	"strconv"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -39,52 +40,6 @@ func (r *clusterResource) ValidateConfig(ctx context.Context, req resource.Valid
 	}
 }
 
-func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if req.Plan.Raw.IsNull() {
-		return
-	}
-	if req.State.Raw.IsNull() {
-		r.session.claims.addPendingCluster()
-		return
-	}
-	m, change := planClusterUpdate(ctx, req.State, req.Plan, &resp.Diagnostics)
-	if resp.Diagnostics.HasError() {
-		return
-	}
-	if m.Spec.IsUnknown() {
-		r.session.claims.addPendingCluster()
-	}
-	resp.Diagnostics.Append(resp.Plan.Set(ctx, m)...)
-	keepImportedSpelling(ctx, req, resp, change.Touches)
-}
-
-func planClusterUpdate(ctx context.Context, state tfsdk.State, plan tfsdk.Plan, diags *diag.Diagnostics) (clusterModel, spec.Change) {
-	prior, old, ok := storedCluster(ctx, state, diags)
-	m, loaded := load[clusterModel](ctx, plan, diags)
-	if !ok || !loaded {
-		return m, spec.Change{}
-	}
-	d, c := newDecoder(diags), old
-	d.cluster(ctx, m, &c)
-	change := spec.DiffCluster(old, c)
-	for _, reason := range change.Reasons {
-		if reason.Effect == spec.Refused {
-			diags.AddAttributeError(path.Root(reason.Attribute), "Cannot change "+reason.Attribute+" of cluster "+old.Name, reason.Text)
-		}
-	}
-	m.ID = prior.ID
-	switch {
-	case len(d.unknown) > 0:
-		m.Spec = types.StringUnknown()
-	case c.Encode() == old.Encode():
-		// The stored text stays, even if this release would encode it otherwise.
-		m.Spec = prior.Spec
-	default:
-		m.Spec = types.StringValue(c.Encode())
-	}
-	return m, change
-}
-
 func storedCluster(ctx context.Context, state tfsdk.State, diags *diag.Diagnostics) (m clusterModel, c spec.Cluster, ok bool) {
 	m, ok = load[clusterModel](ctx, state, diags)
 	if ok && m.Spec.IsNull() {
@@ -102,18 +57,30 @@ func (r *clusterResource) Create(ctx context.Context, req resource.CreateRequest
 	if !ok {
 		return
 	}
-	c := spec.Cluster{ID: newClusterID()}
+	var c spec.Cluster
 	newDecoder(&resp.Diagnostics).cluster(ctx, m, &c)
 	if resp.Diagnostics.HasError() || !r.session.ready(&resp.Diagnostics) {
 		return
 	}
-	if err := r.session.site.CreateCluster(ctx, c); err != nil {
+	if err := r.create(ctx, &c); err != nil {
 		resp.Diagnostics.AddError("Cannot create cluster "+c.Name, err.Error())
 		return
 	}
 	m.ID, m.Spec = types.StringValue(c.ID), types.StringValue(c.Encode())
 	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
 	m.identify(ctx, resp.Identity, &resp.Diagnostics)
+}
+
+// create gives a restored cluster its old id, by which its nodes know their partitions.
+func (r *clusterResource) create(ctx context.Context, c *spec.Cluster) (err error) {
+	if c.RestoreFrom == "" {
+		c.ID = newClusterID()
+		return r.session.site.CreateCluster(ctx, *c)
+	}
+	if c.ID, err = r.session.site.CheckBackup(*c); err != nil {
+		return err
+	}
+	return r.session.site.PermitRestore(ctx, *c)
 }
 
 func newClusterID() string {
@@ -129,13 +96,31 @@ func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, re
 	}
 }
 
-// Update only records the change. The nodes carry it out.
+// Update records the change, which the nodes carry out.
 func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	m, _ := planClusterUpdate(ctx, req.State, req.Plan, &resp.Diagnostics)
-	if !resp.Diagnostics.HasError() {
-		resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
-		m.identify(ctx, resp.Identity, &resp.Diagnostics)
+	if prior, ok := load[clusterModel](ctx, req.State, &resp.Diagnostics); ok {
+		prior.identify(ctx, resp.Identity, &resp.Diagnostics)
 	}
+	earlierMinor, _ := req.Private.GetKey(ctx, earlierMinorKey)
+	u := planClusterUpdate(ctx, req.State, req.Plan, string(earlierMinor), &resp.Diagnostics)
+	if !resp.Diagnostics.HasError() && u.change.Touches("restore_from") && r.session.ready(&resp.Diagnostics) {
+		// Left behind, a permit to restore would pass for one to start afresh. It is all that a deletion removes.
+		permit := r.session.site.DeleteCluster
+		if u.to.RestoreFrom != "" {
+			permit = r.session.site.PermitRestore
+		}
+		if err := permit(ctx, u.to); err != nil {
+			resp.Diagnostics.AddAttributeError(path.Root("restore_from"), "Cannot change restore_from of cluster "+u.to.Name, err.Error())
+		}
+	}
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	if minor := spec.Minor(u.from.KubernetesVersion); minor != spec.Minor(u.to.KubernetesVersion) {
+		resp.Diagnostics.Append(resp.Private.SetKey(ctx, earlierMinorKey, []byte(strconv.Itoa(minor)))...)
+	}
+	resp.Diagnostics.Append(resp.State.Set(ctx, u.model)...)
+	u.model.identify(ctx, resp.Identity, &resp.Diagnostics)
 }
 
 func (r *clusterResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {

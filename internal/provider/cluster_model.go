@@ -28,6 +28,9 @@ type clusterModel struct {
 	CABundle            types.String `tfsdk:"ca_bundle"`
 	NTPServers          types.List   `tfsdk:"ntp_servers"`
 	Extensions          types.Map    `tfsdk:"extensions"`
+	SnapshotInterval    types.String `tfsdk:"snapshot_interval"`
+	SnapshotsKept       types.Int64  `tfsdk:"snapshots_kept"`
+	RestoreFrom         types.String `tfsdk:"restore_from"`
 
 	ID   types.String `tfsdk:"id"`
 	Spec types.String `tfsdk:"spec"`
@@ -64,6 +67,9 @@ func (d *decoder) cluster(ctx context.Context, m clusterModel, c *spec.Cluster) 
 	counted(d, path.Root("ntp_servers"), m.NTPServers, "NTP servers", spec.MaxNTPServers, spec.ParseNTPServer, &c.NTPServers)
 	dictionary(d, path.Root("extensions"), m.Extensions, spec.ParseExtensionName, spec.ParseExtensionVersion, &c.Extensions)
 	d.check(path.Root("extensions"), spec.CheckCount("extensions", len(m.Extensions.Elements()), spec.MaxExtensions))
+	required(d, path.Root("snapshot_interval"), orDefault(m.SnapshotInterval, spec.DefaultSnapshotInterval), spec.ParseInterval, &c.SnapshotInterval)
+	d.number(path.Root("snapshots_kept"), m.SnapshotsKept, spec.DefaultSnapshotsKept, spec.CheckSnapshotsKept, &c.SnapshotsKept)
+	optional(d, path.Root("restore_from"), m.RestoreFrom, parseLocalPath, &c.RestoreFrom)
 
 	if !d.has("pod_cidr", "service_cidr") {
 		return

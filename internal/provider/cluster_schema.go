@@ -61,8 +61,9 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 					"Its version is " + spec.DefaultKeepalivedVersion + " unless `extensions` has one. Default: none." + rebootsNobody,
 			},
 			"kubernetes_version": schema.StringAttribute{
-				Required:            true,
-				MarkdownDescription: fmt.Sprintf("A Kubernetes release from 1.%d.0 on, such as `1.34.3`, with or without `v`. It cannot be changed: upgrades are not supported yet.", spec.MinKubernetesMinor),
+				Required: true,
+				MarkdownDescription: fmt.Sprintf("A Kubernetes release from 1.%d.0 on, such as `1.34.3`, with or without `v`. Changing it drains and upgrades the controllers one by one, and then the workers, with no reboot. "+
+					"A minor version cannot be skipped, or gone back to.", spec.MinKubernetesMinor),
 			},
 			"os_version": schema.StringAttribute{
 				Required:            true,
@@ -121,6 +122,16 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 			"ntp_servers": schema.ListAttribute{
 				Optional: true, ElementType: types.StringType,
 				MarkdownDescription: fmt.Sprintf("Up to %d time servers, as DNS names or IP addresses. Default: those from DHCP, or else Flatcar's.", spec.MaxNTPServers) + rebootsNodes,
+			},
+			"snapshot_interval": withDefault(spec.DefaultSnapshotInterval, "How often each controller saves a snapshot of etcd to its persistent partition, in whole minutes or hours.", rebootsNobody),
+			"snapshots_kept": schema.Int64Attribute{
+				Optional: true, Computed: true, Default: int64default.StaticInt64(spec.DefaultSnapshotsKept),
+				MarkdownDescription: fmt.Sprintf("How many of those snapshots each controller keeps, up to %d. With 0 it takes none. Default: `%d`.", spec.MaxSnapshotsKept, spec.DefaultSnapshotsKept) + rebootsNobody,
+			},
+			"restore_from": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "The path of a backup, which the provider's `backup_identity` opens. Setting or changing it permits one restore: the next controller that is created without data starts the cluster from it. " +
+					"That is refused while an API server answers. A new cluster takes its `id` from the backup. Default: none." + rebootsNobody,
 			},
 
 			"id": schema.StringAttribute{

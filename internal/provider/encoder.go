@@ -74,6 +74,9 @@ func encodeCluster(e encoder, c spec.Cluster, foreign bool) {
 	set(e, "max_unavailable", c.MaxUnavailable)
 	set(e, "kubeadm_patches", texts(c.KubeadmPatches, spec.Patch.Document))
 	set(e, "extensions", c.Extensions)
+	set(e, "snapshot_interval", c.SnapshotInterval)
+	set(e, "snapshots_kept", c.SnapshotsKept)
+	set(e, "restore_from", orNull(c.RestoreFrom))
 	set(e, "ca_bundle", orNull(c.CABundle))
 	set(e, "ntp_servers", c.NTPServers)
 	set(e, "mirrors", orNull(struct {

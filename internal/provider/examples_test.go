@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"filippo.io/age"
 )
 
 // The documentation's examples refer to each other, so they are checked as one.
@@ -12,6 +14,11 @@ func TestExamplesAreValid(t *testing.T) {
 	w := newWorkspace(t, "terraform")
 	w.write("versions.tf", "")
 	w.write("id_ed25519.pub", publicKey)
+	key, err := age.GenerateX25519Identity()
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.write("backup-key.pub", key.Recipient().String())
 	for _, pattern := range []string{"provider/*.tf", "resources/*/*.tf", "data-sources/*/*.tf", "ephemeral-resources/*/*.tf", "actions/*/*.tf"} {
 		names, err := filepath.Glob(filepath.Join("..", "..", "examples", pattern))
 		if err != nil || len(names) == 0 {

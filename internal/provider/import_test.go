@@ -19,6 +19,7 @@ func everything() string {
 		"kubernetes_version": `"v1.34.3"`, "ssh_authorized_keys": `["` + publicKey + ` me@home\n"]`, "virtual_ip": `"192.0.2.100"`,
 		"kubeadm_patches": `["kind: KubeletConfiguration\nmaxPods: 50"]`, "mirrors": `{ os = "http://mirror.example.com/" }`,
 		"extensions": `{ tailscale = "v1.80.0" }`, "ntp_servers": `["NTP.example.com"]`, "max_unavailable": "2",
+		"snapshot_interval": `"120m"`, "snapshots_kept": "9",
 	}) + controller(attrs{"node_taints": "[]"}) + worker(3, attrs{"bmc": "", "enable_install": ""}) + worker(2, attrs{
 		"mac": `"52-54-00-AB-CD-02"`, "persist_disk": `"/dev/sdb"`, "install_disk": `"/dev/sdc"`, "persist_size": `"100GB"`, "persist_paths": `["/srv/"]`,
 		"os_version": `"4593.2.6"`, "architecture": `"aarch64"`, "kernel_args": `["quiet"]`, "ignition_snippets": "[" + snippet + "]",

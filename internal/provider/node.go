@@ -83,6 +83,7 @@ func (r *nodeResource) Create(ctx context.Context, req resource.CreateRequest, r
 		m.setStatus(lifecycle.Drifted, "provisioning did not finish")
 	}
 	m.setFacts(outcome.Facts)
+	m.setExpiry(outcome.CertificatesExpire)
 	m.identify(ctx, resp.Identity, &resp.Diagnostics)
 	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
 }
@@ -106,6 +107,7 @@ func (r *nodeResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	observation := r.session.site.Observe(ctx, n)
 	report(&resp.Diagnostics, "refresh", n, observation.Warnings, nil)
 	m.setStatus(observation.Status, observation.Drift...)
+	m.setExpiry(observation.CertificatesExpire)
 	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
 }
 
@@ -132,12 +134,14 @@ func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, r
 		return
 	}
 
+	m.CertificatesExpire = prior.CertificatesExpire
 	if change.Effect != spec.None || prior.drifted() {
 		outcome, err := r.session.site.Update(ctx, old, lifecycle.Request{Node: n, Secrets: secrets, Timeout: timeout})
 		report(&resp.Diagnostics, "update", n, outcome.Warnings, err)
 		if err != nil {
 			return
 		}
+		m.setExpiry(outcome.CertificatesExpire)
 	}
 	m.identify(ctx, resp.Identity, &resp.Diagnostics)
 	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)

@@ -32,13 +32,14 @@ type nodeModel struct {
 	WaitForReady   types.Bool     `tfsdk:"wait_for_ready"`
 	Timeouts       timeouts.Value `tfsdk:"timeouts"`
 
-	ID         types.String `tfsdk:"id"`
-	Generation types.String `tfsdk:"generation"`
-	Ignition   types.String `tfsdk:"ignition"`
-	HostKey    types.String `tfsdk:"ssh_host_key"`
-	Disk       types.String `tfsdk:"disk"`
-	Status     types.String `tfsdk:"status"`
-	Drift      types.List   `tfsdk:"drift"`
+	ID                 types.String `tfsdk:"id"`
+	Generation         types.String `tfsdk:"generation"`
+	Ignition           types.String `tfsdk:"ignition"`
+	HostKey            types.String `tfsdk:"ssh_host_key"`
+	Disk               types.String `tfsdk:"disk"`
+	CertificatesExpire types.String `tfsdk:"certificates_expire"`
+	Status             types.String `tfsdk:"status"`
+	Drift              types.List   `tfsdk:"drift"`
 }
 
 type fileModel struct {
@@ -60,6 +61,16 @@ func (m *nodeModel) setStatus(status lifecycle.Status, drift ...string) {
 		elements[i] = types.StringValue(difference)
 	}
 	m.Status, m.Drift = types.StringValue(string(status)), types.ListValueMust(types.StringType, elements)
+}
+
+// setExpiry keeps what was known before, if nothing is now.
+func (m *nodeModel) setExpiry(at time.Time) {
+	switch {
+	case !at.IsZero():
+		m.CertificatesExpire = types.StringValue(at.UTC().Format(time.RFC3339))
+	case m.CertificatesExpire.IsUnknown():
+		m.CertificatesExpire = types.StringNull()
+	}
 }
 
 func (m nodeModel) drifted() bool { return len(m.Drift.Elements()) > 0 }

@@ -104,7 +104,10 @@ func (r *nodeResource) planUpdate(ctx context.Context, req resource.ModifyPlanRe
 
 	m.ID, m.Generation, m.HostKey, m.Disk = prior.ID, prior.Generation, prior.HostKey, prior.Disk
 	m.Ignition = planIgnition(d, prior.Ignition, old, n)
-	m.Status, m.Drift = prior.Status, prior.Drift
+	m.Status, m.Drift, m.CertificatesExpire = prior.Status, prior.Drift, prior.CertificatesExpire
+	if change.Effect != spec.None || prior.drifted() || len(d.unknown) > 0 {
+		m.CertificatesExpire = types.StringUnknown()
+	}
 	switch {
 	case change.Effect != spec.None || prior.drifted():
 		m.setStatus(lifecycle.InSync)
@@ -122,7 +125,7 @@ func planForeign(ctx context.Context, d *decoder, prior, m nodeModel, resp *reso
 	// The framework makes computed values unknown only if something differs.
 	changes := m.Ignition.IsUnknown()
 	m.ID, m.Generation, m.HostKey, m.Disk = prior.ID, prior.Generation, prior.HostKey, prior.Disk
-	m.Ignition, m.Status, m.Drift = prior.Ignition, prior.Status, prior.Drift
+	m.Ignition, m.Status, m.Drift, m.CertificatesExpire = prior.Ignition, prior.Status, prior.Drift, prior.CertificatesExpire
 	d.diags.Append(resp.Plan.Set(ctx, m)...)
 	if changes {
 		d.diags.AddWarning(prior.Name.ValueString()+" is only observed",
@@ -200,6 +203,8 @@ func (r *nodeResource) warn(d *decoder, old lifecycle.Node, change spec.Change) 
 	}
 	for _, reason := range change.Reasons {
 		switch reason.Attribute {
+		case "kubernetes_version":
+			d.diags.AddWarning("This update upgrades "+node, "The node is drained, and kubeadm upgrades it from Kubernetes "+old.Cluster.KubernetesVersion+". A controller saves a snapshot of etcd first.")
 		case "persist_disk":
 			d.diags.AddAttributeWarning(path.Root("persist_disk"), "The persistent partition of "+node+" does not move", reason.Text)
 		case "persist_size":

@@ -129,6 +129,10 @@ func (r *nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 			"ignition":     schema.StringAttribute{Computed: true, MarkdownDescription: "The Ignition config, as rendered when its inputs last changed. It holds no secret."},
 			"ssh_host_key": schema.StringAttribute{Computed: true, MarkdownDescription: "The pinned SSH host key, in `authorized_keys` form. It outlasts reboots."},
 			"disk":         schema.StringAttribute{Computed: true, MarkdownDescription: "A stable name of the disk that holds the persistent partition."},
+			"certificates_expire": schema.StringAttribute{
+				Computed:            true,
+				MarkdownDescription: "When the first of the node's certificates expires, in RFC 3339 form, as last seen. From 30 days before, a plan renews it in place.",
+			},
 			"status": schema.StringAttribute{
 				Computed:            true,
 				MarkdownDescription: "What the last refresh found: `in-sync`, `drifted`, `unreachable`, `observed` for a machine that liveboot did not build, or `superseded` if a newer resource has the machine. An unreachable node stays in state, and that alone plans nothing.",

@@ -101,7 +101,7 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 		resp.Diagnostics.AddWarning("The previous boot server did not stop cleanly", err.Error())
 	}
 	s.logins, s.embedded = settings.logins, !boot.Standing()
-	s.site = p.newSite(lifecycle.Config{SSH: dialer, BMCCredentials: settings.logins, Boot: boot, Log: s.log})
+	s.site = p.newSite(lifecycle.Config{SSH: dialer, BMCCredentials: settings.logins, Boot: boot, BackupKeys: settings.backupKeys, Log: s.log})
 }
 
 // Resources implements provider.Provider.
@@ -143,5 +143,6 @@ func (p *Provider) Actions(context.Context) []func() action.Action {
 	return []func() action.Action{
 		func() action.Action { return &powerAction{} },
 		func() action.Action { return &reprovisionAction{} },
+		func() action.Action { return &backupAction{} },
 	}
 }

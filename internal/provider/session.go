@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/backup"
 	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
@@ -18,6 +19,9 @@ import (
 type Site interface {
 	CreateCluster(context.Context, spec.Cluster) error
 	DeleteCluster(context.Context, spec.Cluster) error
+	CheckBackup(spec.Cluster) (id string, err error)
+	PermitRestore(context.Context, spec.Cluster) error
+	Backup(ctx context.Context, c spec.Cluster, path string, to backup.Recipients) (warnings []string, err error)
 	Credentials(context.Context, spec.Cluster) (kube.Credentials, error)
 
 	Provision(context.Context, lifecycle.Request) (lifecycle.Outcome, error)

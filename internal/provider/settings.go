@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/backup"
 	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
 	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
@@ -21,16 +22,18 @@ import (
 )
 
 const (
-	envBMCUsername = "LIVEBOOT_BMC_USERNAME"
-	envBMCPassword = "LIVEBOOT_BMC_PASSWORD"
-	envServerURL   = "LIVEBOOT_SERVER_URL"
-	envServerToken = "LIVEBOOT_SERVER_TOKEN"
+	envBMCUsername    = "LIVEBOOT_BMC_USERNAME"
+	envBMCPassword    = "LIVEBOOT_BMC_PASSWORD"
+	envBackupIdentity = "LIVEBOOT_BACKUP_IDENTITY"
+	envServerURL      = "LIVEBOOT_SERVER_URL"
+	envServerToken    = "LIVEBOOT_SERVER_TOKEN"
 )
 
 type settingsModel struct {
 	SSH            types.Object `tfsdk:"ssh"`
 	BMCCredentials types.Map    `tfsdk:"bmc_credentials"`
 	BootServer     types.Object `tfsdk:"boot_server"`
+	BackupIdentity types.String `tfsdk:"backup_identity"`
 }
 
 type loginModel struct {
@@ -50,9 +53,10 @@ type bootServerModel struct {
 }
 
 type settings struct {
-	ssh    sshconn.Config
-	logins map[string]bmc.Credentials
-	boot   bootSettings
+	ssh        sshconn.Config
+	logins     map[string]bmc.Credentials
+	boot       bootSettings
+	backupKeys backup.Identities
 }
 
 type bootSettings struct {
@@ -66,11 +70,15 @@ func (d *decoder) settings(ctx context.Context, config tfsdk.Config, getenv func
 	if !ok {
 		return settings{}
 	}
-	return settings{
+	s := settings{
 		ssh:    d.ssh(ctx, m.SSH, getenv),
 		logins: d.logins(ctx, m.BMCCredentials, getenv),
 		boot:   d.bootServer(ctx, m.BootServer, getenv),
 	}
+	if identity := orDefault(m.BackupIdentity, getenv(envBackupIdentity)); !identity.Equal(types.StringValue("")) {
+		required(d, path.Root("backup_identity"), identity, backup.ParseIdentities, &s.backupKeys)
+	}
+	return s
 }
 
 func (d *decoder) logins(ctx context.Context, v types.Map, getenv func(string) string) map[string]bmc.Credentials {

@@ -33,6 +33,10 @@ func settingsSchema() schema.Schema {
 					},
 				}},
 			},
+			"backup_identity": schema.StringAttribute{
+				Optional: true, Sensitive: true,
+				MarkdownDescription: "The secret key that opens a cluster's `restore_from`: the content of a file from `age-keygen`. Making a backup does not need it. Default: `" + envBackupIdentity + "`.",
+			},
 			"boot_server": schema.SingleNestedAttribute{
 				Optional: true,
 				MarkdownDescription: "What netboots the machines: a standing server (`url`), a system of your own (`external`), or by default a server embedded in the provider, " +

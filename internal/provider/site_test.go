@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/backup"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
@@ -76,6 +77,23 @@ func (r *recorder) CreateCluster(_ context.Context, c spec.Cluster) error {
 func (r *recorder) DeleteCluster(_ context.Context, c spec.Cluster) error {
 	r.change(func() { r.calls = append(r.calls, "delete "+c.Name) })
 	return nil
+}
+
+func (r *recorder) CheckBackup(c spec.Cluster) (string, error) {
+	if c.RestoreFrom != "sound.age" {
+		return "", errors.New("it is damaged")
+	}
+	return "0123abcd", nil
+}
+
+func (r *recorder) PermitRestore(_ context.Context, c spec.Cluster) error {
+	r.change(func() { r.calls = append(r.calls, "permit a restore from "+c.RestoreFrom) })
+	return nil
+}
+
+func (r *recorder) Backup(_ context.Context, c spec.Cluster, path string, to backup.Recipients) ([]string, error) {
+	r.change(func() { r.calls = append(r.calls, fmt.Sprintf("back up %s to %s for %d", c.Name, path, len(to))) })
+	return nil, nil
 }
 
 func (r *recorder) Credentials(_ context.Context, c spec.Cluster) (kube.Credentials, error) {

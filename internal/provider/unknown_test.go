@@ -29,7 +29,7 @@ func TestAnyAttributeMayBeUnknown(t *testing.T) {
 		"os_version": `"4593.2.5"`, "os_channel": `"beta"`, "os_signing_key": "null", "ssh_authorized_keys": `["` + publicKey + `"]`,
 		"pod_cidr": `"10.8.0.0/16"`, "service_cidr": "null", "kube_proxy": "false", "max_unavailable": "2", "ca_bundle": "null",
 		"kubeadm_patches": `["kind: KubeletConfiguration\nmaxPods: 50"]`, "mirrors": `{ os = "http://mirror.example.com" }`, "ntp_servers": `["192.0.2.200"]`,
-		"virtual_ip": `"192.0.2.100"`, "extensions": `{ tailscale = "1.80.0" }`,
+		"snapshot_interval": `"1h"`, "snapshots_kept": "0", "restore_from": "null", "virtual_ip": `"192.0.2.100"`, "extensions": `{ tailscale = "1.80.0" }`,
 	}),
 		attrs{"controller_addresses": `["192.0.2.1", ` + later(`"192.0.2.100"`) + `]`},
 		attrs{"mirrors": `{ extensions = ` + later(`"http://mirror.example.com"`) + ` }`},

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/backup"
+	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+func backupCommand() *cobra.Command {
+	var (
+		access access
+		keys   []string
+	)
+	command := &cobra.Command{
+		Use:   "backup --controller ADDRESS --recipient KEY FILE",
+		Short: "Save etcd's data and the cluster's CAs as one encrypted file",
+		Long: "Save etcd's data and the cluster's CAs as one file, encrypted with age, for a cluster's restore_from.\n\n" +
+			"It does what the action liveboot_backup does, and changes no machine.",
+		Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			recipients, err := backup.ParseRecipients(keys...)
+			if err != nil {
+				return fmt.Errorf("--recipient: %w", err)
+			}
+			// An interrupted backup removes its unfinished file.
+			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			return access.withCluster(ctx, command.ErrOrStderr(), func(site *lifecycle.Site, c spec.Cluster) ([]string, error) {
+				return site.Backup(ctx, c, args[0], recipients)
+			})
+		},
+	}
+	command.Flags().StringArrayVar(&keys, "recipient", nil, "public key of age, whose secret key is to open the backup (required; may be repeated)")
+	access.addFlags(command)
+	return command
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
+)
+
+// access holds the flags that stand for the provider's settings, in a command
+// that works on a cluster without Terraform.
+type access struct {
+	controller, directory       string
+	keyFile, certificateFile    string
+	port                        int
+	bastion, bastionHostKeyFile string
+}
+
+func (a *access) addFlags(command *cobra.Command) {
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&a.controller, "controller", "", "address of any controller (required)")
+	flags.StringVar(&a.directory, "directory", "", "where the host keys are pinned (default "+bootserver.DefaultDirectory+", or the server at $"+envServerURL+")")
+	flags.StringVar(&a.keyFile, "ssh-key", "", "private key file, to use beside the SSH agent")
+	flags.StringVar(&a.certificateFile, "ssh-certificate", "", "certificate file, for that key or one in the agent")
+	flags.IntVar(&a.port, "ssh-port", 22, "port of the nodes' sshd")
+	flags.StringVar(&a.bastion, "bastion", "", "USER@HOST[:PORT] to go through")
+	flags.StringVar(&a.bastionHostKeyFile, "bastion-host-key", "", "file with the bastion's host key")
+}
+
+// withCluster reads the cluster from the controller, as an import does.
+func (a access) withCluster(ctx context.Context, stderr io.Writer, use func(*lifecycle.Site, spec.Cluster) (warnings []string, err error)) error {
+	address, err := spec.ParseAddress(a.controller)
+	if err != nil {
+		return fmt.Errorf("--controller must be a controller's address: %w", err)
+	}
+	dialer, err := a.dialer()
+	if err != nil {
+		return err
+	}
+	defer dialer.Close()
+	log := slog.New(slog.DiscardHandler)
+	boot := bootserver.External(cmp.Or(a.directory, bootserver.DefaultDirectory), log)
+	if server := strings.TrimSpace(os.Getenv(envServerURL)); server != "" && a.directory == "" {
+		if boot, err = bootserver.Remote(server, os.Getenv(envServerToken), lifecycle.Tunnel(dialer)); err != nil {
+			return err
+		}
+	}
+	defer boot.Close()
+
+	site := lifecycle.NewSite(lifecycle.Config{SSH: dialer, Boot: boot, Log: log})
+	adopted, err := site.AdoptCluster(ctx, address)
+	var warnings []string
+	if err == nil {
+		warnings, err = use(site, adopted.Cluster)
+	}
+	for _, warning := range append(adopted.Warnings, warnings...) {
+		fmt.Fprintln(stderr, "Warning:", warning)
+	}
+	if err != nil {
+		return failure{err}
+	}
+	return nil
+}
+
+func (a access) dialer() (*sshconn.Dialer, error) {
+	var unreadable error
+	read := func(path string) string {
+		if path == "" {
+			return ""
+		}
+		content, err := os.ReadFile(path)
+		unreadable = errors.Join(unreadable, err)
+		return string(content)
+	}
+	config := sshconn.Config{PrivateKey: read(a.keyFile), Certificate: read(a.certificateFile), Port: a.port, AgentSocket: os.Getenv("SSH_AUTH_SOCK")}
+	if a.bastion != "" || a.bastionHostKeyFile != "" {
+		u, err := url.Parse("ssh://" + a.bastion)
+		if err != nil || u.User == nil || a.bastionHostKeyFile == "" {
+			return nil, errors.New("a bastion takes both --bastion USER@HOST[:PORT] and --bastion-host-key FILE")
+		}
+		port, _ := strconv.Atoi(u.Port()) // 0 stands for the default
+		config.Bastion = &sshconn.Bastion{Host: u.Hostname(), Port: port, User: u.User.Username(), HostKey: read(a.bastionHostKeyFile)}
+	}
+	if unreadable != nil {
+		return nil, unreadable
+	}
+	return sshconn.NewDialer(config)
+}

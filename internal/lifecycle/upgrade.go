@@ -1,0 +1,137 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/host"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// No kubelet may be newer than an API server that it talks to, even after a
+// blackout. So an upgrade borrows the new kubeadm, and the extension that holds
+// the new kubelet is installed only after that has done its work.
+
+// isUpgrading goes by the status, and so stays true for the rest of the job.
+func (j *job) isUpgrading() bool {
+	record, target := j.status.Record, j.Cluster.KubernetesVersion
+	return record != nil && record.Joined && (record.Extensions[spec.KubernetesExtension] != target || j.newestRun() != target)
+}
+
+func (j *job) isUpgradingController() bool { return j.isController() && j.isUpgrading() }
+func (j *job) isUpgradingWorker() bool     { return j.isWorker() && j.isUpgrading() }
+
+// newestRun does not count an upgrade that changed nothing, or that kubeadm rolled back.
+func (j *job) newestRun() string {
+	record := j.status.Record
+	if record.Upgrade != "" && len(j.status.ChangedGenerated) > 0 {
+		return record.Upgrade
+	}
+	return record.Extensions[spec.KubernetesExtension]
+}
+
+func runs(n kube.Node, version string) bool {
+	return strings.TrimPrefix(n.KubeletVersion, "v") == version
+}
+
+// checkUpgrade finds out what it can while the node is still in service.
+func (j *job) checkUpgrade(ctx context.Context) error {
+	_, err := j.offerUpgrade(ctx)
+	return err
+}
+
+// offerUpgrade repeats the plan's check, since a tainted node has no state and an
+// earlier run may have got further than the state says.
+func (j *job) offerUpgrade(ctx context.Context) (bootserver.Download, error) {
+	target := j.Cluster.KubernetesVersion
+	if err := cmp.Or(spec.CheckUpgrade(j.newestRun(), target), spec.CheckUpgrade(j.status.Record.Extensions[spec.KubernetesExtension], target)); err != nil {
+		return bootserver.Download{}, err
+	}
+	return j.offerExtension(ctx, spec.KubernetesExtension)
+}
+
+func (j *job) awaitControllers(ctx context.Context) error {
+	defer j.clock.pause()()
+	return j.withAPI(ctx, func(api kubernetes) error { return j.requireNoSkew(ctx, api) })
+}
+
+// requireNoSkew refuses a version that the cluster is not ready for. A controller
+// that joins gets the stored version, whatever its kubeadm is.
+func (j *job) requireNoSkew(ctx context.Context, api kubernetes) error {
+	target := j.Cluster.KubernetesVersion
+	if j.isController() {
+		stored, err := briefly(ctx, api.Describe)
+		if err == nil && stored.Version != "v"+target {
+			err = fmt.Errorf("the cluster is at Kubernetes %s, so a controller cannot join at %s. Upgrade another controller first, or set kubernetes_version back", stored.Version, target)
+		}
+		return err
+	}
+	nodes, err := briefly(ctx, api.Nodes)
+	for _, n := range nodes {
+		if n.ControlPlane && spec.Minor(n.KubeletVersion) < spec.Minor(target) {
+			return fmt.Errorf("controller %s is still at Kubernetes %s, and a worker may not be newer. Upgrade or remove it first, and give workers depends_on for the controllers", n.Name, n.KubeletVersion)
+		}
+	}
+	return err
+}
+
+func (j *job) fetchUpgrade(ctx context.Context) error {
+	download, err := j.offerUpgrade(ctx)
+	if err != nil {
+		return err
+	}
+	if err := j.host.Borrow(ctx, spec.KubernetesExtension, download.URL, download.SHA256, "kubeadm"); err != nil {
+		return err
+	}
+	if j.isWorker() {
+		// A node that was down has not been asked yet.
+		return j.awaitControllers(ctx)
+	}
+	config, err := kubeadm.InitConfig(j.kubeadmNode())
+	if err != nil {
+		return err
+	}
+	return j.host.Kubeadm(ctx, host.PrepareUpgrade, config)
+}
+
+func (j *job) snapshot(ctx context.Context) error {
+	if err := j.awaitOwnControlPlane(ctx); err != nil {
+		return err
+	}
+	return j.host.SnapshotBeforeUpgrade(ctx)
+}
+
+func (j *job) upgrade(ctx context.Context) error {
+	if j.isWorker() {
+		return j.host.Kubeadm(ctx, host.UpgradeWorker, nil)
+	}
+	// A controller that was down took no turn, and several may be back by now.
+	if err := j.awaitDisruption(ctx); err != nil {
+		return err
+	}
+	// kubeadm moves the stored version on itself, once it has succeeded.
+	var stored kube.Description
+	err := j.withAPI(ctx, func(api kubernetes) (err error) {
+		stored, err = briefly(ctx, api.Describe)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	node := j.kubeadmNode()
+	node.Cluster.KubernetesVersion = strings.TrimPrefix(stored.Version, "v")
+	config, err := kubeadm.InitConfig(node)
+	if err != nil {
+		return err
+	}
+	j.record.Upgrade = j.Cluster.KubernetesVersion
+	if err := j.saveRecord(ctx); err != nil {
+		return err
+	}
+	return j.host.Kubeadm(ctx, host.UpgradeController, config)
+}
