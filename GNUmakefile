@@ -32,7 +32,8 @@ test: ## Run the unit and provider tests, then one lab journey (Linux, root or s
 testacc: export LIVEBOOT_RUN := $(value RUN)
 testacc: lab ## Run every lab scenario, or those that match RUN=regexp
 	@scripts/tools machines
-	LIVEBOOT_LAB=$(LAB) go test -exec "'$(CURDIR)/scripts/as-root'" -v -count=1 -timeout 3h -run "$$LIVEBOOT_RUN" ./internal/acceptance
+	@LIVEBOOT_CACHE="$(LIVEBOOT_CACHE)/previous" LIVEBOOT_KUBERNETES=1.33.4 scripts/tools kubernetes
+	LIVEBOOT_LAB=$(LAB) go test -exec "'$(CURDIR)/scripts/as-root'" -v -count=1 -timeout 6h -run "$$LIVEBOOT_RUN" ./internal/acceptance
 
 demo: lab ## Start an emulated rack and apply examples/quickstart to it
 	scripts/as-root bin/rack demo --provider bin/terraform-provider-liveboot --example examples/quickstart

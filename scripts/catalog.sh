@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What scripts/tools installs, and where each thing comes from.
 
-kubernetes=1.34.3
+kubernetes=${LIVEBOOT_KUBERNETES:-1.34.3}
 
 # Prints a group's members. A system package is written PACKAGE:SIGN, where the
 # sign is a program or a file that shows it to be present. (bash 3, as on macOS,
@@ -33,6 +33,7 @@ members() {
 		echo qemu-system-x86:qemu-system-x86_64 ovmf:/usr/share/OVMF/OVMF_CODE_4M.fd lbzip2:lbzip2 dosfstools:mkfs.vfat mtools:mcopy openssh-server:sshd
 		echo grub-common:grub-mkimage grub-pc-bin:/usr/lib/grub/i386-pc/boot.img grub-efi-amd64-bin:/usr/lib/grub/x86_64-efi/linux.mod
 		;;
+	kubernetes) echo kubeadm kubectl kubelet kube-apiserver kube-controller-manager kube-scheduler kube-proxy ;;
 	lint) echo golangci-lint shellcheck:shellcheck ;;
 	docs) echo terraform tfplugindocs ;;
 	*) return 1 ;;

@@ -27,6 +27,9 @@ type clusterConfig struct {
 	ControllerAddresses []string          `json:"controller_addresses"`
 	MaxUnavailable      int               `json:"max_unavailable,omitempty"`
 	Extensions          map[string]string `json:"extensions,omitempty"`
+	SnapshotInterval    string            `json:"snapshot_interval,omitempty"`
+	SnapshotsKept       int               `json:"snapshots_kept,omitempty"`
+	RestoreFrom         string            `json:"restore_from,omitempty"`
 }
 
 type nodeConfig struct {
@@ -42,6 +45,7 @@ type nodeConfig struct {
 	Network        *networkConfig    `json:"network,omitempty"`
 	AllowWipe      bool              `json:"allow_wipe,omitempty"`
 	AbandonCluster string            `json:"abandon_cluster,omitempty"`
+	OSVersion      string            `json:"os_version,omitempty"`
 	KernelArgs     []string          `json:"kernel_args,omitempty"`
 	Files          map[string]file   `json:"files,omitempty"`
 	StaticPods     map[string]string `json:"static_pods,omitempty"`

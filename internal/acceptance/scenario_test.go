@@ -44,7 +44,10 @@ func onRealFlatcar() bool { return os.Getenv("LIVEBOOT_LAB") == "flatcar" }
 func newScenario(t *testing.T, cli string, machines []lab.Machine) *scenario {
 	t.Helper()
 	provider, program := requireLab(t)
-	plan := lab.Plan{Machines: machines, Installs: strings.HasPrefix(t.Name(), "TestAccInstall"), RealFlatcar: onRealFlatcar()}
+	plan := lab.Plan{
+		Machines: machines, RealFlatcar: onRealFlatcar(),
+		Installs: strings.HasPrefix(t.Name(), "TestAccInstall"), Upgrades: strings.HasPrefix(t.Name(), "TestAccUpgrade"),
+	}
 	for i := range machines {
 		if plan.RealFlatcar {
 			machines[i].Firmware = cmp.Or(machines[i].Firmware, lab.UEFI)

@@ -54,6 +54,8 @@ type Plan struct {
 	Machines []Machine
 	// Installs has the mirror serve a disk image, which takes a while to build.
 	Installs bool
+	// Upgrades has it serve more versions of Kubernetes and of the OS.
+	Upgrades bool
 	// RealFlatcar has the mirror pass on Flatcar and Kubernetes from the
 	// internet. Every machine must then be virtual, and the host must have KVM.
 	RealFlatcar bool

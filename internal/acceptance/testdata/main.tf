@@ -16,6 +16,9 @@ variable "cluster" {
     kubeadm_patches      = list(string)
     max_unavailable      = optional(number)
     extensions           = optional(map(string))
+    snapshot_interval    = optional(string)
+    snapshots_kept       = optional(number)
+    restore_from         = optional(string)
     mirrors              = object({ os = string, extensions = string, registries = map(string) })
   })
 }
@@ -34,6 +37,7 @@ variable "nodes" {
     network                 = optional(object({ cidr = string, gateway = string, dns_servers = list(string), vlan = number, mtu = number, bond_macs = set(string) }))
     allow_wipe              = optional(bool)
     abandon_cluster         = optional(string)
+    os_version              = optional(string)
     kernel_args             = optional(list(string))
     files                   = optional(map(object({ content = string, mode = optional(string) })))
     static_pods             = optional(map(string))
@@ -105,6 +109,9 @@ resource "liveboot_cluster" "main" {
   kubeadm_patches      = local.cluster.kubeadm_patches
   max_unavailable      = local.cluster.max_unavailable
   extensions           = local.cluster.extensions
+  snapshot_interval    = local.cluster.snapshot_interval
+  snapshots_kept       = local.cluster.snapshots_kept
+  restore_from         = local.cluster.restore_from
   mirrors              = local.cluster.mirrors
 }
 
@@ -124,6 +131,7 @@ resource "liveboot_controller" "all" {
   network                 = local.nodes[each.key].network
   allow_wipe              = local.nodes[each.key].allow_wipe
   abandon_cluster         = local.nodes[each.key].abandon_cluster
+  os_version              = local.nodes[each.key].os_version
   kernel_args             = local.nodes[each.key].kernel_args
   files                   = local.nodes[each.key].files
   static_pods             = local.nodes[each.key].static_pods
@@ -152,6 +160,7 @@ resource "liveboot_worker" "all" {
   network                 = local.nodes[each.key].network
   allow_wipe              = local.nodes[each.key].allow_wipe
   abandon_cluster         = local.nodes[each.key].abandon_cluster
+  os_version              = local.nodes[each.key].os_version
   kernel_args             = local.nodes[each.key].kernel_args
   files                   = local.nodes[each.key].files
   static_pods             = local.nodes[each.key].static_pods

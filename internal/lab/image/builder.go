@@ -17,6 +17,8 @@ import (
 // part is made by its recipe, which is called as: NAME.sh OUT [BASE FILES] ARGS...
 type part struct {
 	name string
+	// variant tells apart the parts that share a recipe.
+	variant string
 	// base is the directory of the part that this one is cut from.
 	base string
 	// files is the embedded directory that the recipe reads.
@@ -60,19 +62,20 @@ func (b builder) part(ctx context.Context, p part) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	final := filepath.Join(b.dir, p.name+"-"+digest)
+	stem := filepath.Join(b.dir, p.name+p.variant+"-")
+	final := stem + digest
 	if _, err := os.Stat(final); err == nil {
 		return final, nil
 	}
 
 	fmt.Fprintf(b.progress, "Building the lab's %s image (once)\n", p.name)
-	outdated, _ := filepath.Glob(filepath.Join(b.dir, p.name+"-*"))
+	outdated, _ := filepath.Glob(stem + "*")
 	for _, path := range outdated {
 		if err := os.RemoveAll(path); err != nil {
 			return "", err
 		}
 	}
-	out := filepath.Join(b.dir, p.name+"-unfinished")
+	out := stem + "unfinished"
 	if err := b.cook(ctx, p, out); err != nil {
 		return "", fmt.Errorf("building the %s image: %w", p.name, err)
 	}

@@ -26,30 +26,34 @@ type container struct {
 	entrypoint []string
 }
 
-func containers() []container {
+func containers(versions []string) []container {
 	pause := []string{"pause"}
 	all := []container{
 		// containerd and kubeadm each ask for a pause image of their own.
 		{name: "pause:3.8", entrypoint: pause},
+		{name: "pause:3.10", entrypoint: pause},
 		{name: "pause:3.10.1", entrypoint: pause},
 		{name: "busybox:lab"},
 		{name: "etcd:" + EtcdTag, layer: "etcd"},
+		{name: "coredns/coredns:v1.12.0", layer: "coredns", entrypoint: []string{"run-coredns"}},
 		{name: "coredns/coredns:v1.12.1", layer: "coredns", entrypoint: []string{"run-coredns"}},
 	}
 	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"} {
-		all = append(all, container{name: name + ":v" + KubernetesVersion, layer: name})
+		for _, version := range versions {
+			all = append(all, container{name: name + ":v" + version, layer: name + "-" + version})
+		}
 	}
 	return all
 }
 
 // finishContainers turns the recipe's layers into images.
-func finishContainers(out string) error {
+func finishContainers(out string, versions []string) error {
 	store, err := layout.Write(filepath.Join(out, containersDir), empty.Index)
 	if err != nil {
 		return err
 	}
 	layers := filepath.Join(out, "layers")
-	for _, c := range containers() {
+	for _, c := range containers(versions) {
 		img, err := c.assemble(layers)
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)

@@ -20,6 +20,11 @@ import (
 const (
 	OSVersion         = "4593.2.5"
 	KubernetesVersion = "1.34.3"
+	// These are there only for upgrades.
+	PreviousKubernetesVersion = "1.33.4"
+	NextOSVersion             = "4593.2.6"
+	// BrokenOSVersion is signed like the others, and cannot boot.
+	BrokenOSVersion = "4593.2.7"
 	// EtcdTag tells kubeadm which etcd it gets, so that it passes flags that
 	// Debian's build knows.
 	EtcdTag = "3.5.16-0"
@@ -34,6 +39,8 @@ type Set struct {
 	Release string
 	// DiskImage is the same for the release's disk image, if that was asked for.
 	DiskImage string
+	// LaterReleases holds a directory like Release for each later version.
+	LaterReleases string
 	// SigningKey is the file with the public key of those signatures.
 	SigningKey string
 	// Extensions is laid out like the extension bakery's download site.
@@ -42,8 +49,15 @@ type Set struct {
 	Containers string
 }
 
+// Extras are the images that only some scenarios need.
+type Extras struct {
+	DiskImage bool
+	// Upgrades adds the previous Kubernetes, and the later OS releases.
+	Upgrades bool
+}
+
 // Build makes the images that dir lacks. It needs root.
-func Build(ctx context.Context, dir string, withDiskImage bool, progress io.Writer) (Set, error) {
+func Build(ctx context.Context, dir string, extras Extras, progress io.Writer) (Set, error) {
 	ignition, err := exec.LookPath("ignition")
 	if err != nil {
 		return Set{}, fmt.Errorf("%w; scripts/tools lab installs it", err)
@@ -58,7 +72,7 @@ func Build(ctx context.Context, dir string, withDiskImage bool, progress io.Writ
 	if err != nil {
 		return Set{}, err
 	}
-	kubernetes, err := b.part(ctx, part{name: "kubernetes", base: base, files: "kubernetes", args: []string{KubernetesVersion, spec.DefaultKeepalivedVersion}, finish: finishContainers})
+	kubernetes, err := b.part(ctx, kubernetesPart(base, filepath.Dir(ignition), extras.Upgrades))
 	if err != nil {
 		return Set{}, err
 	}
@@ -68,10 +82,28 @@ func Build(ctx context.Context, dir string, withDiskImage bool, progress io.Writ
 		Extensions: filepath.Join(kubernetes, "extensions"),
 		Containers: filepath.Join(kubernetes, containersDir),
 	}
-	if !withDiskImage {
+	if extras.Upgrades {
+		later := part{name: "later", base: system, args: []string{OSVersion, NextOSVersion, BrokenOSVersion}, finish: func(out string) error { return finishLater(system, out) }}
+		if set.LaterReleases, err = b.part(ctx, later); err != nil {
+			return set, err
+		}
+	}
+	if !extras.DiskImage {
 		return set, nil
 	}
 	disk, err := b.part(ctx, part{name: "disk", base: system, files: "disk", finish: func(out string) error { return signRelease(system, out) }})
 	set.DiskImage = filepath.Join(disk, "release")
 	return set, err
+}
+
+// kubernetesPart finds the previous version beside the directory of the tools.
+func kubernetesPart(base, tools string, withPrevious bool) part {
+	p := part{name: "kubernetes", base: base, files: "kubernetes", args: []string{spec.DefaultKeepalivedVersion, KubernetesVersion + "=" + tools}}
+	versions := []string{KubernetesVersion}
+	if withPrevious {
+		versions = append(versions, PreviousKubernetesVersion)
+		p.variant, p.args = "2", append(p.args, PreviousKubernetesVersion+"="+filepath.Join(tools, "../previous/bin"))
+	}
+	p.finish = func(out string) error { return finishContainers(out, versions) }
+	return p
 }

@@ -17,18 +17,32 @@ import (
 
 const (
 	signingKeyFile = "signing-key.asc"
+	plainInitrd    = "release/flatcar_production_pxe_image.cpio"
 	privateKeyFile = "private-key.gpg"
 )
 
 // finishRelease compresses the initrd, and signs every file with a new key.
 func finishRelease(out string) error {
-	if err := wrapInGzip(filepath.Join(out, "release/flatcar_production_pxe_image.cpio")); err != nil {
+	if err := wrapInGzip(filepath.Join(out, plainInitrd)); err != nil {
 		return err
 	}
 	if err := makeKey(out); err != nil {
 		return err
 	}
 	return signRelease(out, out)
+}
+
+// finishLater is finishRelease for the later versions, with the first one's key.
+func finishLater(keyDir, out string) error {
+	for _, version := range []string{NextOSVersion, BrokenOSVersion} {
+		if err := wrapInGzip(filepath.Join(out, version, plainInitrd)); err != nil {
+			return err
+		}
+		if err := signRelease(keyDir, filepath.Join(out, version)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func signRelease(keyDir, out string) error {

@@ -66,7 +66,7 @@ func Keep(ctx context.Context, plan lab.Plan, lifeline io.Reader, out io.Writer)
 }
 
 func supervise(ctx context.Context, plan lab.Plan, out io.Writer) error {
-	images, err := image.Build(ctx, lab.CacheDir, plan.Installs && !plan.RealFlatcar, out)
+	images, err := image.Build(ctx, lab.CacheDir, image.Extras{DiskImage: plan.Installs && !plan.RealFlatcar, Upgrades: plan.Upgrades}, out)
 	if err != nil {
 		return err
 	}

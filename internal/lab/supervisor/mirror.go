@@ -33,6 +33,12 @@ func startMirror(ctx context.Context, images image.Set, realFlatcar bool, log *s
 	} else {
 		serve(release, release, images.Release)
 	}
+	if images.LaterReleases != "" {
+		for _, version := range []string{image.NextOSVersion, image.BrokenOSVersion} {
+			prefix := "/flatcar/amd64-usr/" + version + "/"
+			serve(prefix, prefix, filepath.Join(images.LaterReleases, version, "release"))
+		}
+	}
 	if images.DiskImage != "" {
 		serve(release+flatcar.DiskImageFile, release, images.DiskImage)
 		serve(release+flatcar.DiskImageFile+".sig", release, images.DiskImage)

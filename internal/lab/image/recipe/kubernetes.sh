@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Packs the system extensions and the layers of the container images, mostly from
-# the programs on PATH: kubernetes.sh OUT BASE FILES VERSION KEEPALIVED_VERSION
+# the programs on PATH: kubernetes.sh OUT BASE FILES KEEPALIVED_VERSION VERSION=DIR...
+# Each version's programs are looked for in its directory first.
 set -euo pipefail
-out=$1 base=$2/tree extras=$2/extras files=$3 version=$4 keepalived_version=$5
+out=$1 base=$2/tree extras=$2/extras files=$3 keepalived_version=$4
 work=$out/work
 
 extension() {
@@ -14,7 +15,7 @@ extension() {
 	done
 	cp "$base"/usr/lib/cni/{bridge,host-local,loopback,portmap} "$root/usr/local/bin/cni"
 	mksquashfs "$root" "$out/extensions/kubernetes-v$version-x86-64.raw" -comp lz4 -all-root -quiet -no-progress
-	(cd "$out/extensions" && sha256sum -- *.raw >kubernetes/SHA256SUMS)
+	(cd "$out/extensions" && sha256sum kubernetes-*.raw >kubernetes/SHA256SUMS)
 }
 
 keepalived() {
@@ -65,17 +66,24 @@ userland() {
 
 layer() {
 	local name=$1 program=$2
-	install -D -m 0755 "$program" "$work/$name/usr/local/bin/$name"
+	install -D -m 0755 "$program" "$work/$name/usr/local/bin/${program##*/}"
 	tar -C "$work/$name" -cf "$out/layers/$name.tar" usr
 }
 
 mkdir -p "$out/layers"
-extension
 keepalived
 greeter
 userland
 layer etcd "$base/usr/bin/etcd"
-for name in kube-apiserver kube-controller-manager kube-scheduler kube-proxy coredns; do
-	layer "$name" "$(command -v "$name")"
+layer coredns "$(command -v coredns)"
+for release in "${@:5}"; do
+	(
+		version=${release%%=*} PATH=${release#*=}:$PATH
+		[[ $(kubeadm version --output short) == "v$version" ]] || { echo "Kubernetes $version is not installed; make testacc does that" >&2 && exit 1; }
+		extension
+		for name in kube-apiserver kube-controller-manager kube-scheduler kube-proxy; do
+			layer "$name-$version" "$(command -v "$name")"
+		done
+	)
 done
 rm -rf "$work"
