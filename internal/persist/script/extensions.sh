@@ -14,7 +14,14 @@ stored_extensions() {
 }
 
 # The lock is closed here, lest whatever serves a mounted image keep it.
-refresh_extensions() { systemd-sysext refresh >&2 9>&- && systemctl daemon-reload; }
+refresh_extensions() {
+	local status=0
+	systemd-sysext refresh >&2 9>&- && systemctl daemon-reload || status=$?
+	# A connection that arrives while /usr is swapped finds no unit to serve it,
+	# and systemd then closes the port for good.
+	if [[ $(systemctl show --property ActiveState --value sshd.socket) == failed ]]; then systemctl --no-block restart sshd.socket; fi
+	return "$status"
+}
 
 merge_extensions() {
 	local stored name sha256
