@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
@@ -23,23 +24,38 @@ func (j *job) takeTurn(ctx context.Context, judge func(context.Context) (activit
 		return nil
 	}
 	hope := func() bool { return len(t.others(j.Name, holder.isBusy)) > 0 }
+	var (
+		objection error
+		judgedAt  time.Time
+		atWork    []string
+	)
 	return patiently(ctx, hope, func() error {
-		t.deciding.Lock()
-		defer t.deciding.Unlock()
-		a, err := judge(ctx)
-		// A look that was cut short has seen every machine as dead.
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return err
+		// A look costs every controller a login, and shows little new while the same jobs are at work.
+		now := t.others(j.Name, holder.hasTurn)
+		if len(now) == 0 || !slices.Equal(now, atWork) || time.Since(judgedAt) > probeTimeout {
+			objection, judgedAt, atWork = j.tryTurn(ctx, judge), time.Now(), now
 		}
-		if failed := t.failure(); failed != "" && a == disrupting {
-			return finalError{fmt.Errorf("%s has failed, so no other node is taken out of service. Mend that one, or revert the edit", failed)}
-		}
-		if ahead := t.others(j.Name, func(h holder) bool { return h.blocks(j.Role, a) }); len(ahead) > 0 {
-			return fmt.Errorf("waiting for %s", strings.Join(ahead, ", "))
-		}
-		t.set(j.Name, a)
-		return nil
+		return objection
 	})
+}
+
+func (j *job) tryTurn(ctx context.Context, judge func(context.Context) (activity, error)) error {
+	t := &j.shared.turns
+	t.deciding.Lock()
+	defer t.deciding.Unlock()
+	a, err := judge(ctx)
+	// A look that was cut short has seen every machine as dead.
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return err
+	}
+	if failed := t.failure(); failed != "" && a == disrupting {
+		return finalError{fmt.Errorf("%s has failed, so no other node is taken out of service. Mend that one, or revert the edit", failed)}
+	}
+	if ahead := t.others(j.Name, func(h holder) bool { return h.blocks(j.Role, a) }); len(ahead) > 0 {
+		return fmt.Errorf("waiting for %s", strings.Join(ahead, ", "))
+	}
+	t.set(j.Name, a)
+	return nil
 }
 
 // awaitDisruption takes the disruption lock, if there is anything to disrupt.

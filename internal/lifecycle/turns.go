@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
@@ -93,11 +94,13 @@ func (t *turns) others(name string, match func(holder) bool) []string {
 			names = append(names, other)
 		}
 	}
+	slices.Sort(names)
 	return names
 }
 
 func (h holder) isBusy() bool           { return h.activity != waiting }
 func (h holder) isBusyController() bool { return h.role == spec.Controller && h.isBusy() }
+func (h holder) hasTurn() bool          { return h.activity >= repairing }
 func (h holder) isDown() bool           { return h.activity == repairing || h.activity == disrupting }
 
 // blocks reports whether a job of this role must wait for h before it begins a.
@@ -105,9 +108,9 @@ func (h holder) blocks(role spec.Role, a activity) bool {
 	controller := h.role == spec.Controller
 	switch {
 	case a == disrupting && role == spec.Controller:
-		return h.activity >= repairing
+		return h.hasTurn()
 	case a == disrupting:
-		return controller && h.activity >= repairing
+		return controller && h.hasTurn()
 	case a == joining && role == spec.Controller:
 		return controller && h.activity >= joining
 	case a == joining:
