@@ -8,3 +8,6 @@ etc=/etc/kubernetes
 done_flag=$etc/.liveboot-bootstrapped
 
 phase() { kubeadm init phase "$@" --config "$config"; }
+
+# etcd_image CONFIG
+etcd_image() { kubeadm config images list --config "$1" | grep /etcd:; }

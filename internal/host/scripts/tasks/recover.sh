@@ -23,7 +23,7 @@ task_renew_kubelet() {
 with_etcd_tool() {
 	local image root=/run/liveboot/etcd-image tool status=0
 	kubeadm config images pull --config "$config"
-	image=$(kubeadm config images list --config "$config" | grep '/etcd:')
+	image=$(etcd_image "$config")
 	mkdir -p "$root"
 	ctr --namespace k8s.io images unmount --rm "$root" &>/dev/null || true
 	ctr --namespace k8s.io images mount "$image" "$root"

@@ -20,13 +20,16 @@ task_prepare_upgrade() {
 # "upgrade apply" does all that "upgrade node" would, so no controller need know
 # whether it is the first. The add-ons are upgraded with the last.
 task_upgrade_controller() {
-	local PATH=$borrowed:$PATH patches
+	local PATH=$borrowed:$PATH patches image new_etcd=true
 	patches=$(sed -n '/^patches:/,/^[^ ]/s/^ *directory: //p' "$config")
+	# Left to itself, kubeadm restarts even an etcd that keeps its version.
+	image=$(etcd_image /etc/liveboot/kubeadm.yaml)
+	if [[ $(<"$etc/manifests/etcd.yaml") == *"image: $image"$'\n'* ]]; then new_etcd=false; fi
 	# The upgrade goes by the stored settings, and the new version may need the new patches.
 	phase upload-config kubeadm
 	# Pods have no say here: the Job cannot run without a network plugin, and a
 	# controller that an earlier attempt left down is the one being mended.
-	kubeadm upgrade apply "$(kubeadm version --output short)" --yes --certificate-renewal=false \
+	kubeadm upgrade apply "$(kubeadm version --output short)" --yes --certificate-renewal=false --etcd-upgrade="$new_etcd" \
 		--ignore-preflight-errors=CreateJob,ControlPlaneNodesReady ${patches:+--patches "$patches"}
 	sync --file-system "$etc"
 	# Among kubeadm's backups is a copy of etcd's data, for which there is the snapshot.
