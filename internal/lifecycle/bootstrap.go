@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
@@ -87,7 +88,8 @@ func (j *job) bootstrap(ctx context.Context) error {
 }
 
 func (j *job) initOrJoin(ctx context.Context) error {
-	if j.isWorker() {
+	// kubeadm init talks to the endpoint, so if that is one controller, it must be the first.
+	if host := j.Cluster.Endpoint.Host; j.isWorker() || host != j.Address && slices.Contains(j.Cluster.ControllerAddresses, host) {
 		return j.join(ctx)
 	}
 	if _, serving := j.servingElsewhere(ctx); serving {

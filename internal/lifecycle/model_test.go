@@ -329,3 +329,13 @@ func TestAControllerWhoseAddressHasChanged(t *testing.T) {
 		o.isWhole()
 	})
 }
+
+func TestAControllerThatIsTheEndpointStartsTheCluster(t *testing.T) {
+	eachSeed(t, 6, func(o *operator) {
+		o.parallelism, o.cluster.Endpoint.Host = 10, o.servers["c2"].Address
+		o.must(o.apply())
+		if o.isWhole(); !o.servers["c2"].disk.initiated {
+			o.t.Error("another controller ran kubeadm init")
+		}
+	})
+}
