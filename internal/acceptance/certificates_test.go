@@ -63,7 +63,7 @@ func TestAccCertsRenewal(t *testing.T) {
 
 func TestAccCertsRepair(t *testing.T) {
 	names := []string{"c1", "c2", "c3", "w1"}
-	s := newScenario(t, "terraform", machines(names...))
+	s := newHAScenario(t, names...)
 	s.serve()
 	before := map[string]identity{}
 	var voters string

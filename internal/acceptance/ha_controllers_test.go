@@ -17,9 +17,9 @@ var (
 	fiveNodes        = []string{"c1", "c2", "c3", "w1", "w2"}
 )
 
-func newHAScenario(t *testing.T) *scenario {
+func newHAScenario(t *testing.T, names ...string) *scenario {
 	t.Helper()
-	s := newScenario(t, "terraform", machines(fiveNodes...))
+	s := newScenario(t, "terraform", machines(names...))
 	s.Cluster.Endpoint, s.Cluster.VirtualIP = lab.SpareAddress, lab.SpareAddress
 	return s
 }
@@ -36,7 +36,7 @@ func (s *scenario) inits() int {
 }
 
 func TestAccHARollingReplacement(t *testing.T) {
-	s := newHAScenario(t)
+	s := newHAScenario(t, fiveNodes...)
 	s.serve()
 	var voters string
 
@@ -105,7 +105,7 @@ func (s *scenario) watch() (stop func()) {
 }
 
 func TestAccHARepairAndDestroy(t *testing.T) {
-	s := newHAScenario(t)
+	s := newHAScenario(t, fiveNodes...)
 	var voters, first string
 
 	s.stage("five nodes come up one at a time, with one init", func() {

@@ -14,7 +14,7 @@ import (
 
 func TestAccRestore(t *testing.T) {
 	names := []string{"c1", "c2", "c3", "w1"}
-	s := newScenario(t, "terraform", machines(names...))
+	s := newHAScenario(t, names...)
 	s.serve()
 	s.Cluster.SnapshotInterval, s.Cluster.SnapshotsKept = "1m", 1
 	newKey := func() *age.X25519Identity {

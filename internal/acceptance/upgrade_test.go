@@ -15,7 +15,7 @@ import (
 // newUpgradeScenario brings up five nodes at the previous version, with a workload.
 func newUpgradeScenario(t *testing.T) *scenario {
 	t.Helper()
-	s := newHAScenario(t)
+	s := newHAScenario(t, fiveNodes...)
 	s.serve()
 	s.Cluster.KubernetesVersion = image.PreviousKubernetesVersion
 	for _, node := range s.Nodes {
@@ -140,7 +140,7 @@ func TestAccUpgradeThroughABlackout(t *testing.T) {
 }
 
 func TestAccUpgradeOS(t *testing.T) {
-	s := newHAScenario(t)
+	s := newHAScenario(t, fiveNodes...)
 	s.serve()
 	releases := func() string {
 		var all []string
