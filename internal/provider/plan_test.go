@@ -33,7 +33,7 @@ func TestThePlanSaysWhatAnUpdateTakes(t *testing.T) {
 	w.run("plan").has("This update reinstalls worker n2", "worker n3 keeps its size", "0 to destroy").lacks(embedded)
 
 	w.configure(gate(1), cluster(attrs{"endpoint": `"other.example.com"`, "kubernetes_version": `"1.36.0"`, "os_channel": later(`"beta"`)}))
-	w.fail("plan").has("Cannot change endpoint of cluster lab", "upgrades are not supported yet")
+	w.fail("plan").has("Cannot change endpoint of cluster lab", "no minor version may be skipped")
 	w.configure(cluster(), controller(attrs{"name": `"other"`}), worker(2), worker(3))
 	w.fail("plan").has("Cannot change name of controller n1")
 }
