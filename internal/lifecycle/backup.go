@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/backup"
 	"github.com/liveboot/terraform-provider-liveboot/internal/host"
@@ -22,6 +23,10 @@ func (s *Site) Backup(ctx context.Context, c spec.Cluster, path string, recipien
 	}
 	defer source.close()
 
+	// The declared version may be one that no upgrade has reached yet.
+	if stored, err := briefly(ctx, source.api.Describe); err == nil {
+		c.KubernetesVersion = strings.TrimPrefix(stored.Version, "v")
+	}
 	contents := backup.Contents{Manifest: backup.ManifestOf(c)}
 	if contents.Keys, err = source.host.SharedKeys(ctx); err != nil {
 		return warnings, err
@@ -67,6 +72,10 @@ func (j *job) restore(ctx context.Context, config []byte) error {
 		return err
 	}
 	j.log.InfoContext(ctx, j.Name+": restore from the backup")
+	// An earlier attempt may have been with another backup.
+	if err := j.host.Kubeadm(ctx, host.Forget, nil); err != nil {
+		return err
+	}
 	err := backup.Open(j.Cluster.RestoreFrom, j.site.config.BackupKeys, func(c backup.Contents) error {
 		if err := j.writeFiles(ctx, c.Keys); err != nil {
 			return err

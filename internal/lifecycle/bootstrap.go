@@ -39,12 +39,12 @@ func (j *job) checkMembership(ctx context.Context) error {
 			return fmt.Errorf("it joined etcd with the address %s, and only another controller can take it in anew: %w", j.record.IP, err)
 		}
 	}
-	// If no other controller answers, this one's data is all that there is to go by.
-	_ = j.site.withEtcd(ctx, j.Cluster, j.Address, func(_ voters, members etcd.Members) error {
-		_, isMember := members.Find(j.Name, j.ip)
-		dropped = dropped || !isMember && hasQuorum(members)
-		return nil
-	})
+	// If no other controller disowns this one, its data is all that there is to go by.
+	// After a restore, others that outlived the old cluster would still vouch for it.
+	if witness, err := j.site.findController(ctx, j.Cluster, j.Address, j.disowns); err == nil {
+		witness.close()
+		dropped = true
+	}
 	if !dropped {
 		return nil
 	}
@@ -53,7 +53,22 @@ func (j *job) checkMembership(ctx context.Context) error {
 		return err
 	}
 	j.record.Joined = false
+	j.status.Record = new(j.record)
 	return j.saveRecord(ctx)
+}
+
+// disowns passes a controller whose etcd has a quorum, and not this node.
+func (j *job) disowns(other *controller, ctx context.Context) error {
+	client, err := other.host.openEtcd(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	members, err := client.Members(ctx)
+	if _, isMember := members.Find(j.Name, j.ip); err == nil && (isMember || !hasQuorum(members)) {
+		return errors.New("it knows of no removal")
+	}
+	return err
 }
 
 func hasQuorum(members etcd.Members) bool {
@@ -102,7 +117,7 @@ func (j *job) initOrJoin(ctx context.Context) error {
 	if _, taken := errors.AsType[*inventory.PermitTakenError](err); taken || errors.Is(err, inventory.ErrNoPermit) {
 		if joinErr := j.join(ctx); joinErr != nil {
 			return fmt.Errorf("%w\nThis controller will not start a second cluster: %w. "+
-				"Bring back another controller, set restore_from, or replace the liveboot_cluster resource to start anew", joinErr, err)
+				"Bring back another controller, set restore_from, or replace the liveboot_cluster resource without it to start anew", joinErr, err)
 		}
 		return nil
 	}

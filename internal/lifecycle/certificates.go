@@ -61,7 +61,7 @@ func (j *job) renewControlPlane(ctx context.Context) error {
 	if err := j.host.RenewCertificates(ctx); err != nil {
 		return err
 	}
-	if hasLapsed(j.status) {
+	if j.wasLapsed = hasLapsed(j.status); j.wasLapsed {
 		j.renewLapsedPeers(ctx)
 	}
 	return j.readCertificates(ctx)

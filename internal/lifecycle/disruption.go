@@ -84,6 +84,16 @@ func (j *job) awaitDisruption(ctx context.Context) error {
 	})
 }
 
+// retakeTurn is for a controller that was down when its job began, and so may be
+// one of several that are back by now. One that stays down needs no turn.
+func (j *job) retakeTurn(ctx context.Context) error {
+	const patience = 3 * time.Minute
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	_ = j.awaitOwnControlPlane(limited)
+	return j.awaitDisruption(ctx)
+}
+
 // requireOwnName refuses to displace a live Node that is some other machine.
 func (j *job) requireOwnName(ctx context.Context, n kube.Node) error {
 	if !n.Ready || len(n.Addresses) == 0 || slices.Contains(n.Addresses, j.ip.String()) || n.BootID == j.status.BootID {
@@ -155,6 +165,9 @@ func (j *job) judgeController(ctx context.Context) (activity, error) {
 		return repairing, nil
 	}
 	err = members.CanStop(self.ID)
+	if errors.Is(err, etcd.ErrTooFew) && j.isUpgrading() && len(j.Cluster.ControllerAddresses) >= 3 {
+		return 0, errors.New("etcd has fewer members than there are controller_addresses, and an upgrade would cost it its quorum. Set kubernetes_version back until the others have joined")
+	}
 	if errors.Is(err, etcd.ErrTooFew) {
 		j.warn("with fewer than three controllers, the Kubernetes API is down while this one restarts")
 		return disrupting, nil
@@ -162,5 +175,22 @@ func (j *job) judgeController(ctx context.Context) (activity, error) {
 	if err != nil {
 		return 0, fmt.Errorf("%w. Repair the controller that is down first", err)
 	}
-	return disrupting, nil
+	return disrupting, j.requireOtherAPIServers(ctx, members)
+}
+
+// requireOtherAPIServers keeps an edit that breaks an API server, and leaves its
+// etcd member healthy, from breaking one more with each apply.
+func (j *job) requireOtherAPIServers(ctx context.Context, members etcd.Members) error {
+	serves := func(address string) bool {
+		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+		defer cancel()
+		return j.site.world.serves(ctx, j.Cluster.Endpoint.On(address))
+	}
+	for _, address := range j.Cluster.ControllerAddresses {
+		ip, err := resolve(ctx, address)
+		if m, found := members.Find("", ip); err == nil && found && m.Running && address != j.Address && !serves(address) && serves(j.Address) {
+			return fmt.Errorf("the API server of controller %s is down. Repair that one first", m.Name)
+		}
+	}
+	return nil
 }

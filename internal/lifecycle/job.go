@@ -70,6 +70,8 @@ type job struct {
 	// hasSecrets is true if the partition has the secret files' current version.
 	hasSecrets bool
 
+	// wasLapsed is true for a controller that took no turn, being down for its certificates.
+	wasLapsed bool
 	// forced is true if the node is to boot whether or not anything has changed.
 	forced    bool
 	needsBoot bool

@@ -10,11 +10,8 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
-// modelAPI is one controller's API server. What it leaves to kubernetes is never called.
-type modelAPI struct {
-	kubernetes
-	login modelLogin
-}
+// modelAPI is one controller's API server.
+type modelAPI struct{ login modelLogin }
 
 func (a modelAPI) call(through func(func() error) error, do func(*rack) error) error {
 	r := a.login.p.rack

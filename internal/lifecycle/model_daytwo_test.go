@@ -17,6 +17,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/backup"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 const nextVersion = "1.35.0"
@@ -235,5 +236,14 @@ func TestARunStopsAtItsFirstFailureWhateverTheLimit(t *testing.T) {
 		if up := strings.Count(o.summary(workers...), "serving"); up != 1 {
 			o.t.Errorf("%d workers are up", up)
 		}
+	})
+}
+
+func TestAnEditInTheRunThatRepairsCertificatesStillRolls(t *testing.T) {
+	eachSeed(t, 3, func(o *operator) {
+		run, check := expiryOperation(o)
+		o.cluster.KubeadmPatches = []spec.Patch{{Kind: spec.ClusterConfiguration, JSON: `{"etcd":{"local":{"imageTag":"a"}}}`}}
+		o.must(run())
+		check()
 	})
 }

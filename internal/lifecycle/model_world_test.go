@@ -367,12 +367,20 @@ func (l modelLogin) Kubeadm(ctx context.Context, task host.Task, _ []byte) error
 	var refusal error
 	err := l.write(func() {
 		switch task {
-		case host.Init, host.Restore, host.Join:
-			refusal = l.p.runKubeadm(l.s, task != host.Join)
+		case host.Restore:
+			if l.s.disk.initiated {
+				l.p.members = nil
+				l.p.addMember(l.s)
+			}
+			refusal = l.p.runKubeadm(l.s, true)
+		case host.Init, host.Join:
+			refusal = l.p.runKubeadm(l.s, task == host.Init)
 		case host.UpgradeController:
 			refusal = l.p.upgrade(l.s)
 		case host.RenewKubelet:
 			l.s.disk.certificates.Kubelet, l.os.registered = aYear(), false
+		case host.RewriteEtcd:
+			l.p.pause(l.s)
 		case host.RewriteKubelet:
 			l.os.registered = false
 		case host.Forget:

@@ -25,6 +25,11 @@ func (j *job) noteGenerated(ctx context.Context) (err error) {
 }
 
 func (j *job) reconfigure(ctx context.Context) error {
+	if j.wasLapsed {
+		if err := j.retakeTurn(ctx); err != nil {
+			return err
+		}
+	}
 	config, err := kubeadm.InitConfig(j.kubeadmNode())
 	if err != nil {
 		return err

@@ -96,7 +96,7 @@ func (j *job) isDisruptive() bool {
 		return j.leavesService()
 	}
 	record := j.status.Record
-	return record == nil || record.KubeadmDigest != kubeadm.Digest(j.kubeadmNode()) || len(j.status.ChangedGenerated) > 0 || j.isControlPlaneDue()
+	return record == nil || record.KubeadmDigest != kubeadm.Digest(j.kubeadmNode()) || len(j.status.ChangedGenerated) > 0 || record.Upgrade != "" || j.isControlPlaneDue()
 }
 
 func (j *job) hasNewAddress() bool { return j.previous.Address != j.Address }

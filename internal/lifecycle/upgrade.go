@@ -100,7 +100,7 @@ func (j *job) fetchUpgrade(ctx context.Context) error {
 }
 
 func (j *job) snapshot(ctx context.Context) error {
-	if err := j.awaitOwnControlPlane(ctx); err != nil {
+	if err := j.retakeTurn(ctx); err != nil {
 		return err
 	}
 	return j.host.SnapshotBeforeUpgrade(ctx)
@@ -109,10 +109,6 @@ func (j *job) snapshot(ctx context.Context) error {
 func (j *job) upgrade(ctx context.Context) error {
 	if j.isWorker() {
 		return j.host.Kubeadm(ctx, host.UpgradeWorker, nil)
-	}
-	// A controller that was down took no turn, and several may be back by now.
-	if err := j.awaitDisruption(ctx); err != nil {
-		return err
 	}
 	// kubeadm moves the stored version on itself, once it has succeeded.
 	var stored kube.Description

@@ -29,29 +29,31 @@ with_etcd_tool() {
 	ctr --namespace k8s.io images mount "$image" "$root"
 	tool=$root/usr/local/bin/etcdutl
 	[[ -x $tool ]] || tool=$root/usr/local/bin/etcdctl
+	if [[ $tool == */etcdctl && $image != *:3.5.* ]]; then
+		echo "$image has no etcdutl to restore with; set kubernetes_version to a later patch release"
+		return 1
+	fi
 	"$tool" "$@" || status=$?
 	ctr --namespace k8s.io images unmount --rm "$root"
 	return "$status"
 }
 
-# Makes the snapshot the data of a new etcd cluster, unless an earlier attempt has.
+# Makes the snapshot the data of a new etcd cluster.
 task_restore() {
 	local snapshot=/var/lib/etcd/.liveboot-snapshot new=/var/lib/etcd/.liveboot-restored name address peer
-	if [[ ! -d /var/lib/etcd/member ]]; then
-		name=$(jq -r .name /etc/liveboot/node.json)
-		address=$(sed -n "s/^ *advertiseAddress: //p" "$config" | tr -d "\"'")
-		[[ $address != *:* ]] || address=[$address]
-		peer=https://$address:2380
-		rm -rf "$new"
-		# Kubelets remember revisions from after the snapshot. One far beyond those,
-		# with all before it compacted, makes them list everything afresh. The token
-		# gives the cluster a new id, so that a surviving member is not taken in.
-		with_etcd_tool snapshot restore "$snapshot" --data-dir "$new" --name "$name" \
-			--initial-cluster "$name=$peer" --initial-advertise-peer-urls "$peer" \
-			--initial-cluster-token "$(</proc/sys/kernel/random/uuid)" --bump-revision 1000000000 --mark-compacted
-		sync --file-system "$new"
-		mv "$new/member" /var/lib/etcd
-	fi
+	name=$(jq -r .name /etc/liveboot/node.json)
+	address=$(sed -n "s/^ *advertiseAddress: //p" "$config" | tr -d "\"'")
+	[[ $address != *:* ]] || address=[$address]
+	peer=https://$address:2380
+	rm -rf "$new"
+	# Kubelets remember revisions from after the snapshot. One far beyond those,
+	# with all before it compacted, makes them list everything afresh. The token
+	# gives the cluster a new id, so that a surviving member is not taken in.
+	with_etcd_tool snapshot restore "$snapshot" --data-dir "$new" --name "$name" \
+		--initial-cluster "$name=$peer" --initial-advertise-peer-urls "$peer" \
+		--initial-cluster-token "$(</proc/sys/kernel/random/uuid)" --bump-revision 1000000000 --mark-compacted
+	sync --file-system "$new"
+	mv "$new/member" /var/lib/etcd
 	rm -rf "$snapshot" "$new"
 	task_init
 }

@@ -46,9 +46,32 @@ task_rewrite_etcd() {
 	rewrite etcd etcd local
 }
 
-# Updates the copies that joining nodes and kube-proxy read.
+# await_health NAME URL
+await_health() {
+	local deadline=$((SECONDS + 240))
+	until curl --silent --fail --insecure --globoff --noproxy '*' --max-time 5 --output /dev/null "$2"; do
+		if ((SECONDS > deadline)); then
+			echo "$1 is not healthy at $2; see its log, and the settings that were changed"
+			return 1
+		fi
+		sleep 0.5
+	done
+}
+
+# await_component NAME PORT asks where the kubelet's own probe does.
+await_component() {
+	local manifest=$etc/manifests/$1.yaml host port
+	host=$(sed -n 's/^ *host: //p' "$manifest" | tr -d "\"'" | tail -n 1)
+	port=$(sed -n 's/.*--secure-port=//p' "$manifest")
+	[[ $host != *:* ]] || host=[$host]
+	await_health "$1" "https://${host:-127.0.0.1}:${port:-$2}/healthz"
+}
+
+# Updates the copies that joining nodes and kube-proxy read, once the settings are seen to work.
 task_upload() {
 	local image
+	await_component kube-controller-manager 10257
+	await_component kube-scheduler 10259
 	phase upload-config all
 	image=$(kubectl --kubeconfig "$etc/admin.conf" --namespace kube-system get daemonset kube-proxy \
 		--ignore-not-found --output 'jsonpath={.spec.template.spec.containers[0].image}')
