@@ -1,0 +1,124 @@
+// Package puppet renders the files with which a node applies a git repository
+// with masterless Puppet, and runs the script among them.
+package puppet
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"path"
+	"strings"
+	"text/template"
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+const (
+	// ScriptPath is where a node has the script.
+	ScriptPath = "/etc/liveboot/puppet"
+	// OutcomePath holds the latest Outcome since the node booted, if there is one.
+	OutcomePath = "/run/liveboot/puppet.json"
+
+	config = "/etc/liveboot/puppet.d/"
+	units  = "/etc/systemd/system/"
+)
+
+var (
+	//go:embed puppet.sh
+	script string
+	//go:embed config units
+	sources   embed.FS
+	templates = template.Must(template.ParseFS(sources, "config/*", "units/*"))
+)
+
+// Facts are given to Puppet as the fact "liveboot". Name is also the certname.
+type Facts struct {
+	Cluster string `json:"cluster"`
+	Name    string `json:"name"`
+	Role    string `json:"role"`
+	Pool    string `json:"pool"`
+}
+
+type settings struct {
+	Repository string `json:"repository"`
+	Tag        string `json:"tag"`
+	Manifest   string `json:"manifest"`
+	Enforce    bool   `json:"enforce"`
+	Certname   string `json:"certname"`
+}
+
+// A schedule is in seconds. Each wait is Least and a random part of Spread,
+// which makes the interval on average.
+type schedule struct{ Least, Spread int }
+
+// Files returns a node's files, or none if p is zero.
+func Files(p spec.Puppet, nodeValues string, facts Facts) ([]spec.File, error) {
+	if p == (spec.Puppet{}) {
+		return nil, nil
+	}
+	p.Manifest = cmp.Or(p.Manifest, spec.DefaultPuppetManifest)
+	p.Interval = cmp.Or(p.Interval, spec.DefaultPuppetInterval)
+	if err := p.Validate(); err != nil {
+		return nil, fmt.Errorf("puppet: %w", err)
+	}
+	interval, err := time.ParseDuration(p.Interval)
+	if err != nil {
+		return nil, err
+	}
+	values, err := hieraData(p.Values, nodeValues)
+	if err != nil {
+		return nil, fmt.Errorf("puppet_values: %w", err)
+	}
+	files := []spec.File{
+		{Path: ScriptPath, Content: script, Mode: 0o755},
+		jsonFile("settings.json", settings{p.Repository, p.Tag, p.Manifest, p.Enforce, facts.Name}),
+		jsonFile("values.json", values),
+		jsonFile("facts.d/liveboot.json", map[string]Facts{"liveboot": facts}),
+	}
+	seconds := int(interval.Seconds())
+	for _, name := range []string{
+		config + "hiera.yaml",
+		config + "facter.conf",
+		units + "kubelet.service.d/30-liveboot-puppet.conf",
+		units + "liveboot-puppet.service",
+		units + "liveboot-puppet.timer",
+		units + "liveboot-puppet-boot.timer",
+	} {
+		var content strings.Builder
+		if err := templates.ExecuteTemplate(&content, path.Base(name), schedule{seconds - seconds/10, seconds / 5}); err != nil {
+			return nil, err
+		}
+		files = append(files, spec.File{Path: name, Content: content.String(), Mode: 0o644})
+	}
+	return files, nil
+}
+
+// hieraData lays each mapping over the one before, key by key. Hiera would
+// expand %{...} anywhere in a value, so that is escaped.
+func hieraData(layers ...string) (map[string]json.RawMessage, error) {
+	data := map[string]json.RawMessage{}
+	for _, layer := range layers {
+		mapping, err := spec.ParseHieraValues(layer)
+		if err != nil {
+			return nil, err
+		}
+		if err := json.Unmarshal([]byte(mapping), &data); err != nil {
+			return nil, err
+		}
+	}
+	for key, value := range data {
+		data[key] = bytes.ReplaceAll(value, []byte("%{"), []byte("%{literal('%')}{"))
+	}
+	return data, nil
+}
+
+func jsonFile[T any](name string, value T) spec.File {
+	content, err := json.Marshal(value)
+	if err != nil {
+		panic(err) // the values are strings, or JSON already
+	}
+	return spec.File{Path: config + name, Content: string(content) + "\n", Mode: 0o600}
+}
