@@ -81,7 +81,9 @@ func Files(p spec.Puppet, nodeValues string, facts Facts) ([]spec.File, error) {
 	seconds := int(interval.Seconds())
 	for _, name := range []string{
 		config + "hiera.yaml",
-		config + "facter.conf",
+		// Debian's Facter reads the first, and its makers' the second. Puppet can name no other.
+		"/etc/facter/facter.conf",
+		"/etc/puppetlabs/facter/facter.conf",
 		units + "kubelet.service.d/30-liveboot-puppet.conf",
 		units + "liveboot-puppet.service",
 		units + "liveboot-puppet.timer",

@@ -39,8 +39,9 @@ finish() {
 	cat "$outcome" >&3
 }
 
-# logged PATTERN prints the start of the log's first line that matches.
-logged() { grep --text --max-count 1 --extended-regexp "$1" "$log" | tr -d '\r' | cut -c 1-400; }
+# logged PATTERN prints the start of the log's first line that matches. A warning,
+# or a fact that could not be resolved, is never why a run failed.
+logged() { sed -n -E "/^(Error: Facter|[Ww]arning|hint):/d; /$1/{p;q}" "$log" | tr -d '\r' | cut -c 1-400 | grep --text .; }
 
 setting() { jq --raw-output ".$1" <<<"$settings"; }
 
@@ -53,13 +54,14 @@ remote_git() {
 	if [[ -e $keys/deploy_key ]]; then ssh+=" -o IdentitiesOnly=yes -i $keys/deploy_key"; fi
 	if [[ -e $keys/known_hosts ]]; then ssh+=" -o UserKnownHostsFile=$keys/known_hosts"; fi
 	GIT_SSH_COMMAND=$ssh GIT_TERMINAL_PROMPT=0 GIT_HTTP_LOW_SPEED_LIMIT=1 GIT_HTTP_LOW_SPEED_TIME=60 \
-		timeout --kill-after 5 "$1" git -c gc.auto=0 -c maintenance.auto=false "${@:2}" 9>&- || status=$?
+		timeout --kill-after 5 "$1" git -c gc.auto=0 -c maintenance.auto=false "${@:2}" 3>&- 9>&- || status=$?
 	if ((status == 124 || status == 137)); then echo "git did not finish within $1 seconds" >&2; fi
 	return "$status"
 }
 
 # Undoes edits to the last checkout, and fails if there is no sound one.
 restore_checkout() {
+	rm -f "$current/.git/index.lock"
 	git -C "$current" --git-dir .git reset --quiet --hard --recurse-submodules &&
 		git -C "$current" --git-dir .git clean --quiet -ffdx &&
 		git -C "$current" submodule --quiet foreach --recursive git clean --quiet -ffdx
@@ -108,7 +110,7 @@ apply() {
 	if [[ $(setting enforce) == true ]]; then mode=--no-noop; fi
 	rm -f "$summary"
 	# Directories of its own keep this apart from any other use of Puppet on the host.
-	FACTERLIB=$config/facter timeout --kill-after 1m 1h puppet apply "$mode" --detailed-exitcodes --color false \
+	timeout --kill-after 1m 1h puppet apply "$mode" --detailed-exitcodes --color false \
 		--certname "$(setting certname)" --environmentpath "${current%/*}" --environment "${current##*/}" \
 		--hiera_config "$config/hiera.yaml" --pluginfactdest "$config/facts.d" \
 		--confdir "$state/etc" --codedir "$state/code" --vardir "$state/var" --ssldir "$state/ssl" \

@@ -1,0 +1,3 @@
+demo::a: repository
+demo::b: repository
+demo::c: repository
