@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
@@ -33,6 +34,8 @@ type Discovery struct {
 	Token     string
 	// CAHash is the SHA-256 of the CA's public key, with or without "sha256:".
 	CAHash string
+	// CertificateKey lets a controller fetch the CAs, unless it has been given them.
+	CertificateKey string
 }
 
 // InitConfig returns the configuration for kubeadm init, and for its single
@@ -64,7 +67,7 @@ func InitConfig(n Node) ([]byte, error) {
 		APIServer: apiServer{CertSANs: c.ControllerAddresses},
 		Proxy:     proxy{Disabled: !c.KubeProxy},
 	}
-	return render(c.KubeadmPatches,
+	return render(c.PatchesOf(n.Member),
 		initial,
 		cluster,
 		kubeletConfiguration{typeMeta: metaOf(spec.KubeletConfiguration), CgroupDriver: "systemd"},
@@ -72,9 +75,10 @@ func InitConfig(n Node) ([]byte, error) {
 	)
 }
 
-// JoinConfig returns the configuration for kubeadm join. It holds the token.
+// JoinConfig returns the configuration for kubeadm join. It holds the token. A
+// worker with no name or IP address finds its own.
 func JoinConfig(n Node, d Discovery) ([]byte, error) {
-	if err := n.check(); err != nil {
+	if err := n.check(); err != nil && n.Member.Role == spec.Controller {
 		return nil, err
 	}
 	if d.APIServer == "" || d.Token == "" || d.CAHash == "" {
@@ -90,7 +94,7 @@ func JoinConfig(n Node, d Discovery) ([]byte, error) {
 		NodeRegistration: n.registration(),
 	}
 	if n.Member.Role == spec.Controller {
-		join.ControlPlane.LocalAPIEndpoint = n.apiEndpoint()
+		join.ControlPlane = controlPlane{LocalAPIEndpoint: n.apiEndpoint(), CertificateKey: d.CertificateKey}
 	}
 	return render(n.Cluster.KubeadmPatches, join)
 }
@@ -109,15 +113,16 @@ func (n Node) apiEndpoint() apiEndpoint {
 }
 
 func (n Node) registration() nodeRegistration {
-	return nodeRegistration{
+	r := nodeRegistration{
 		Name:      n.Member.Name,
 		CRISocket: criSocket,
 		// Given null, kubeadm would taint a controller by itself.
-		Taints: append([]spec.Taint{}, n.Member.Taints...),
-		registrationLists: registrationLists{
-			// Left alone, the kubelet takes the link with the default route.
-			KubeletExtraArgs:      []argument{{Name: "node-ip", Value: n.ip()}},
-			IgnorePreflightErrors: []string{manifestsCheck},
-		},
+		Taints:            append([]spec.Taint{}, slices.Concat(n.Member.Taints, n.Member.StartupTaints)...),
+		registrationLists: registrationLists{IgnorePreflightErrors: []string{manifestsCheck}},
 	}
+	if n.IP.IsValid() {
+		// Left alone, the kubelet takes the link with the default route.
+		r.KubeletExtraArgs = []argument{{Name: "node-ip", Value: n.ip()}}
+	}
+	return r
 }

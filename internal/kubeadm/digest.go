@@ -16,7 +16,7 @@ import (
 func Digest(n Node) string {
 	c := n.Cluster
 	inputs := []string{n.Member.Name, n.ip(), c.Endpoint.String(), c.KubernetesVersion}
-	patches := ofKind(c.KubeadmPatches, spec.KubeletConfiguration, spec.JoinConfiguration)
+	patches := ofKind(c.PatchesOf(n.Member), spec.KubeletConfiguration, spec.JoinConfiguration)
 	if n.Member.Role == spec.Controller {
 		inputs = append(inputs, n.Member.Address, c.Name, c.PodCIDR.String(), c.ServiceCIDR.String(), strconv.FormatBool(c.KubeProxy))
 		patches = c.KubeadmPatches

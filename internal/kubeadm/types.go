@@ -33,7 +33,7 @@ type apiEndpoint struct {
 }
 
 type nodeRegistration struct {
-	Name      string       `json:"name"`
+	Name      string       `json:"name,omitempty"`
 	CRISocket string       `json:"criSocket"`
 	Taints    []spec.Taint `json:"taints"`
 	registrationLists
@@ -101,4 +101,5 @@ type tokenDiscovery struct {
 
 type controlPlane struct {
 	LocalAPIEndpoint apiEndpoint `json:"localAPIEndpoint"`
+	CertificateKey   string      `json:"certificateKey,omitempty"`
 }

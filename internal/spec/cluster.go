@@ -5,6 +5,7 @@ package spec
 import (
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 )
 
@@ -33,12 +34,20 @@ type Cluster struct {
 	NTPServers        []string     `json:"ntp_servers,omitempty"`
 	// Extensions maps the name of a system extension to its version.
 	Extensions map[string]string `json:"extensions,omitempty"`
+	Pools      map[string]Pool   `json:"pools,omitempty"`
+	Puppet     Puppet            `json:"puppet,omitzero"`
 	// SnapshotInterval is a duration in its normal form.
 	SnapshotInterval string `json:"snapshot_interval,omitempty"`
 	// SnapshotsKept is 0 if the controllers take none on a schedule.
 	SnapshotsKept int `json:"snapshots_kept,omitempty"`
 	// RestoreFrom is the path of a backup, on the host that runs Terraform.
 	RestoreFrom string `json:"restore_from,omitempty"`
+}
+
+// EndpointIsAnother is true if the endpoint is a controller other than this one.
+// Only that one can start the cluster, since kubeadm init talks to the endpoint.
+func (c Cluster) EndpointIsAnother(address string) bool {
+	return c.Endpoint.Host != address && slices.Contains(c.ControllerAddresses, c.Endpoint.Host)
 }
 
 // Endpoint is where clients and kubelets reach the API. Every API server
@@ -67,6 +76,7 @@ type Patch struct {
 type Mirrors struct {
 	OS         string `json:"os,omitempty"`
 	Extensions string `json:"extensions,omitempty"`
+	Packages   string `json:"packages,omitempty"`
 	// Registries maps a registry's host to its mirror's URL.
 	Registries map[string]string `json:"registries,omitempty"`
 }

@@ -87,6 +87,19 @@ func (c *Change) reinstall() {
 	}
 }
 
+// neverBoot is for a node whose OS is not liveboot's to change.
+func (c *Change) neverBoot() {
+	reasons := c.Reasons
+	*c = Change{}
+	for _, r := range reasons {
+		if r.Effect != Reboot {
+			c.add(r.Attribute, r.Effect, r.Text)
+		} else if r.Attribute == "ssh_authorized_keys" {
+			c.inPlace(r.Attribute, false)
+		}
+	}
+}
+
 func refuse[T comparable](c *Change, attribute string, from, to T, why string) {
 	if from != to {
 		c.add(attribute, Refused, fmt.Sprintf("%s cannot change from %v to %v: %s", attribute, from, to, why))
@@ -122,6 +135,9 @@ func DiffCluster(from, to Cluster) Change {
 	c.inPlace("kubeadm_patches", slices.Equal(from.KubeadmPatches, to.KubeadmPatches))
 	c.inPlace("mirrors.os", from.Mirrors.OS == to.Mirrors.OS)
 	c.inPlace("mirrors.extensions", from.Mirrors.Extensions == to.Mirrors.Extensions)
+	c.inPlace("mirrors.packages", from.Mirrors.Packages == to.Mirrors.Packages)
+	c.inPlace("pools", maps.EqualFunc(from.Pools, to.Pools, Pool.Equal))
+	c.inPlace("puppet", from.Puppet == to.Puppet)
 	c.inPlace("extensions", maps.Equal(from.Extensions, to.Extensions))
 	c.inPlace("snapshot_interval", from.SnapshotInterval == to.SnapshotInterval)
 	c.inPlace("snapshots_kept", from.SnapshotsKept == to.SnapshotsKept)
@@ -135,7 +151,13 @@ func DiffCluster(from, to Cluster) Change {
 func Diff(oldC Cluster, oldN Node, newC Cluster, newN Node) Change {
 	// Only the release that this node boots counts, wherever it is declared.
 	oldC.OSVersion, newC.OSVersion = oldN.EffectiveOSVersion(oldC), newN.EffectiveOSVersion(newC)
+	// The same goes for its pool.
+	oldC.Pools, newC.Pools = map[string]Pool{"": oldC.Pools[oldN.Pool]}, map[string]Pool{"": newC.Pools[newN.Pool]}
 	c := DiffCluster(oldC, newC)
+	if oldN.IsHosted() && newN.IsHosted() {
+		c.neverBoot()
+		c.host(*oldN.Host, *newN.Host)
+	}
 	c.inPlace("os_version", oldN.OSVersion == newN.OSVersion || oldC.OSVersion != newC.OSVersion)
 
 	const recreate = "; set it back, or destroy the node and create it again"
@@ -172,6 +194,10 @@ func Diff(oldC Cluster, oldN Node, newC Cluster, newN Node) Change {
 	c.inPlace("secret_files_wo_version", oldN.SecretsVersion == newN.SecretsVersion)
 	c.inPlace("node_labels", maps.Equal(oldN.Labels, newN.Labels))
 	c.inPlace("node_taints", slices.Equal(oldN.Taints, newN.Taints))
+	c.inPlace("startup_taints", slices.Equal(oldN.StartupTaints, newN.StartupTaints))
+	c.inPlace("pool", oldN.Pool == newN.Pool)
+	c.inPlace("kubelet_config", oldN.KubeletConfig == newN.KubeletConfig)
+	c.inPlace("puppet_values", oldN.PuppetValues == newN.PuppetValues)
 	c.inPlace("wait_for_ready", oldN.WaitForReady == newN.WaitForReady)
 	c.inPlace("bmc", oldN.BMC == newN.BMC || (oldN.BMC != nil && newN.BMC != nil && *oldN.BMC == *newN.BMC))
 	c.inPlace("allow_wipe", oldN.Consent.AllowWipe == newN.Consent.AllowWipe)

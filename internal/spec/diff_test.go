@@ -56,6 +56,8 @@ var edits = map[string]struct {
 	"CABundle":            {"ca_bundle", Reboot, func(d *declared) { d.CABundle = "a" }},
 	"NTPServers":          {"ntp_servers", Reboot, func(d *declared) { d.NTPServers = []string{"a"} }},
 	"Extensions":          {"extensions", InPlace, func(d *declared) { d.Extensions = map[string]string{"a": "1"} }},
+	"Mirrors.Packages":    {"mirrors.packages", InPlace, func(d *declared) { d.Mirrors.Packages = "a" }},
+	"Puppet":              {"puppet", InPlace, func(d *declared) { d.Puppet.Enforce = true }},
 	"Mirrors.OS":          {"mirrors.os", InPlace, func(d *declared) { d.Mirrors.OS = "a" }},
 	"Mirrors.Extensions":  {"mirrors.extensions", InPlace, func(d *declared) { d.Mirrors.Extensions = "a" }},
 	"Mirrors.Registries":  {"mirrors.registries", Reboot, func(d *declared) { d.Mirrors.Registries = map[string]string{"a": "b"} }},
@@ -68,6 +70,10 @@ var edits = map[string]struct {
 	"N.Files":                  {"files", InPlace, func(d *declared) { d.N.Files = []File{{}} }},
 	"N.StaticPods":             {"static_pods", InPlace, func(d *declared) { d.N.StaticPods = map[string]string{"a": ""} }},
 	"N.SecretsVersion":         {"secret_files_wo_version", InPlace, func(d *declared) { d.N.SecretsVersion = 1 }},
+	"N.StartupTaints":          {"startup_taints", InPlace, func(d *declared) { d.N.StartupTaints = []Taint{{}} }},
+	"N.Pool":                   {"pool", InPlace, func(d *declared) { d.N.Pool = "a" }},
+	"N.KubeletConfig":          {"kubelet_config", InPlace, func(d *declared) { d.N.KubeletConfig = "{}" }},
+	"N.PuppetValues":           {"puppet_values", InPlace, func(d *declared) { d.N.PuppetValues = "{}" }},
 	"N.WaitForReady":           {"wait_for_ready", InPlace, func(d *declared) { d.N.WaitForReady = true }},
 	"N.MAC":                    {"mac", Refused, func(d *declared) { d.N.MAC = "b" }},
 	"N.BMC":                    {"bmc", InPlace, func(d *declared) { d.N.BMC = nil }},
@@ -122,10 +128,11 @@ func TestAnInstalledNodeIsReinstalledWhereALiveOneReboots(t *testing.T) {
 }
 
 func TestNoFieldEscapesTheDiff(t *testing.T) {
+	testedApart := map[string]bool{"Pools": true, "N.Host": true}
 	var walk func(prefix string, typ reflect.Type)
 	walk = func(prefix string, typ reflect.Type) {
 		for _, f := range reflect.VisibleFields(typ) {
-			if _, ok := edits[prefix+f.Name]; ok || f.Anonymous {
+			if _, ok := edits[prefix+f.Name]; ok || f.Anonymous || testedApart[prefix+f.Name] {
 				continue
 			}
 			if f.Type.Kind() == reflect.Struct {
@@ -194,7 +201,7 @@ func TestAClusterSurvivesEncoding(t *testing.T) {
 	checkForms(t, DecodeCluster, forms{bad: map[string]string{
 		"lab": "liveboot_cluster.main.spec", "{}": "liveboot_cluster.main.spec", c.Encode() + "x": "liveboot_cluster.main.spec",
 		edited(`"format":1`, `"format":2`):         "upgrade the provider",
-		edited(`"name"`, `"pools":1,"name"`):       "pools",
+		edited(`"name"`, `"ponds":1,"name"`):       "ponds",
 		edited("1.34.3", "v1.34.3"):                "kubernetes_version",
 		edited("6443", "0"):                        "endpoint",
 		edited("maxPods", "cgroupDriver"):          "kubeadm_patches",

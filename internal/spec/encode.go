@@ -67,6 +67,8 @@ func (c Cluster) Validate() error {
 	add("service_cidr", failure(ParseServiceCIDR(c.ServiceCIDR.String())))
 	add("service_cidr", CheckCIDRs(c.PodCIDR, c.ServiceCIDR))
 	add("max_unavailable", CheckMaxUnavailable(c.MaxUnavailable))
+	add("pools", CheckPools(c.Pools))
+	add("puppet", c.Puppet.Validate())
 	add("snapshots_kept", CheckSnapshotsKept(c.SnapshotsKept))
 	if c.SnapshotsKept > 0 {
 		add("snapshot_interval", normal(c.SnapshotInterval, ParseInterval))
@@ -96,6 +98,7 @@ func (c Cluster) Validate() error {
 		{"os_signing_key", c.OSSigningKey, ParseSigningKey},
 		{"ca_bundle", c.CABundle, ParseCABundle},
 		{"mirrors.os", c.Mirrors.OS, ParseMirror},
+		{"mirrors.packages", c.Mirrors.Packages, ParseMirror},
 		{"mirrors.extensions", c.Mirrors.Extensions, ParseMirror},
 	} {
 		if optional.value != "" {

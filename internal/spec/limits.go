@@ -16,6 +16,9 @@ const (
 	DefaultKeepalivedVersion = "2.3.1"
 	DefaultSnapshotInterval  = "6h"
 	DefaultSnapshotsKept     = 4
+	DefaultHostUser          = "root"
+	DefaultSSHPort           = 22
+	DefaultTokenLifetime     = "1h"
 	DefaultBondMode          = "active-backup"
 
 	DefaultFileMode       fs.FileMode = 0o644
@@ -45,6 +48,9 @@ const (
 	MaxRegistries      = 64
 	MaxCABundleBytes   = 512 << 10
 	MaxSigningKeyBytes = 256 << 10
+	MaxPoolsBytes      = 256 << 10
+	MaxScripts         = 32
+	MaxScriptBytes     = 16 << 10
 	MaxPatches         = 32
 	MaxPatchBytes      = 64 << 10
 	MaxSnippets        = 32

@@ -25,6 +25,14 @@ type Member struct {
 	Address string            `json:"address"`
 	Labels  map[string]string `json:"labels,omitempty"`
 	Taints  []Taint           `json:"taints,omitempty"`
+	// StartupTaints are set when the Node registers, for someone else to remove.
+	StartupTaints []Taint `json:"startup_taints,omitempty"`
+	// Pool names one of the cluster's, or is empty.
+	Pool string `json:"pool,omitempty"`
+	// KubeletConfig is a JSON merge patch of the kubelet's configuration.
+	KubeletConfig string `json:"kubelet_config,omitempty"`
+	// PuppetValues is a JSON object of Hiera values, over the cluster's.
+	PuppetValues string `json:"puppet_values,omitempty"`
 	// Files is sorted by path.
 	Files []File `json:"files,omitempty"`
 	// StaticPods maps a name to a Pod manifest.
@@ -56,6 +64,9 @@ type Machine struct {
 	KernelArgs []string `json:"kernel_args,omitempty"`
 	// IgnitionSnippets are compact JSON with sorted keys.
 	IgnitionSnippets []string `json:"ignition_snippets,omitempty"`
+	// Host is set for a machine that runs an OS of its own, which liveboot only
+	// joins. Nothing else here is set then, but a MAC that stands in for one.
+	Host *Host `json:"host,omitempty"`
 	// Consent is given anew by each run, and so is never stored on a machine.
 	Consent Consent `json:"-"`
 }

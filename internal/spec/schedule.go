@@ -25,3 +25,12 @@ func CheckSnapshotsKept(n int) error {
 	}
 	return nil
 }
+
+// ParseLifetime takes that of a join token.
+func ParseLifetime(s string) (time.Duration, error) {
+	d, err := time.ParseDuration(strings.ToLower(word(s)))
+	if err != nil || d < 10*time.Second || d > 24*time.Hour {
+		return 0, fmt.Errorf("%q is not a token's lifetime; give a duration from 10s to 24h, like 30m", s)
+	}
+	return d, nil
+}
