@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,6 +23,8 @@ var scripts embed.FS
 type Host struct {
 	*sshconn.Conn
 	*persist.Client
+	// elevate goes before each command.
+	elevate []string
 }
 
 // Connect makes one attempt to log in. An empty pin takes any host key.
@@ -31,13 +34,16 @@ func Connect(ctx context.Context, dialer *sshconn.Dialer, address, pin string) (
 		return nil, err
 	}
 	h := &Host{Conn: conn}
+	if conn.User() != "root" {
+		h.elevate = []string{"sudo", "-n", "--"}
+	}
 	h.Client = persist.NewClient(h)
 	return h, nil
 }
 
 // Run runs a program as root.
 func (h *Host) Run(ctx context.Context, stdin io.Reader, argv ...string) ([]byte, error) {
-	return h.Conn.Run(ctx, stdin, append([]string{"sudo", "-n", "--"}, argv...)...)
+	return h.Conn.Run(ctx, stdin, slices.Concat(h.elevate, argv)...)
 }
 
 func script(name string) string {

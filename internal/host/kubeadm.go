@@ -81,6 +81,12 @@ func (h *Host) Bootstrapped(ctx context.Context) (bool, error) {
 	return strings.Contains(string(output), "bootstrapped"), err
 }
 
+// UploadKeys stores the CAs in the cluster for two hours, encrypted with the key that it returns.
+func (h *Host) UploadKeys(ctx context.Context) (certificateKey string, err error) {
+	output, err := h.runScript(ctx, "upload-keys.sh", nil)
+	return strings.TrimSpace(string(output)), err
+}
+
 // SharedKeys returns the CAs and the service account key, which every
 // controller must have.
 func (h *Host) SharedKeys(ctx context.Context) ([]spec.File, error) {

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/x509"
@@ -19,8 +20,8 @@ var ErrNoMember = errors.New("it is not a node of a kubeadm cluster")
 
 // Membership is what kubeadm's files say of a machine, whoever built it.
 type Membership struct {
-	// ClusterID follows from the CA's key, and so is the same on every node. It
-	// is the id of a cluster that liveboot did not make.
+	// ClusterID is the one in the machine's bootstrap data. In a cluster that
+	// liveboot did not make, it follows from the CA's key.
 	ClusterID string
 	Name      string
 	Role      spec.Role
@@ -35,7 +36,8 @@ func (h *Host) Membership(ctx context.Context) (Membership, error) {
 	if len(output) == 0 {
 		return Membership{}, ErrNoMember
 	}
-	role, certificates, _ := strings.Cut(string(output), "\n")
+	role, rest, _ := strings.Cut(string(output), "\n")
+	id, certificates, _ := strings.Cut(rest, "\n")
 	parsed, err := cert.ParseCertsPEM([]byte(certificates))
 	if err != nil {
 		return Membership{}, fmt.Errorf("reading the node's certificates: %w", err)
@@ -46,5 +48,5 @@ func (h *Host) Membership(ctx context.Context) (Membership, error) {
 		return Membership{}, ErrNoMember
 	}
 	sum := sha256.Sum256(parsed[ca].RawSubjectPublicKeyInfo)
-	return Membership{ClusterID: fmt.Sprintf("%x", sum[:8]), Name: name, Role: spec.Role(role)}, nil
+	return Membership{ClusterID: cmp.Or(id, fmt.Sprintf("%x", sum[:8])), Name: name, Role: spec.Role(role)}, nil
 }

@@ -25,7 +25,7 @@ var sources embed.FS
 // define things.
 var scriptParts = []string{
 	"header", "choose", "machine", "disks", "record", "sync", "extensions",
-	"open", "consent", "format", "system", "claim", "install", "erase", "status", "main",
+	"open", "consent", "format", "system", "claim", "install", "erase", "hosted", "status", "main",
 }
 
 // Config tells a node who it is. It is boot data, and so holds no consent.
@@ -37,6 +37,8 @@ type Config struct {
 	Disk string `json:"disk,omitempty"`
 	// Install makes a live boot an installer, which leaves the partition unused.
 	Install bool `json:"install,omitempty"`
+	// Hosted is for a machine with an OS of its own, and so with no partition.
+	Hosted bool `json:"hosted,omitempty"`
 	// Paths are more directories to keep on the partition.
 	Paths      []string `json:"paths,omitempty"`
 	BootDigest string   `json:"boot_digest"`
@@ -88,9 +90,13 @@ func Files(c Config) ([]Asset, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encoding %s: %w", configPath, err)
 	}
+	script, identity := Asset{Path: ScriptPath, Mode: 0o755, Content: Script()}, Asset{Path: configPath, Mode: 0o644, Content: append(config, '\n')}
+	if c.Hosted {
+		// These are written one by one, and the script must never be there alone.
+		return []Asset{identity, script}, nil
+	}
 	return []Asset{
-		{Path: ScriptPath, Mode: 0o755, Content: Script()},
-		{Path: configPath, Mode: 0o644, Content: append(config, '\n')},
+		script, identity,
 		{Path: "/etc/udev/rules.d/90-liveboot-persist.rules", Mode: 0o644, Content: []byte(source("units/late-disk.rules"))},
 	}, nil
 }

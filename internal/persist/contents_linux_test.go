@@ -1,6 +1,7 @@
 package persist_test
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"net"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+	"github.com/liveboot/terraform-provider-liveboot/internal/testenv"
 )
 
 func openMachine(t *testing.T) *machine {
@@ -121,7 +123,12 @@ func TestExtensionsAreVerifiedAndMergedAtEveryBoot(t *testing.T) {
 	check(t, put("v1", "v1"))
 	contains(t, fmt.Sprint(put("corrupt", "v2")), "SHA-256")
 	m.expect("v1", `cat /run/extensions/kubernetes.raw`)
+	// The stand-in merges nothing, so any program of the host's will do.
+	check(t, m.Borrow(t.Context(), "kubernetes", "http://localhost/v2", fmt.Sprintf("%x", sha256.Sum256([]byte("v2"))), "true"))
+	m.expect("v1v1", `/persist/borrowed/true && cat /run/extensions/kubernetes.raw /persist/extensions/kubernetes/current`)
+	m.sh(`printf '#!/bin/sh\necho "systemctl $*" >>/test/calls; [ "$1" != show ] || echo failed\n' >/stand-ins/systemctl`)
 	check(t, put("v2", "v2"))
+	contains(t, m.sh(`cat /test/calls`), "restart sshd.socket")
 	check(t, server.Close())
 	check(t, root.Close())
 	check(t, put("v2", "v2"))
@@ -168,4 +175,54 @@ func TestStatusReadsARecordOfFormat1(t *testing.T) {
 	}
 	want.Name = "node2"
 	contains(t, fmt.Sprint(m.WriteRecord(t.Context(), *want)), "not that of node node1")
+}
+
+func TestStatusHasTheFirstCertificateToExpireAndNoKey(t *testing.T) {
+	testenv.Tool(t, "openssl")
+	m := openMachine(t)
+	if expiry := m.status().Certificates.Expiry(); !expiry.IsZero() {
+		t.Errorf("with no certificate, one expires at %s", expiry)
+	}
+	m.sh(`mkdir -p /etc/kubernetes/pki /var/lib/kubelet/pki; cd /etc/kubernetes
+		issue() { openssl req -config /dev/null -x509 -newkey ed25519 -nodes -subj /CN=a -days "$1" -keyout "$2"; }
+		issue 9 /dev/null >pki/apiserver.crt
+		issue 1 /dev/null >pki/ca.crt
+		echo "    client-certificate-data: $(issue 5 /dev/null | base64 -w0)" >scheduler.conf
+		issue 7 - >/var/lib/kubelet/pki/kubelet-client-current.pem`)
+	c := m.status().Certificates
+	days := func(v persist.Validity) float64 { return v.Until.Sub(v.From).Hours() / 24 }
+	if days(c.ControlPlane) != 5 || days(c.Kubelet) != 7 || c.Expiry() != c.ControlPlane.Until {
+		t.Errorf("got %+v", c)
+	}
+	m.expect("0", persist.ScriptPath+` status | grep -c PRIVATE || true`)
+}
+
+func TestAHostedNodeKeepsFilesAndTouchesNoDisk(t *testing.T) {
+	m := newMachine(t, 8*gib)
+	m.powerOn()
+	before := m.fingerprint(m.disks...)
+	assets, err := persist.Files(persist.Config{ClusterID: m.cluster, Name: m.name, MAC: mac, Hosted: true})
+	check(t, err)
+	for _, asset := range assets {
+		_, err := m.Run(t.Context(), bytes.NewReader(asset.Content), "tee", asset.Path)
+		check(t, err)
+	}
+	m.sh(`cp /stand-ins/ctr /stand-ins/kubeadm; echo theirs >/etc/shadowed`)
+	inState(t, m.status(), persist.Absent, "no record")
+
+	if !m.claim(spec.Consent{AllowWipe: true}).Fresh || m.claim(spec.Consent{}).Fresh {
+		t.Error("only the first claim is fresh")
+	}
+	check(t, m.PutFiles(t.Context(), []spec.File{file("/etc/shadowed", "ours")}))
+	inState(t, m.status(), persist.Open)
+	m.expect("ours", `cat /etc/shadowed`)
+	contains(t, fmt.Sprint(m.Install(t.Context(), persist.System{}, "", spec.Consent{AllowWipe: true})), "usage")
+
+	isRefusal(t, m.Erase(t.Context(), "another"), "not of cluster another")
+	check(t, m.Erase(t.Context(), m.cluster))
+	m.expect("theirs", `cat /etc/shadowed; ls -A /etc/liveboot; [[ ! -e /var/lib/liveboot && ! -e /persist ]]`)
+	contains(t, m.sh(`cat /test/calls`), "kubeadm reset")
+	if m.fingerprint(m.disks...) != before {
+		t.Error("a disk was written to")
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/puppet"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -52,6 +53,8 @@ type Status struct {
 	// Extensions maps the name of each stored extension to its SHA-256.
 	Extensions   map[string]string `json:"extensions"`
 	Certificates Certificates      `json:"certificates"`
+	// Puppet is the outcome of its latest run since the boot, if there was one.
+	Puppet puppet.Outcome `json:"puppet"`
 }
 
 // Status describes the node in one round trip, and writes nothing.

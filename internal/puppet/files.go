@@ -21,6 +21,8 @@ const (
 	ScriptPath = "/etc/liveboot/puppet"
 	// OutcomePath holds the latest Outcome since the node booted, if there is one.
 	OutcomePath = "/run/liveboot/puppet.json"
+	// Timers matches the units that start it.
+	Timers = "liveboot-puppet*.timer"
 
 	config = "/etc/liveboot/puppet.d/"
 	units  = "/etc/systemd/system/"

@@ -31,6 +31,9 @@ func newConn(client *ssh.Client, w *wire, target string) *Conn {
 	return &Conn{client: client, wire: w, pulse: startPulse(client, w.silence/6), target: target, sessions: make(chan struct{}, maxSessions)}
 }
 
+// User returns the account that is logged in.
+func (c *Conn) User() string { return c.client.User() }
+
 // HostKey returns the key that the server proved, in authorized_keys form.
 func (c *Conn) HostKey() string { return c.hostKey }
 

@@ -51,6 +51,7 @@ type Dialer struct {
 	keys               *keyring
 	silence            time.Duration
 	bastion            *bastion
+	password           string
 }
 
 // NewDialer fails at once on a key that could never be used, so that no
@@ -71,6 +72,14 @@ func NewDialer(c Config) (*Dialer, error) {
 		}
 	}
 	return d, nil
+}
+
+// As returns a dialer for another account and port, with the same keys and
+// bastion. A password, unless it is empty, is tried once, before any key.
+func (d *Dialer) As(user string, port int, password string) *Dialer {
+	other := *d
+	other.user, other.fallbackUser, other.port, other.password = user, "", port, password
+	return &other
 }
 
 // Dial logs in, bounded by ctx, which does not govern the connection afterwards.
@@ -98,7 +107,7 @@ func (d *Dialer) dialAs(ctx context.Context, user, address, pin string) (*Conn, 
 		return nil, err
 	}
 	l := login{
-		dial: d.DialContext, target: net.JoinHostPort(address, strconv.Itoa(d.port)), user: user, keys: d.keys,
+		dial: d.DialContext, target: net.JoinHostPort(address, strconv.Itoa(d.port)), user: user, keys: d.keys, password: d.password,
 		algorithms: host.algorithms(), verify: host.verify, silence: d.silence, retries: nodeRetries,
 	}
 	conn, err := l.run(ctx)

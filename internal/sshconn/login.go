@@ -25,9 +25,11 @@ type login struct {
 	dial         func(ctx context.Context, network, address string) (net.Conn, error)
 	target, user string
 	keys         *keyring
-	algorithms   []string
-	verify       ssh.HostKeyCallback
-	silence      time.Duration
+	// password is cleared once it has been offered.
+	password   string
+	algorithms []string
+	verify     ssh.HostKeyCallback
+	silence    time.Duration
 	// retries is how often the server may hang up without a word, as sshd does
 	// when it has too many handshakes at once (MaxStartups).
 	retries int
@@ -130,6 +132,9 @@ func (o *offer) next(server *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	}
 	o.begun = true
 	o.refuse()
+	if method := o.login.spendPassword(server.AllowedMethods); method != nil {
+		return method, nil
+	}
 	if !slices.Contains(server.AllowedMethods, "publickey") {
 		return nil, fmt.Errorf("the server asks for %s, and only keys can be given", strings.Join(server.AllowedMethods, " or "))
 	}
@@ -150,4 +155,21 @@ func (o *offer) refuse() bool {
 	o.login.keys.refused(o.current)
 	o.current = nil
 	return true
+}
+
+// spendPassword returns nil if there is none, or the server takes none.
+func (l *login) spendPassword(allowed []string) (method ssh.AuthMethod) {
+	password := l.password
+	switch {
+	case password == "":
+		return nil
+	case slices.Contains(allowed, "password"):
+		method = ssh.Password(password)
+	case slices.Contains(allowed, "keyboard-interactive"):
+		method = ssh.KeyboardInteractive(func(_, _ string, questions []string, _ []bool) ([]string, error) {
+			return slices.Repeat([]string{password}, len(questions)), nil
+		})
+	}
+	l.password = ""
+	return method
 }

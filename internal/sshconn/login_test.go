@@ -90,3 +90,13 @@ func TestARefusedConnectionIsNotRetried(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAWrongPasswordIsTriedOnceAndThenTheKeys(t *testing.T) {
+	s := startServer(t)
+	s.configure(t, "Match all\nPasswordAuthentication yes\nAuthenticationMethods password publickey")
+	_, err := dial(t, must(NewDialer(s.config))(t).As(s.config.User, s.config.Port, "not the password"), s.host.public)
+	check(t, err)
+	if tries := strings.Count(s.log(t), "Failed password"); tries != 1 {
+		t.Errorf("the password was tried %d times:\n%s", tries, s.log(t))
+	}
+}

@@ -11,7 +11,12 @@ umask 022
 export LC_ALL=C PATH=$PATH:/usr/sbin:/sbin
 
 readonly CONFIG=/etc/liveboot/node.json
-readonly MOUNT=/persist
+# A host that runs an OS of its own has a directory in place of the partition.
+if [[ -r $CONFIG && $(<"$CONFIG") == *'"hosted":true'* ]]; then
+	readonly HOSTED=true MOUNT=/var/lib/liveboot/store
+else
+	readonly HOSTED=false MOUNT=/persist
+fi
 readonly RUN=/run/liveboot
 readonly MIB=$((1 << 20)) GIB=$((1 << 30))
 

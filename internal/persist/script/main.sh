@@ -42,4 +42,4 @@ main() {
 	esac
 }
 
-main "$@"
+if $HOSTED; then main_hosted "$@"; else main "$@"; fi

@@ -13,7 +13,9 @@ set_verdict() {
 	mv -T "$VERDICT.new" "$VERDICT"
 }
 
-is_open() { [[ -e $OPEN_FLAG ]] && mountpoint -q "$MOUNT"; }
+is_open() {
+	if $HOSTED; then [[ -d $MOUNT ]]; else [[ -e $OPEN_FLAG ]] && mountpoint -q "$MOUNT"; fi
+}
 
 require_open() { is_open || die "the persistent partition is not open; see: $0 status"; }
 

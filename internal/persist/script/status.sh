@@ -38,22 +38,31 @@ certificates() {
 
 # Prints objects to be merged, the later over the earlier.
 partition_facts() {
-	if [[ ! -e $VERDICT ]]; then
+	if $HOSTED; then
+		[[ -e $RECORD ]] || { echo '{"state": "absent", "detail": "the host has no record"}' && return; }
+		echo '{"state": "open"}'
+		content_facts
+	elif [[ ! -e $VERDICT ]]; then
 		echo '{"state": "unusable", "detail": "liveboot-persist.service has not run"}'
+	elif ! is_open; then
+		jq 'if .state == "open" then . + {state: "unusable", detail: "the partition is not fully mounted"} else . end' "$VERDICT"
+	else
+		cat "$VERDICT"
+		content_facts
+	fi
+}
+
+content_facts() {
+	if ! is_own_record <"$RECORD"; then
+		echo '{"state": "unusable", "detail": "the record can no longer be read, or is not that of this node"}'
 		return
 	fi
-	cat "$VERDICT"
-	if ! is_open; then
-		jq 'select(.state == "open") | {state: "unusable", detail: "the partition is not fully mounted"}' "$VERDICT"
-	elif ! is_own_record <"$RECORD"; then
-		echo '{"state": "unusable", "detail": "the record can no longer be read, or is not that of this node"}'
-	else
-		jq '{record: .}' "$RECORD"
-		changed_files
-		changed_generated
-		certificates
-		stored_extensions | jq -Rn '{extensions: [inputs | split(" ") | {key: .[0], value: .[1]}] | from_entries}'
-	fi
+	jq '{record: .}' "$RECORD"
+	changed_files
+	changed_generated
+	certificates
+	if [[ -s $RUN/puppet.json ]]; then jq '{puppet: .}' "$RUN/puppet.json"; fi
+	stored_extensions | jq -Rn '{extensions: [inputs | split(" ") | {key: .[0], value: .[1]}] | from_entries}'
 }
 
 cmd_status() {

@@ -44,5 +44,5 @@ task_forget() {
 	done
 	rm -rf "$etc"/{admin,super-admin,kubelet,bootstrap-kubelet,controller-manager,scheduler}.conf \
 		"$etc"/manifests/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}.yaml \
-		/var/lib/kubelet/pki /var/lib/etcd/member "$etc/pki"
+		/var/lib/kubelet/{pki,{cpu,memory}_manager_state} /var/lib/etcd/member "$etc/pki"
 }

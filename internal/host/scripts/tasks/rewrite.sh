@@ -3,8 +3,31 @@
 # kubeadm would take a worker's CA, which has no key, for an external one that is
 # incomplete. This phase reads no certificate, so it is shown none.
 task_rewrite_kubelet() {
+	local before
+	before=$(manager_policies)
 	# shellcheck disable=SC2016 # The inner shell expands them.
 	unshare --mount sh -ec 'mount -t tmpfs tmpfs "$1" && kubeadm init phase kubelet-start --config "$2"' sh "$etc/pki" "$config"
+	# The kubelet refuses to start on the state of another policy.
+	if [[ $(manager_policies) != "$before" ]]; then
+		rm -f /var/lib/kubelet/{cpu,memory}_manager_state
+		systemctl restart kubelet.service
+	fi
+	await_kubelet
+}
+
+manager_policies() { grep -s 'ManagerPolicy:' /var/lib/kubelet/config.yaml || true; }
+
+# await_kubelet outlasts the first seconds, in which it finds fault with its settings.
+await_kubelet() {
+	local pid deadline=$((SECONDS + 40))
+	while ((SECONDS < deadline)); do
+		pid=$(systemctl show --property MainPID --value kubelet.service)
+		sleep 4
+		if [[ $pid != 0 && -e /proc/$pid ]]; then return; fi
+	done
+	journalctl --unit kubelet.service --lines 4 --no-pager --output cat
+	echo "the kubelet does not stay up; see journalctl -u kubelet, and its settings"
+	return 1
 }
 
 # rewrite PROGRAM PHASE... has kubeadm write a static pod's manifest. If that
