@@ -44,8 +44,11 @@ func Render(c spec.Cluster, n spec.Node) ([]byte, error) {
 		}
 		config = v3_4.Merge(config, snippet)
 	}
-	overwrite(&config.Storage)
+	return encode(config)
+}
 
+func encode(config types.Config) ([]byte, error) {
+	overwrite(&config.Storage)
 	data, err := json.Marshal(config)
 	if err != nil {
 		return nil, fmt.Errorf("encoding the Ignition config: %w", err)

@@ -34,7 +34,9 @@ func (b *builder) identity(c spec.Cluster, n spec.Node) {
 		core.SSHAuthorizedKeys = append(core.SSHAuthorizedKeys, types.SSHAuthorizedKey(key))
 	}
 	b.Passwd.Users = append(b.Passwd.Users, core)
-	b.file("/etc/hostname", 0o644, n.Name+"\n")
+	if n.Name != "" {
+		b.file("/etc/hostname", 0o644, n.Name+"\n")
+	}
 }
 
 // network amends Flatcar's files for live and for installed systems. A file
