@@ -25,9 +25,19 @@ type Adopted struct {
 
 // Adopt reads a node from the machine at an address, and pins its host key.
 func (s *Site) Adopt(ctx context.Context, address string) (Adopted, error) {
+	return s.adopt(ctx, door{address: address})
+}
+
+// AdoptHosted is Adopt for a host that runs an OS of its own, and that liveboot has joined.
+func (s *Site) AdoptHosted(ctx context.Context, address, user string, port int) (Adopted, error) {
+	return s.adopt(ctx, door{address: address, host: &spec.Host{User: user, Port: port}})
+}
+
+func (s *Site) adopt(ctx context.Context, d door) (Adopted, error) {
+	address := d.address
 	ctx, cancel := context.WithTimeout(ctx, loginTimeout+answerTimeout)
 	defer cancel()
-	n, err := s.readNode(ctx, address)
+	n, err := s.readNode(ctx, d)
 	if err != nil {
 		return Adopted{}, fmt.Errorf("the machine at %s: %w", address, err)
 	}
@@ -36,8 +46,7 @@ func (s *Site) Adopt(ctx context.Context, address string) (Adopted, error) {
 	pin, err := s.config.Boot.Pin(ctx, n.Cluster.ID, n.Address)
 	switch {
 	case errors.Is(err, inventory.ErrNotFound):
-		adopted.Warnings = []string{fmt.Sprintf("No host key was known for %s, so the one that it showed is trusted from now on: %s. "+
-			"To check it, run ssh-keygen -lf on that key's file in /etc/ssh, at the machine's console.", address, sshconn.Describe(n.HostKey))}
+		adopted.Warnings = []string{firstUseWarning(n)}
 		return adopted, s.rememberPin(ctx, n)
 	case err == nil && pin.HostKey != n.HostKey:
 		return Adopted{}, fmt.Errorf("%w. Find out who answers at %s", &sshconn.HostKeyError{Want: pin.HostKey, Got: n.HostKey}, address)
@@ -45,9 +54,14 @@ func (s *Site) Adopt(ctx context.Context, address string) (Adopted, error) {
 	return adopted, err
 }
 
-func (s *Site) readNode(ctx context.Context, address string) (Node, error) {
-	h, err := s.world.dial(ctx, address, "")
-	if errors.Is(err, sshconn.ErrAuthentication) {
+func firstUseWarning(n Node) string {
+	return fmt.Sprintf("No host key was known for %s, so the one that it showed is trusted from now on: %s. "+
+		"To check it, run ssh-keygen -lf on that key's file in /etc/ssh, at the machine's console.", n.Address, sshconn.Describe(n.HostKey))
+}
+
+func (s *Site) readNode(ctx context.Context, d door) (Node, error) {
+	h, err := s.world.dial(ctx, d)
+	if errors.Is(err, sshconn.ErrAuthentication) && d.host == nil {
 		return Node{}, fmt.Errorf("%w. If it has no user core, set the provider's ssh.import_user", err)
 	}
 	if err != nil {
@@ -58,8 +72,11 @@ func (s *Site) readNode(ctx context.Context, address string) (Node, error) {
 	if err != nil {
 		return Node{}, err
 	}
+	if !id.Liveboot && d.host != nil {
+		return Node{}, errors.New("liveboot has not joined it, so there is nothing to import; an apply will join it, even if it is a node of the cluster already")
+	}
 	if !id.Liveboot {
-		return readForeign(ctx, h, id, address)
+		return readForeign(ctx, h, id, d.address)
 	}
 
 	status, err := h.Status(ctx)
@@ -68,6 +85,8 @@ func (s *Site) readNode(ctx context.Context, address string) (Node, error) {
 		return Node{}, err
 	case status.Record == nil:
 		return Node{}, fmt.Errorf("its persistent partition is not open: %s", status.Detail)
+	case status.Record.Declared.IsHosted() != (d.host != nil):
+		return Node{}, errors.New("a node that was joined over SSH is a liveboot_ssh_worker, and no other is")
 	case !status.Record.Joined:
 		return Node{}, errors.New("it never joined its cluster, so there is nothing to import; an apply will create it")
 	}
@@ -183,7 +202,7 @@ type Hardware struct {
 func (s *Site) Inspect(ctx context.Context, address, pin string) (Hardware, error) {
 	ctx, cancel := context.WithTimeout(ctx, loginTimeout+answerTimeout)
 	defer cancel()
-	h, err := s.world.dial(ctx, address, pin)
+	h, err := s.world.dial(ctx, door{address: address, pin: pin})
 	if err != nil {
 		return Hardware{}, err
 	}

@@ -1,10 +1,10 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
@@ -21,7 +21,9 @@ const tokenLifetime = 20 * time.Minute
 func (j *job) isOutside() bool { return !j.record.Joined }
 
 func (j *job) kubeadmNode() kubeadm.Node {
-	return kubeadm.Node{Cluster: j.Cluster, Member: j.Member, IP: j.ip}
+	n := kubeadm.Node{Cluster: j.Cluster, Member: j.member(), IP: j.ip}
+	n.Cluster.KubernetesVersion = cmp.Or(j.packages, n.Cluster.KubernetesVersion)
+	return n
 }
 
 // checkMembership notices that etcd has dropped a controller that still has its
@@ -94,6 +96,10 @@ func (j *job) bootstrap(ctx context.Context) error {
 		if err := j.noteGenerated(ctx); err != nil {
 			return err
 		}
+		// A join takes the kubelet's settings from the cluster, without the node's own.
+		if len(j.Cluster.PatchesOf(j.Member)) > len(j.Cluster.KubeadmPatches) {
+			j.record.KubeadmDigest = ""
+		}
 	}
 	j.record.Joined = true
 	if err := j.saveRecord(ctx); err != nil || j.isWorker() {
@@ -103,8 +109,7 @@ func (j *job) bootstrap(ctx context.Context) error {
 }
 
 func (j *job) initOrJoin(ctx context.Context) error {
-	// kubeadm init talks to the endpoint, so if that is one controller, it must be the first.
-	if host := j.Cluster.Endpoint.Host; j.isWorker() || host != j.Address && slices.Contains(j.Cluster.ControllerAddresses, host) {
+	if j.isWorker() || j.Cluster.EndpointIsAnother(j.Address) {
 		return j.join(ctx)
 	}
 	if _, serving := j.servingElsewhere(ctx); serving {

@@ -61,7 +61,7 @@ func (j *job) renewControlPlane(ctx context.Context) error {
 	if err := j.host.RenewCertificates(ctx); err != nil {
 		return err
 	}
-	if j.wasLapsed = hasLapsed(j.status); j.wasLapsed {
+	if hasLapsed(j.status) {
 		j.renewLapsedPeers(ctx)
 	}
 	return j.readCertificates(ctx)
@@ -85,7 +85,7 @@ func (s *Site) renewIfLapsed(ctx context.Context, c spec.Cluster, address string
 	if err != nil {
 		return err
 	}
-	peer, err := s.visit(ctx, c, address, pin.HostKey)
+	peer, err := s.visit(ctx, c, door{address: address, pin: pin.HostKey})
 	if err != nil {
 		return err
 	}

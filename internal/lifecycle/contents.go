@@ -61,13 +61,15 @@ func (j *job) pushFiles(ctx context.Context) error {
 	return j.host.PutSecrets(ctx, j.Secrets)
 }
 
-// files adds a controller's own to the user's, who may declare any of them instead.
+// files adds liveboot's own to the user's, who may declare some of them instead.
 func (j *job) files() ([]spec.File, error) {
-	files := j.AllFiles()
-	if j.isWorker() {
-		return files, nil
+	files := j.member().AllFiles()
+	more, err := j.puppetFiles()
+	if err == nil && j.isController() {
+		var controller []spec.File
+		controller, err = j.controllerFiles()
+		more = append(more, controller...)
 	}
-	more, err := j.controllerFiles()
 	for _, f := range more {
 		if !slices.ContainsFunc(files, func(declared spec.File) bool { return declared.Path == f.Path }) {
 			files = append(files, f)

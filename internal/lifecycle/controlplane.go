@@ -44,12 +44,12 @@ func (c *controller) runsEtcd(ctx context.Context) error {
 func (s *Site) openController(ctx context.Context, c spec.Cluster, address string) (_ *controller, err error) {
 	pin, err := s.config.Boot.Pin(ctx, c.ID, address)
 	if errors.Is(err, inventory.ErrNotFound) {
-		return nil, errors.New("no host key is known for it; if it is in Terraform's state, a run with refresh brings the key back")
+		return nil, errors.New("no host key is known for it; if it is in Terraform's state, a run with refresh brings the key back, and otherwise the subcommand join-command pins it")
 	}
 	if err != nil {
 		return nil, err
 	}
-	h, err := s.dial(ctx, c, address, pin.HostKey)
+	h, err := s.dial(ctx, c, door{address: address, pin: pin.HostKey})
 	if err != nil {
 		return nil, err
 	}

@@ -87,10 +87,10 @@ func (j *job) awaitDisruption(ctx context.Context) error {
 // retakeTurn is for a controller that was down when its job began, and so may be
 // one of several that are back by now. One that stays down needs no turn.
 func (j *job) retakeTurn(ctx context.Context) error {
-	const patience = 3 * time.Minute
-	limited, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	_ = j.awaitOwnControlPlane(limited)
+	if j.shared.turns.activityOf(j.Name) >= joining {
+		return nil
+	}
+	j.giveControlPlaneTime(ctx)
 	return j.awaitDisruption(ctx)
 }
 

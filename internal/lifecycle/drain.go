@@ -27,7 +27,7 @@ func (j *job) mayRunPods() bool {
 	return j.host != nil && (!j.identity.Liveboot || j.status.State == persist.Open && !j.isInstaller())
 }
 
-func (j *job) leavesService() bool { return j.needsBoot || j.isUpgrading() }
+func (j *job) leavesService() bool { return j.needsBoot || j.isUpgrading() || j.joinsAnew() }
 
 func (j *job) canDrain() bool {
 	return j.leavesService() && j.mayRunPods() && j.before != nil && j.before.Ready

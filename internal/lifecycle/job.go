@@ -67,11 +67,11 @@ type job struct {
 	// before is the cluster's Node when the job's turn came, or nil.
 	before *kube.Node
 
+	// packages is the version of Kubernetes that a hosted node has installed.
+	packages string
 	// hasSecrets is true if the partition has the secret files' current version.
 	hasSecrets bool
 
-	// wasLapsed is true for a controller that took no turn, being down for its certificates.
-	wasLapsed bool
 	// forced is true if the node is to boot whether or not anything has changed.
 	forced    bool
 	needsBoot bool
@@ -107,16 +107,22 @@ func (j *job) run(ctx context.Context, steps []step) (Outcome, error) {
 			if cause := context.Cause(ctx); errors.Is(cause, errTimeout) && !errors.Is(err, errTimeout) {
 				err = fmt.Errorf("%w: %w", cause, err)
 			}
-			node := fmt.Sprintf("%s %s (%s, %s)", j.Role, j.Name, j.Address, j.MAC)
-			return j.outcome(), &StepError{Node: node, Step: s.name, Err: err}
+			return j.outcome(), &StepError{Node: j.describe(), Step: s.name, Err: err}
 		}
 	}
 	j.note(ctx, bootserver.NoteDone)
 	return j.outcome(), nil
 }
 
+func (j *job) describe() string {
+	if j.IsHosted() {
+		return fmt.Sprintf("%s %s (%s)", j.Role, j.Name, j.Address)
+	}
+	return fmt.Sprintf("%s %s (%s, %s)", j.Role, j.Name, j.Address, j.MAC)
+}
+
 func (j *job) outcome() Outcome {
-	return Outcome{Facts: j.Facts, CertificatesExpire: j.status.Certificates.Expiry(), Warnings: j.warnings}
+	return Outcome{Facts: j.Facts, Readings: j.readings(j.status), Warnings: j.warnings}
 }
 
 // note tells the status page. A boot server that does not listen is not told again.

@@ -240,7 +240,7 @@ func TestARunStopsAtItsFirstFailureWhateverTheLimit(t *testing.T) {
 }
 
 func TestAnEditInTheRunThatRepairsCertificatesStillRolls(t *testing.T) {
-	eachSeed(t, 3, func(o *operator) {
+	eachSeed(t, 12, func(o *operator) {
 		run, check := expiryOperation(o)
 		o.cluster.KubeadmPatches = []spec.Patch{{Kind: spec.ClusterConfiguration, JSON: `{"etcd":{"local":{"imageTag":"a"}}}`}}
 		o.must(run())

@@ -101,8 +101,10 @@ func TestARunKilledAtAnyStepIsFinishedByTheNext(t *testing.T) {
 		}
 	}
 
-	// The model has no foreign machine.
-	covered["hand over to the other controllers"] = true
+	// The model has no foreign machine, no hosted one and no Puppet.
+	for _, name := range []string{"run Puppet", "stop Puppet", "hand over to the other controllers", "run before_join", "find the node's address"} {
+		covered[name] = true
+	}
 	for _, s := range slices.Concat(provisionSteps(), retireSteps()) {
 		if !covered[s.name] {
 			t.Errorf("no run was killed at %q", s.name)

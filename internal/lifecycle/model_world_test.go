@@ -168,7 +168,8 @@ func (p *process) serves(ctx context.Context, server string) (up bool) {
 
 func (p *process) bmcAt(b spec.BMC) (power, error) { return modelBMC{p, p.serverAt(b.URL)}, nil }
 
-func (p *process) dial(_ context.Context, address, pin string) (m machine, err error) {
+func (p *process) dial(_ context.Context, d door) (m machine, err error) {
+	address, pin := d.address, d.pin
 	err = p.read(func() error {
 		if p.loginsLeft--; p.loginsLeft == 0 {
 			p.outages, p.bastionBack = p.outages+1, time.Now().Add(20*time.Second)

@@ -18,8 +18,12 @@ type network struct{ Config }
 
 func (n network) checkKeys(authorized []string) error { return n.SSH.Check(authorized) }
 
-func (n network) dial(ctx context.Context, address, pin string) (machine, error) {
-	h, err := host.Connect(ctx, n.SSH, address, pin)
+func (n network) dial(ctx context.Context, d door) (machine, error) {
+	dialer := n.SSH
+	if d.host != nil {
+		dialer = dialer.As(d.host.User, d.host.Port, d.password)
+	}
+	h, err := host.Connect(ctx, dialer, d.address, d.pin)
 	if err != nil {
 		return nil, err
 	}

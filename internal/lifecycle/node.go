@@ -3,6 +3,8 @@ package lifecycle
 import (
 	"time"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
+	"github.com/liveboot/terraform-provider-liveboot/internal/puppet"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -12,6 +14,9 @@ type Node struct {
 	spec.Node
 	Facts
 }
+
+// member is the declared one, with what its pool gives it.
+func (n Node) member() spec.Member { return n.Cluster.WithPool(n.Member) }
 
 // Facts are learned while a node is provisioned, and kept in Terraform's state.
 type Facts struct {
@@ -33,6 +38,9 @@ type Request struct {
 	Node
 	// Secrets are the secret files. They reach the machine and nothing else.
 	Secrets []spec.File
+	// Password and HookSecrets are for joining a hosted node.
+	Password    string
+	HookSecrets map[string]string
 	// Timeout limits the work. Time spent waiting for other nodes is not counted.
 	Timeout time.Duration
 	// Progress, unless it is nil, hears of each step as it begins.
@@ -42,12 +50,21 @@ type Request struct {
 	Replaced bool
 }
 
+// Readings are what changes on a node by itself. Each is zero if it is not known.
+type Readings struct {
+	CertificatesExpire time.Time
+	Puppet             puppet.Result
+}
+
+func (n Node) readings(status persist.Status) Readings {
+	return Readings{CertificatesExpire: status.Certificates.Expiry(), Puppet: n.puppetResult(status.Puppet)}
+}
+
 // Outcome is what an operation leaves, also when it fails.
 type Outcome struct {
 	Facts
-	// CertificatesExpire is zero if it is not known.
-	CertificatesExpire time.Time
-	Warnings           []string
+	Readings
+	Warnings []string
 }
 
 // Status sums up an observation.
@@ -67,8 +84,7 @@ const (
 // Observation is what a refresh found.
 type Observation struct {
 	Status Status
-	// CertificatesExpire is zero if it is not known.
-	CertificatesExpire time.Time
+	Readings
 	// Drift lists the differences that Update mends.
 	Drift    []string
 	Warnings []string

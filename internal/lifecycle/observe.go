@@ -44,7 +44,7 @@ func (s *Site) Observe(ctx context.Context, n Node) Observation {
 		warn("it does not answer at "+n.Address+", and is kept in state", err)
 		if err := s.strayed(ctx, n); err != nil {
 			o.Drift = []string{err.Error()}
-		} else if !n.IsForeign() {
+		} else if !n.IsForeign() && !n.IsHosted() {
 			o.Drift = s.whyDown(ctx, n, nodes)
 		}
 		return o
@@ -61,15 +61,15 @@ func (s *Site) Observe(ctx context.Context, n Node) Observation {
 		warn("the boot server cannot be used", err)
 	}
 
-	o.CertificatesExpire = status.Certificates.Expiry()
+	o.Readings = n.readings(status)
 	o.Drift = slices.Concat(machineDrift(n, status), certificateDrift(status), s.entryDrift(ctx, n))
-	if ip, err := resolve(ctx, n.Address); err == nil && hasMoved(status.Record, ip) {
+	if ip, err := resolve(ctx, n.Address); err == nil && !n.IsHosted() && hasMoved(status.Record, ip) {
 		o.Drift = append(o.Drift, fmt.Sprintf("the node joined with the address %s, and now has %s", status.Record.IP, ip))
 	}
 	if list, err := nodes(); err != nil {
 		warn("its Node could not be checked", err)
 	} else {
-		o.Drift = append(o.Drift, nodeDrift(n.Member, list)...)
+		o.Drift = append(o.Drift, nodeDrift(n.member(), list)...)
 	}
 	if o.Status = InSync; len(o.Drift) > 0 {
 		o.Status = Drifted
@@ -78,7 +78,7 @@ func (s *Site) Observe(ctx context.Context, n Node) Observation {
 }
 
 func (s *Site) statusOf(ctx context.Context, n Node) (persist.Status, error) {
-	h, err := s.dial(ctx, n.Cluster, n.Address, n.HostKey)
+	h, err := s.dial(ctx, n.Cluster, door{address: n.Address, pin: n.HostKey, host: n.Host})
 	if err != nil {
 		return persist.Status{}, err
 	}
@@ -135,7 +135,7 @@ func (s *Site) whyDown(ctx context.Context, n Node, nodes func() ([]kube.Node, e
 // entryDrift concerns a standing server only. An embedded one is given its
 // entries before each boot, and every workstation has its own.
 func (s *Site) entryDrift(ctx context.Context, n Node) []string {
-	if !s.config.Boot.Standing() {
+	if !s.config.Boot.Standing() || n.IsHosted() {
 		return nil
 	}
 	entry, err := s.config.Boot.Entry(ctx, n.MAC)
@@ -153,7 +153,7 @@ func (s *Site) entryDrift(ctx context.Context, n Node) []string {
 
 func machineDrift(n Node, status persist.Status) []string {
 	var drift []string
-	if status.Config.BootDigest != n.bootDigest() {
+	if status.Config.BootDigest != n.bootDigest() && !n.IsHosted() {
 		drift = append(drift, "the machine booted with other settings, and will get a fresh OS")
 	}
 	if n.Install && status.Live {
@@ -162,12 +162,12 @@ func machineDrift(n Node, status persist.Status) []string {
 	if status.Record == nil {
 		return append(drift, "the persistent partition is not open: "+status.Detail)
 	}
-	recorded := status.Record.Declared
-	recorded.Consent = n.Consent
-	if spec.Diff(n.Cluster, recorded, n.Cluster, n.Node).Effect != spec.None {
+	recorded, itsCluster := status.Record.Declared, n.Cluster
+	recorded.Consent, itsCluster.Pools = n.Consent, status.Record.Cluster.Pools
+	if spec.Diff(itsCluster, recorded, n.Cluster, n.Node).Effect != spec.None {
 		drift = append(drift, "an earlier run left other settings on the machine")
 	}
-	if wanted := n.Cluster.ExtensionsOf(n.Role); !maps.Equal(status.Record.Extensions, wanted) || len(status.Extensions) != len(wanted) {
+	if wanted := n.Cluster.ExtensionsOf(n.Role); !n.IsHosted() && (!maps.Equal(status.Record.Extensions, wanted) || len(status.Extensions) != len(wanted)) {
 		drift = append(drift, "the machine has other extensions")
 	}
 	for _, path := range slices.Concat(status.ChangedFiles, status.ChangedGenerated) {

@@ -77,7 +77,7 @@ func (j *job) wasCutOff(err error) bool {
 // the job has learned is about that. With no login, it only tries the bastion.
 func (j *job) logInAgain(ctx context.Context) error {
 	if j.host == nil {
-		h, err := j.site.dial(ctx, j.Cluster, j.Address, "")
+		h, err := j.site.dial(ctx, j.Cluster, door{address: j.Address, host: j.Host})
 		if err == nil {
 			_ = h.Close()
 		} else if isOutage(err) {
@@ -85,7 +85,7 @@ func (j *job) logInAgain(ctx context.Context) error {
 		}
 		return nil
 	}
-	v, err := j.site.visit(ctx, j.Cluster, j.at, j.host.HostKey())
+	v, err := j.site.visit(ctx, j.Cluster, j.door(j.at, j.host.HostKey()))
 	if err != nil {
 		return err
 	}

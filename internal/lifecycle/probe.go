@@ -88,20 +88,20 @@ type visit struct {
 	status   persist.Status
 }
 
-func (s *Site) visit(ctx context.Context, c spec.Cluster, address, pin string) (visit, error) {
-	v, err := s.visitOnce(ctx, c, address, pin)
+func (s *Site) visit(ctx context.Context, c spec.Cluster, d door) (visit, error) {
+	v, err := s.visitOnce(ctx, c, d)
 	// Only a new login tells whether it was the machine that went away.
 	if errors.Is(err, sshconn.ErrLost) {
-		return s.visitOnce(ctx, c, address, pin)
+		return s.visitOnce(ctx, c, d)
 	}
 	return v, err
 }
 
-func (s *Site) visitOnce(ctx context.Context, c spec.Cluster, address, pin string) (v visit, err error) {
-	v.at = address
+func (s *Site) visitOnce(ctx context.Context, c spec.Cluster, d door) (v visit, err error) {
+	v.at = d.address
 	ctx, cancel := context.WithTimeout(ctx, loginTimeout+answerTimeout)
 	defer cancel()
-	if v.host, err = s.dial(ctx, c, address, pin); err != nil {
+	if v.host, err = s.dial(ctx, c, d); err != nil {
 		return visit{}, err
 	}
 	v.identity, err = v.host.Identify(ctx)
@@ -116,10 +116,14 @@ func (s *Site) visitOnce(ctx context.Context, c spec.Cluster, address, pin strin
 	return v, nil
 }
 
+func (j *job) door(address, pin string) door {
+	return door{address: address, pin: pin, host: j.Host, password: j.Password}
+}
+
 // connect keeps what an earlier login learned, unless this one succeeds.
 func (j *job) connect(ctx context.Context, address, pin string) (host.Identity, error) {
 	j.hangUp()
-	v, err := j.site.visit(ctx, j.Cluster, address, pin)
+	v, err := j.site.visit(ctx, j.Cluster, j.door(address, pin))
 	if err == nil {
 		j.visit = v
 	}

@@ -11,6 +11,9 @@ import (
 // After a failure, the outcome has a generation if anything was left behind.
 func (s *Site) Provision(ctx context.Context, r Request) (Outcome, error) {
 	j := s.newJob(r)
+	if r.IsHosted() {
+		return j.run(ctx, joinHostedSteps())
+	}
 	j.needsBoot = true
 	return j.run(ctx, provisionSteps())
 }
@@ -30,7 +33,7 @@ func provisionSteps() []step {
 
 // convergeSteps take a machine, running or not, to its declared form.
 func convergeSteps() []step {
-	return []step{
+	return append([]step{
 		{name: "check the upgrade", run: (*job).checkUpgrade, when: (*job).isUpgrading},
 		{name: "prepare the install", run: (*job).prepareInstall, when: (*job).willInstall},
 		{name: "publish the boot entry", run: (*job).publish, when: (*job).netboots},
@@ -43,7 +46,14 @@ func convergeSteps() []step {
 		{name: "drop the boot entry", run: (*job).withdraw, when: (*job).installs},
 		{name: "boot from disk", run: (*job).bootFromDisk, when: (*job).isInstaller},
 		{name: "wait for the installed system", run: (*job).awaitInstalled, when: (*job).isInstaller},
+	}, memberSteps()...)
+}
+
+// memberSteps make a node of a machine that runs, and that has been claimed.
+func memberSteps() []step {
+	return []step{
 		{name: "wait for the right time", run: (*job).awaitClock, when: (*job).isSkewed},
+		{name: "stop Puppet", run: (*job).stopPuppet, when: (*job).dropsPuppet},
 		{name: "push the files", run: (*job).pushFiles},
 		{name: "start the timers", run: (*job).startTimers, when: (*job).isController},
 		{name: "renew the certificates", run: (*job).renewControlPlane, when: (*job).isControlPlaneDue},
@@ -52,13 +62,16 @@ func convergeSteps() []step {
 		{name: "fetch the new Kubernetes", run: (*job).fetchUpgrade, when: (*job).isUpgrading},
 		{name: "take a snapshot of etcd", run: (*job).snapshot, when: (*job).isUpgradingController},
 		{name: "upgrade Kubernetes", run: (*job).upgrade, when: (*job).isUpgrading},
-		{name: "install the extensions", run: (*job).installExtensions},
+		{name: "install the extensions", run: (*job).installExtensions, when: (*job).runsFlatcar},
 		{name: "reload keepalived", run: (*job).reloadKeepalived, when: (*job).hadKeepalived},
+		{name: "run before_join", run: (*job).runHooks, when: (*job).hasHooksToRun},
+		{name: "find the node's address", run: (*job).findAddress, when: (*job).IsHosted},
 		{name: "join the cluster", run: (*job).bootstrap, when: (*job).isOutside},
 		{name: "rewrite kubeadm's files", run: (*job).reconfigure, when: (*job).isStale},
 		{name: "wait for the control plane", run: (*job).awaitOwnControlPlane, when: (*job).isController},
 		{name: "wait for the Node", run: (*job).awaitNode},
 		{name: "set labels and taints", run: (*job).declareNode},
+		{name: "run Puppet", run: (*job).applyPuppet, when: (*job).usesPuppet},
 		{name: "wait until Ready", run: (*job).awaitReady, when: (*job).mustBeReady},
 		{name: "read the certificates", run: (*job).readCertificates},
 	}

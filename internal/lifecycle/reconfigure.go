@@ -25,7 +25,8 @@ func (j *job) noteGenerated(ctx context.Context) (err error) {
 }
 
 func (j *job) reconfigure(ctx context.Context) error {
-	if j.wasLapsed {
+	// A member that is down for its manifest will not be back before that is written.
+	if j.isController() && hasJoined(j.status) && !slices.Contains(j.status.ChangedGenerated, host.EtcdManifest) {
 		if err := j.retakeTurn(ctx); err != nil {
 			return err
 		}

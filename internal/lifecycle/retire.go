@@ -30,7 +30,7 @@ func retireSteps() []step {
 		{name: "delete the Node", run: (*job).deleteNode, when: (*job).leavesSurvivors},
 		{name: "erase the persistent partition", run: (*job).erase, when: (*job).isKnown},
 		{name: "drop the boot entry", run: (*job).withdraw},
-		{name: "power off", run: (*job).powerOff, when: (*job).isKnown},
+		{name: "power off", run: (*job).powerOff, when: func(j *job) bool { return j.isKnown() && j.runsFlatcar() }},
 		{name: "forget the host key", run: func(j *job, ctx context.Context) error { return j.site.Forget(ctx, j.Node) }},
 	}
 }
@@ -132,7 +132,8 @@ func (j *job) departEtcd(ctx context.Context) error {
 func (j *job) deleteNode(ctx context.Context) error {
 	err := j.withAPI(ctx, func(api kubernetes) error {
 		node, err := api.Node(ctx, j.Name)
-		if err == nil && j.requireOwnName(ctx, node) == nil {
+		// A hosted node's address may be a tunnel's, which nothing but the host could confirm.
+		if err == nil && (j.IsHosted() || j.requireOwnName(ctx, node) == nil) {
 			return api.DeleteNode(ctx, j.Name)
 		}
 		if errors.Is(err, kube.ErrNotFound) {
@@ -147,7 +148,8 @@ func (j *job) deleteNode(ctx context.Context) error {
 }
 
 func (j *job) erase(ctx context.Context) error {
-	if j.host == nil {
+	// A hosted node's erasure ends by removing the script that does it.
+	if j.host == nil || j.IsHosted() && !j.identity.Liveboot {
 		return nil
 	}
 	return j.host.Erase(ctx, j.Cluster.ID)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 )
@@ -28,6 +29,13 @@ func (j *job) awaitOwnControlPlane(ctx context.Context) error {
 	return nil
 }
 
+// giveControlPlaneTime is awaitOwnControlPlane, where the next steps may be what mends it.
+func (j *job) giveControlPlaneTime(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	_ = j.awaitOwnControlPlane(ctx)
+}
+
 // awaitNode waits for the kubelet of this boot, since a Node outlives its machine.
 func (j *job) awaitNode(ctx context.Context) error {
 	// A running kubelet does not register again by itself.
@@ -49,7 +57,7 @@ func (j *job) awaitNode(ctx context.Context) error {
 
 func (j *job) declareNode(ctx context.Context) error {
 	return j.withAPI(ctx, func(api kubernetes) error {
-		if err := api.Declare(ctx, j.Member); err != nil {
+		if err := api.Declare(ctx, j.member()); err != nil {
 			return err
 		}
 		return api.Uncordon(ctx, j.Name)
@@ -66,6 +74,9 @@ func (j *job) awaitReady(ctx context.Context) error {
 	return j.watchNode(ctx, "kubectl describe node "+j.Name, func(n kube.Node, err error) error {
 		if err == nil && !n.Ready {
 			return errors.New("the Node is not Ready, which it needs a network plugin for")
+		}
+		if taints := j.member().Lingering(n.Taints); j.WaitForReady && taints != "" {
+			return fmt.Errorf("the Node still has the start-up taints %s", taints)
 		}
 		return err
 	})

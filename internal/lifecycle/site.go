@@ -55,13 +55,13 @@ func (s *Site) state(c spec.Cluster) *clusterState {
 	return s.clusters[c.ID]
 }
 
-// dial logs in to a machine of the cluster. An empty pin takes any host key.
-func (s *Site) dial(ctx context.Context, c spec.Cluster, address, pin string) (machine, error) {
+// dial logs in to a machine of the cluster.
+func (s *Site) dial(ctx context.Context, c spec.Cluster, d door) (machine, error) {
 	// This puts the authorized keys first. If there are none, the login says so.
 	s.state(c).preferKeys.Do(func() { _ = s.world.checkKeys(c.SSHAuthorizedKeys) })
 	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
 	defer cancel()
-	h, err := s.world.dial(ctx, address, pin)
+	h, err := s.world.dial(ctx, d)
 	noticeOutage(ctx, err)
 	return h, err
 }

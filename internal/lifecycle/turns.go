@@ -69,6 +69,15 @@ func (t *turns) set(name string, a activity) activity {
 	return a
 }
 
+func (t *turns) activityOf(name string) activity {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if h := t.jobs[name]; h != nil {
+		return h.activity
+	}
+	return preparing
+}
+
 // fail ends the run's disruptions, if this job was one.
 func (t *turns) fail(name string) {
 	t.mu.Lock()

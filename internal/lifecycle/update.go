@@ -17,12 +17,18 @@ import (
 func (s *Site) Update(ctx context.Context, old Node, r Request) (Outcome, error) {
 	j := s.newJob(r)
 	j.previous = &old
+	if r.IsHosted() {
+		return j.run(ctx, updateHostedSteps())
+	}
 	return j.run(ctx, updateSteps())
 }
 
 // Reprovision gives a node a fresh OS, as a replacement does, but with the same
 // generation and with no consent to erase anything.
 func (s *Site) Reprovision(ctx context.Context, r Request) (Outcome, error) {
+	if r.IsHosted() {
+		return Outcome{}, errors.New("its OS is not liveboot's to renew; taint it to have it join again")
+	}
 	r.Consent = spec.Consent{}
 	j := s.newJob(r)
 	j.previous, j.forced = &r.Node, true
@@ -90,13 +96,19 @@ func (j *job) checkBMCOfNode(ctx context.Context) error {
 	return j.requireOwnMachine(j.identity)
 }
 
-// isDisruptive is also true where a controller's components will restart.
+// isDisruptive is also true where a controller's components will restart, or a
+// worker's kubelet with settings that it has not been seen to take.
 func (j *job) isDisruptive() bool {
-	if j.leavesService() || j.isWorker() {
-		return j.leavesService()
-	}
 	record := j.status.Record
-	return record == nil || record.KubeadmDigest != kubeadm.Digest(j.kubeadmNode()) || len(j.status.ChangedGenerated) > 0 || record.Upgrade != "" || j.isControlPlaneDue()
+	switch {
+	case j.leavesService():
+		return true
+	case record == nil:
+		return j.isController()
+	case j.isWorker():
+		return record.Joined && record.KubeadmDigest != kubeadm.Digest(j.kubeadmNode())
+	}
+	return record.KubeadmDigest != kubeadm.Digest(j.kubeadmNode()) || len(j.status.ChangedGenerated) > 0 || record.Upgrade != "" || j.isControlPlaneDue()
 }
 
 func (j *job) hasNewAddress() bool { return j.previous.Address != j.Address }

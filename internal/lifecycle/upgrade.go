@@ -20,7 +20,7 @@ import (
 // isUpgrading goes by the status, and so stays true for the rest of the job.
 func (j *job) isUpgrading() bool {
 	record, target := j.status.Record, j.Cluster.KubernetesVersion
-	return record != nil && record.Joined && (record.Extensions[spec.KubernetesExtension] != target || j.newestRun() != target)
+	return record != nil && record.Joined && !j.IsHosted() && (record.Extensions[spec.KubernetesExtension] != target || j.newestRun() != target)
 }
 
 func (j *job) isUpgradingController() bool { return j.isController() && j.isUpgrading() }
@@ -103,6 +103,8 @@ func (j *job) snapshot(ctx context.Context) error {
 	if err := j.retakeTurn(ctx); err != nil {
 		return err
 	}
+	// An API server that an earlier attempt broke must not stand in the way of its repair.
+	j.giveControlPlaneTime(ctx)
 	return j.host.SnapshotBeforeUpgrade(ctx)
 }
 

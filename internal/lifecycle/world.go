@@ -11,6 +11,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/host"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
+	"github.com/liveboot/terraform-provider-liveboot/internal/puppet"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -20,11 +21,20 @@ import (
 // world leads to machines and their BMCs.
 type world interface {
 	checkKeys(authorized []string) error
-	// dial takes any host key if the pin is empty.
-	dial(ctx context.Context, address, pin string) (machine, error)
+	dial(context.Context, door) (machine, error)
 	bmcAt(spec.BMC) (power, error)
 	// serves reports whether anything shakes hands by TLS at a host:port.
 	serves(ctx context.Context, server string) bool
+}
+
+// door is a way into a machine.
+type door struct {
+	address string
+	// pin is empty to take any host key.
+	pin string
+	// host is nil for the usual login, which has no password.
+	host     *spec.Host
+	password string
 }
 
 // power is a *bmc.Controller.
@@ -69,6 +79,14 @@ type system interface {
 	RenewCertificates(context.Context) error
 	SnapshotBeforeUpgrade(context.Context) error
 	StartTimers(context.Context) error
+	RunPuppet(context.Context) (puppet.Outcome, error)
+	RestartPuppet(context.Context) (puppet.Outcome, error)
+	UploadKeys(context.Context) (certificateKey string, err error)
+
+	AwaitCloudInit(context.Context) (warning string, err error)
+	KubernetesVersion(context.Context) (string, error)
+	Authorize(ctx context.Context, keys []string) error
+	RunHook(ctx context.Context, command string, secrets map[string]string) error
 }
 
 // partition is a *persist.Client.

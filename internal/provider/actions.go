@@ -3,7 +3,6 @@ package provider
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/action"
@@ -31,19 +30,19 @@ func (a *nodeAction) Configure(_ context.Context, req action.ConfigureRequest, _
 	a.session = sessionOf(req.ProviderData)
 }
 
-func nodeAttribute() schema.Attribute {
-	return schema.DynamicAttribute{Required: true, MarkdownDescription: "A whole `liveboot_controller` or `liveboot_worker`, such as `liveboot_worker.all[\"w1\"]`. Its `timeouts.update` limits the action."}
+const netbootedNodes = "`liveboot_controller` or `liveboot_worker`"
+
+func nodeAttribute(kinds string) schema.Attribute {
+	return schema.DynamicAttribute{Required: true, MarkdownDescription: "A whole " + kinds + ", such as `liveboot_worker.all[\"w1\"]`. Its `timeouts.update` limits the action."}
 }
 
-func (a *nodeAction) request(ctx context.Context, node types.Dynamic, resp *action.InvokeResponse) (r lifecycle.Request, ok bool) {
+func (a *nodeAction) request(ctx context.Context, config tfsdk.Config, resp *action.InvokeResponse) (r lifecycle.Request, ok bool) {
 	d := newDecoder(&resp.Diagnostics)
-	state, err := stateOf(ctx, node)
+	var node types.Dynamic
+	d.diags.Append(config.GetAttribute(ctx, path.Root("node"), &node)...)
+	m, n, err := decodeAnyNode(ctx, d, node)
 	if !d.check(path.Root("node"), err) {
 		return r, false
-	}
-	m, n := (&nodeResource{role: spec.Worker}).decode(ctx, d, state)
-	if slices.Contains(n.Cluster.ControllerAddresses, n.Address) {
-		n.Role = spec.Controller
 	}
 	if n.Generation == "" || n.HostKey == "" {
 		d.check(path.Root("node"), errors.New("liveboot has not provisioned this machine, and leaves it alone; taint the resource and apply"))
@@ -54,14 +53,28 @@ func (a *nodeAction) request(ctx context.Context, node types.Dynamic, resp *acti
 	return lifecycle.Request{Node: n, Timeout: timeout, Progress: progress}, !resp.Diagnostics.HasError() && a.session.ready(&resp.Diagnostics)
 }
 
-func stateOf(ctx context.Context, node types.Dynamic) (tfsdk.State, error) {
-	var described resource.SchemaResponse
-	new(nodeResource).Schema(ctx, resource.SchemaRequest{}, &described)
-	raw, err := node.ToTerraformValue(ctx)
-	if err != nil || raw.IsNull() || !raw.Type().Equal(described.Schema.Type().TerraformType(ctx)) {
-		return tfsdk.State{}, errors.New(`this is not one node; give a whole resource, like liveboot_worker.all["w1"]`)
+// decodeAnyNode tells the kinds of node apart by their attributes.
+func decodeAnyNode(ctx context.Context, d *decoder, node types.Dynamic) (memberModel, lifecycle.Node, error) {
+	for _, role := range []spec.Role{spec.Controller, spec.Worker} {
+		r := &nodeResource{role: role}
+		if state, ok := stateOf(ctx, r, node); ok {
+			m, n := r.decode(ctx, d, state)
+			return m.memberModel, n, nil
+		}
 	}
-	return tfsdk.State{Schema: described.Schema, Raw: raw}, nil
+	if state, ok := stateOf(ctx, &sshWorkerResource{}, node); ok {
+		m, n := decodeSSHWorker(ctx, d, state)
+		return m.memberModel, n, nil
+	}
+	return memberModel{}, lifecycle.Node{}, errors.New(`this is not one node; give a whole resource, like liveboot_worker.all["w1"]`)
+}
+
+func stateOf(ctx context.Context, kind resource.Resource, node types.Dynamic) (state tfsdk.State, ok bool) {
+	var described resource.SchemaResponse
+	kind.Schema(ctx, resource.SchemaRequest{}, &described)
+	raw, err := node.ToTerraformValue(ctx)
+	ok = err == nil && !raw.IsNull() && raw.Type().Equal(described.Schema.Type().TerraformType(ctx))
+	return tfsdk.State{Schema: described.Schema, Raw: raw}, ok
 }
 
 type powerAction struct{ nodeAction }
@@ -81,7 +94,7 @@ func (a *powerAction) Schema(_ context.Context, _ action.SchemaRequest, resp *ac
 		MarkdownDescription: "Switches a node on or off, or resets it, through its BMC and without a drain. After `on` and `reset` it waits for the node to rejoin. " +
 			"A node that is off counts as drift, so the next apply starts it again.",
 		Attributes: map[string]schema.Attribute{
-			"node": nodeAttribute(),
+			"node": nodeAttribute(netbootedNodes),
 			"state": schema.StringAttribute{
 				Required: true, MarkdownDescription: "`on`, `off` or `reset`. A reset starts a machine that is off.",
 				Validators: []validator.String{stringvalidator.OneOf(string(lifecycle.PowerOn), string(lifecycle.PowerOff), string(lifecycle.PowerReset))},
@@ -96,7 +109,7 @@ func (a *powerAction) Invoke(ctx context.Context, req action.InvokeRequest, resp
 	if !ok {
 		return
 	}
-	if r, ok := a.request(ctx, m.Node, resp); ok {
+	if r, ok := a.request(ctx, req.Config, resp); ok {
 		outcome, err := a.session.site.Power(ctx, r, lifecycle.PowerOrder(m.State.ValueString()), m.Force.ValueBool())
 		report(&resp.Diagnostics, "power "+m.State.ValueString(), r.Node, outcome.Warnings, err)
 	}
@@ -111,16 +124,12 @@ func (a *reprovisionAction) Metadata(_ context.Context, req action.MetadataReque
 func (a *reprovisionAction) Schema(_ context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Drains a node and gives it a fresh OS, as a taint does, and shows each step. It changes nothing in state, and so cannot help a node that has lost its persistent partition.",
-		Attributes:          map[string]schema.Attribute{"node": nodeAttribute()},
+		Attributes:          map[string]schema.Attribute{"node": nodeAttribute(netbootedNodes)},
 	}
 }
 
 func (a *reprovisionAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
-	var node types.Dynamic
-	if resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root("node"), &node)...); resp.Diagnostics.HasError() {
-		return
-	}
-	if r, ok := a.request(ctx, node, resp); ok {
+	if r, ok := a.request(ctx, req.Config, resp); ok {
 		outcome, err := a.session.site.Reprovision(ctx, r)
 		report(&resp.Diagnostics, "reprovision", r.Node, outcome.Warnings, err)
 	}

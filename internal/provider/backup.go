@@ -85,9 +85,7 @@ func (a *backupAction) Invoke(ctx context.Context, req action.InvokeRequest, res
 		return
 	}
 	warnings, err := a.session.site.Backup(ctx, o.cluster, o.path, o.recipients)
-	for _, warning := range warnings {
-		resp.Diagnostics.AddWarning("Note on the backup of cluster "+o.cluster.Name, warning)
-	}
+	warnOfCluster(&resp.Diagnostics, o.cluster, warnings)
 	if err != nil {
 		resp.Diagnostics.AddError("Cannot back up cluster "+o.cluster.Name, err.Error())
 		return

@@ -28,6 +28,8 @@ type clusterModel struct {
 	CABundle            types.String `tfsdk:"ca_bundle"`
 	NTPServers          types.List   `tfsdk:"ntp_servers"`
 	Extensions          types.Map    `tfsdk:"extensions"`
+	Pools               types.Map    `tfsdk:"pools"`
+	Puppet              types.Object `tfsdk:"puppet"`
 	SnapshotInterval    types.String `tfsdk:"snapshot_interval"`
 	SnapshotsKept       types.Int64  `tfsdk:"snapshots_kept"`
 	RestoreFrom         types.String `tfsdk:"restore_from"`
@@ -39,6 +41,7 @@ type clusterModel struct {
 type mirrorsModel struct {
 	OS         types.String `tfsdk:"os"`
 	Extensions types.String `tfsdk:"extensions"`
+	Packages   types.String `tfsdk:"packages"`
 	Registries types.Map    `tfsdk:"registries"`
 }
 
@@ -67,6 +70,8 @@ func (d *decoder) cluster(ctx context.Context, m clusterModel, c *spec.Cluster) 
 	counted(d, path.Root("ntp_servers"), m.NTPServers, "NTP servers", spec.MaxNTPServers, spec.ParseNTPServer, &c.NTPServers)
 	dictionary(d, path.Root("extensions"), m.Extensions, spec.ParseExtensionName, spec.ParseExtensionVersion, &c.Extensions)
 	d.check(path.Root("extensions"), spec.CheckCount("extensions", len(m.Extensions.Elements()), spec.MaxExtensions))
+	d.pools(ctx, m.Pools, &c.Pools)
+	d.puppet(ctx, m.Puppet, c)
 	required(d, path.Root("snapshot_interval"), orDefault(m.SnapshotInterval, spec.DefaultSnapshotInterval), spec.ParseInterval, &c.SnapshotInterval)
 	d.number(path.Root("snapshots_kept"), m.SnapshotsKept, spec.DefaultSnapshotsKept, spec.CheckSnapshotsKept, &c.SnapshotsKept)
 	optional(d, path.Root("restore_from"), m.RestoreFrom, parseLocalPath, &c.RestoreFrom)
@@ -96,6 +101,7 @@ func (d *decoder) mirrors(ctx context.Context, v types.Object, into *spec.Mirror
 	}
 	optional(d, p.AtName("os"), m.OS, spec.ParseMirror, &into.OS)
 	optional(d, p.AtName("extensions"), m.Extensions, spec.ParseMirror, &into.Extensions)
+	optional(d, p.AtName("packages"), m.Packages, spec.ParseMirror, &into.Packages)
 	dictionary(d, p.AtName("registries"), m.Registries, spec.ParseRegistry, spec.ParseMirror, &into.Registries)
 	d.check(p.AtName("registries"), spec.CheckCount("registries", len(m.Registries.Elements()), spec.MaxRegistries))
 }

@@ -104,6 +104,10 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 						Optional:            true,
 						MarkdownDescription: "A mirror of the system extensions, laid out as `URL/NAME-vVERSION-x86-64.raw` and `URL/NAME/SHA256SUMS`, with `kubernetes` among the names. Default: Flatcar's sysext bakery." + rebootsNobody,
 					},
+					"packages": schema.StringAttribute{
+						Optional:            true,
+						MarkdownDescription: "A mirror of Kubernetes' Debian packages, for machines that do not netboot, laid out as `URL/v1.MINOR/deb/` with `Release.key` in it. Default: the Kubernetes project's." + rebootsNobody,
+					},
 					"registries": schema.MapAttribute{
 						Optional: true, ElementType: types.StringType,
 						MarkdownDescription: fmt.Sprintf("Mirrors of up to %d container registries, by the registry's host, such as `registry.k8s.io`, or `*` for all others. Default: none.", spec.MaxRegistries) + rebootsNodes,
@@ -123,6 +127,8 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 				Optional: true, ElementType: types.StringType,
 				MarkdownDescription: fmt.Sprintf("Up to %d time servers, as DNS names or IP addresses. Default: those from DHCP, or else Flatcar's.", spec.MaxNTPServers) + rebootsNodes,
 			},
+			"pools":             poolsSchema(),
+			"puppet":            puppetSchema(),
 			"snapshot_interval": withDefault(spec.DefaultSnapshotInterval, "How often each controller saves a snapshot of etcd to its persistent partition, in whole minutes or hours.", rebootsNobody),
 			"snapshots_kept": schema.Int64Attribute{
 				Optional: true, Computed: true, Default: int64default.StaticInt64(spec.DefaultSnapshotsKept),

@@ -44,13 +44,13 @@ func TestCertificatesThatAreDueAreRenewedInPlace(t *testing.T) {
 	observe := func(o lifecycle.Observation) { w.site.change(func() { w.site.observations["n1"] = o }) }
 	expiry := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
 
-	observe(lifecycle.Observation{Status: lifecycle.InSync, CertificatesExpire: expiry})
+	observe(lifecycle.Observation{Status: lifecycle.InSync, Readings: lifecycle.Readings{CertificatesExpire: expiry}})
 	w.apply().has("0 added, 0 changed")
 	observe(lifecycle.Observation{Status: lifecycle.Unreachable})
 	w.apply()
 	w.run("show").has(`certificates_expire = "2030-01-02T03:04:05Z"`)
 
-	observe(lifecycle.Observation{Status: lifecycle.Drifted, Drift: []string{"will be renewed"}, CertificatesExpire: expiry})
+	observe(lifecycle.Observation{Status: lifecycle.Drifted, Drift: []string{"will be renewed"}, Readings: lifecycle.Readings{CertificatesExpire: expiry}})
 	w.apply().has(`"2030-01-02T03:04:05Z" -> (known after apply)`, "0 added, 1 changed")
 	w.expect("update n1")
 }

@@ -77,24 +77,22 @@ func encodeCluster(e encoder, c spec.Cluster, foreign bool) {
 	set(e, "snapshot_interval", c.SnapshotInterval)
 	set(e, "snapshots_kept", c.SnapshotsKept)
 	set(e, "restore_from", orNull(c.RestoreFrom))
+	encodePools(e, c.Pools)
+	encodePuppet(e, c.Puppet)
 	set(e, "ca_bundle", orNull(c.CABundle))
 	set(e, "ntp_servers", c.NTPServers)
 	set(e, "mirrors", orNull(struct {
 		OS         *string           `tfsdk:"os"`
 		Extensions *string           `tfsdk:"extensions"`
+		Packages   *string           `tfsdk:"packages"`
 		Registries map[string]string `tfsdk:"registries"`
-	}{orNull(c.Mirrors.OS), orNull(c.Mirrors.Extensions), c.Mirrors.Registries}))
+	}{orNull(c.Mirrors.OS), orNull(c.Mirrors.Extensions), orNull(c.Mirrors.Packages), c.Mirrors.Registries}))
 }
 
 func encodeNode(e encoder, n lifecycle.Node) {
 	set(e, "id", n.MAC)
-	set(e, "name", n.Name)
 	set(e, "mac", n.MAC)
-	set(e, "address", n.Address)
-	set(e, "ssh_host_key", n.HostKey)
-	set(e, "drift", []string{})
-	if n.IsForeign() {
-		set(e, "status", lifecycle.Observed)
+	if encodeMember(e, n); n.IsForeign() {
 		return
 	}
 	rendered, err := ignition.Render(n.Cluster, n.Node)
@@ -102,34 +100,60 @@ func encodeNode(e encoder, n lifecycle.Node) {
 		e.diags.AddError("Cannot render the Ignition config of "+n.Name, err.Error())
 	}
 	set(e, "ignition", string(rendered))
-	set(e, "status", lifecycle.InSync)
-	set(e, "cluster", n.Cluster.Encode())
-	set(e, "generation", n.Generation)
 	set(e, "disk", n.Disk)
 	set(e, "allow_wipe", false)
-	encodeMember(e, n.Member)
 	encodeMachine(e, n.Machine)
 }
 
-func encodeMember(e encoder, m spec.Member) {
-	set(e, "static_pods", m.StaticPods)
-	set(e, "secret_files_wo_version", orNull(m.SecretsVersion))
-	set(e, "node_labels", m.Labels)
-	set(e, "wait_for_ready", m.WaitForReady)
-	taints := texts(m.Taints, spec.Taint.String)
-	// For a controller, null would mean the default taint.
-	if taints == nil && m.Role == spec.Controller {
+func encodeSSHWorker(e encoder, n lifecycle.Node) {
+	encodeMember(e, n)
+	set(e, "id", n.Address)
+	set(e, "user", n.Host.User)
+	set(e, "port", n.Host.Port)
+	set(e, "expected_host_key", orNull(n.Host.Key))
+	set(e, "before_join", n.Host.BeforeJoin)
+	set(e, "node_interface", orNull(n.Host.Interface))
+}
+
+func encodeMember(e encoder, n lifecycle.Node) {
+	set(e, "name", n.Name)
+	set(e, "address", n.Address)
+	set(e, "ssh_host_key", n.HostKey)
+	set(e, "drift", []string{})
+	if n.IsForeign() {
+		set(e, "status", lifecycle.Observed)
+		return
+	}
+	set(e, "status", lifecycle.InSync)
+	set(e, "cluster", n.Cluster.Encode())
+	set(e, "generation", n.Generation)
+	set(e, "files", fileModels(n.Files))
+	set(e, "static_pods", n.StaticPods)
+	set(e, "secret_files_wo_version", orNull(n.SecretsVersion))
+	set(e, "node_labels", n.Labels)
+	set(e, "startup_taints", texts(n.StartupTaints, spec.Taint.String))
+	set(e, "puppet_values", orNull(n.PuppetValues))
+	set(e, "wait_for_ready", n.WaitForReady)
+	taints := texts(n.Taints, spec.Taint.String)
+	if n.Role == spec.Worker {
+		set(e, "pool", orNull(n.Pool))
+		set(e, "kubelet_config", orNull(n.KubeletConfig))
+	} else if taints == nil {
+		// For a controller, null would mean the default taint.
 		taints = []string{}
 	}
 	set(e, "node_taints", taints)
-	if len(m.Files) == 0 {
-		return
+}
+
+func fileModels(files []spec.File) map[string]fileModel {
+	if len(files) == 0 {
+		return nil
 	}
-	files := map[string]fileModel{}
-	for _, f := range m.Files {
-		files[f.Path] = fileModel{Content: types.StringValue(f.Content), Mode: types.StringValue(fmt.Sprintf("%04o", uint32(f.Mode)))}
+	models := map[string]fileModel{}
+	for _, f := range files {
+		models[f.Path] = fileModel{Content: types.StringValue(f.Content), Mode: types.StringValue(fmt.Sprintf("%04o", uint32(f.Mode)))}
 	}
-	set(e, "files", files)
+	return models
 }
 
 func encodeMachine(e encoder, m spec.Machine) {

@@ -34,5 +34,5 @@ func TestExamplesAreValid(t *testing.T) {
 			w.write(filepath.Base(filepath.Dir(name))+"-"+filepath.Base(name), strings.ReplaceAll(own, "~/.ssh/", ""))
 		}
 	}
-	w.run("plan", "-var=backup_token=t").has("Plan: 6 to add")
+	w.run("plan", "-var=backup_token=t", "-var=tailscale_key=k").has("Plan: 7 to add")
 }

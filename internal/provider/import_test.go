@@ -18,14 +18,18 @@ func everything() string {
 	return cluster(attrs{
 		"kubernetes_version": `"v1.34.3"`, "ssh_authorized_keys": `["` + publicKey + ` me@home\n"]`, "virtual_ip": `"192.0.2.100"`,
 		"kubeadm_patches": `["kind: KubeletConfiguration\nmaxPods: 50"]`, "mirrors": `{ os = "http://mirror.example.com/" }`,
-		"extensions": `{ tailscale = "v1.80.0" }`, "ntp_servers": `["NTP.example.com"]`, "max_unavailable": "2",
+		"extensions":  `{ tailscale = "v1.80.0", puppet = "8.10.0" }`,
+		"puppet":      `{ repository = "https://git.example.com/site", tag = "v1", values = "a: 1" }`,
+		"pools":       `{ GPU = { node_labels = { a = "c" }, startup_taints = ["s:noschedule"], kubelet_config = "maxPods: 9" }, empty = {} }`,
+		"ntp_servers": `["NTP.example.com"]`, "max_unavailable": "2",
 		"snapshot_interval": `"120m"`, "snapshots_kept": "9",
 	}) + controller(attrs{"node_taints": "[]"}) + worker(3, attrs{"bmc": "", "enable_install": ""}) + worker(2, attrs{
 		"mac": `"52-54-00-AB-CD-02"`, "persist_disk": `"/dev/sdb"`, "install_disk": `"/dev/sdc"`, "persist_size": `"100GB"`, "persist_paths": `["/srv/"]`,
 		"os_version": `"4593.2.6"`, "architecture": `"aarch64"`, "kernel_args": `["quiet"]`, "ignition_snippets": "[" + snippet + "]",
 		"files": `{ "/etc/a" = { content = "a" }, "/etc/b" = { content = "b", mode = "755" } }`, "static_pods": "{ web = " + staticPod + " }",
 		"secret_files_wo": `{ "/etc/s" = "s" }`, "secret_files_wo_version": "2", "node_labels": `{ a = "b" }`, "node_taints": `["a=b:noschedule"]`,
-		"bmc":            `{ url = "redfish://BMC.example.com/redfish/v1/Systems/2", fingerprint = "` + strings.Repeat("AB:", 31) + `AB" }`,
+		"bmc":  `{ url = "redfish://BMC.example.com/redfish/v1/Systems/2", fingerprint = "` + strings.Repeat("AB:", 31) + `AB" }`,
+		"pool": `"GPU"`, "kubelet_config": `"maxPods: 8"`, "startup_taints": `["t:noexecute"]`, "puppet_values": `"b: 2"`,
 		"wait_for_ready": "true", "network": `{ cidr = "192.0.2.2/24", gateway = "192.0.2.254", dns_servers = ["192.0.2.53"], vlan = 7, mtu = 9000, bond_macs = ["525400000001"] }`,
 	})
 }

@@ -85,10 +85,13 @@ func movesController(n spec.Node, address string) bool {
 }
 
 // doubts returns a warning if the machine stays only for want of knowledge.
-func (m mark) doubts(own spec.MAC) []string {
+func (m mark) doubts(own spec.Node) []string {
 	if m.Intent != intentCreate || m.MAC != "" {
 		return nil
 	}
+	if own.IsHosted() {
+		return []string{"The replacement's address was not known to the plan, so the host at " + own.Address + " was left as it is. If the node is now another host, run kubeadm reset on that one."}
+	}
 	return []string{fmt.Sprintf("The replacement's MAC was not known to the plan, so the machine with %s was neither erased nor turned off. "+
-		"If the node now has another MAC, turn that machine off yourself.", own)}
+		"If the node now has another MAC, turn that machine off yourself.", own.MAC)}
 }

@@ -2,21 +2,13 @@ package provider
 
 import (
 	"context"
-	"fmt"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
-)
-
-const (
-	createTimeout = 45 * time.Minute
-	updateTimeout = 45 * time.Minute
-	deleteTimeout = 15 * time.Minute
 )
 
 var (
@@ -49,7 +41,7 @@ func (r *nodeResource) ValidateConfig(ctx context.Context, req resource.Validate
 
 func (r *nodeResource) decode(ctx context.Context, d *decoder, from source) (nodeModel, lifecycle.Node) {
 	var n lifecycle.Node
-	m, ok := load[nodeModel](ctx, from, d.diags)
+	m, ok := r.load(ctx, from, d.diags)
 	n.Role, n.Facts = r.role, m.facts()
 	if ok {
 		d.node(ctx, m, &n)
@@ -57,135 +49,45 @@ func (r *nodeResource) decode(ctx context.Context, d *decoder, from source) (nod
 	return m, n
 }
 
-func secretsOf(ctx context.Context, d *decoder, config tfsdk.Config) []spec.File {
-	m, _ := load[nodeModel](ctx, config, d.diags)
-	return d.secrets(m)
+func (r *nodeResource) request(ctx context.Context, d *decoder, plan, config source) (nodeModel, lifecycle.Request) {
+	m, n := r.decode(ctx, d, plan)
+	declared, _ := r.load(ctx, config, d.diags)
+	return m, lifecycle.Request{Node: n, Secrets: d.secrets(declared.memberModel)}
 }
 
 func (r *nodeResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	d := newDecoder(&resp.Diagnostics)
-	m, n := r.decode(ctx, d, req.Plan)
-	secrets := secretsOf(ctx, d, req.Config)
-	timeout, diags := m.Timeouts.Create(ctx, createTimeout)
-	resp.Diagnostics.Append(diags...)
-	if resp.Diagnostics.HasError() || !r.session.ready(&resp.Diagnostics) {
-		return
+	m, request := r.request(ctx, newDecoder(&resp.Diagnostics), req.Plan, req.Config)
+	if facts, save := r.session.create(ctx, &m.memberModel, request, &resp.Diagnostics); save {
+		m.Disk = types.StringValue(facts.Disk)
+		m.identify(ctx, resp.Identity, &resp.Diagnostics)
+		resp.Diagnostics.Append(r.save(ctx, &resp.State, m)...)
 	}
-
-	r.session.claims.created(n.MAC)
-	outcome, err := r.session.site.Provision(ctx, lifecycle.Request{Node: n, Secrets: secrets, Timeout: timeout})
-	report(&resp.Diagnostics, "create", n, outcome.Warnings, err)
-	if err != nil {
-		if outcome.Generation == "" {
-			return
-		}
-		// Terraform saves the node as tainted, so that a destroy can clean up.
-		m.setStatus(lifecycle.Drifted, "provisioning did not finish")
-	}
-	m.setFacts(outcome.Facts)
-	m.setExpiry(outcome.CertificatesExpire)
-	m.identify(ctx, resp.Identity, &resp.Diagnostics)
-	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
 }
 
-// Read never fails, since that would stop even the plan that replaces a dead
-// machine, and never removes: unreachable is not gone.
 func (r *nodeResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	var problems diag.Diagnostics
 	m, n := r.decode(ctx, newDecoder(&problems), req.State)
 	m.identify(ctx, resp.Identity, &resp.Diagnostics)
-	if r.session.site == nil {
-		return
+	if r.session.refresh(ctx, &m.memberModel, n, problems, &resp.Diagnostics) {
+		resp.Diagnostics.Append(r.save(ctx, &resp.State, m)...)
 	}
-	if problems.HasError() {
-		for _, problem := range problems {
-			resp.Diagnostics.AddWarning(fmt.Sprintf("Cannot refresh %s %s", r.role, m.Name.ValueString()), problem.Summary()+" in state: "+problem.Detail())
-		}
-		return
-	}
-
-	observation := r.session.site.Observe(ctx, n)
-	report(&resp.Diagnostics, "refresh", n, observation.Warnings, nil)
-	m.setStatus(observation.Status, observation.Drift...)
-	m.setExpiry(observation.CertificatesExpire)
-	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
 }
 
-// Update saves nothing when it fails, so that the next plan tries again.
 func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	d := newDecoder(&resp.Diagnostics)
 	prior, old := r.decode(ctx, d, req.State)
 	prior.identify(ctx, resp.Identity, &resp.Diagnostics)
-	m, n := r.decode(ctx, d, req.Plan)
-	secrets := secretsOf(ctx, d, req.Config)
-	timeout, diags := m.Timeouts.Update(ctx, updateTimeout)
-	resp.Diagnostics.Append(diags...)
+	m, request := r.request(ctx, d, req.Plan, req.Config)
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	if old.IsForeign() {
+	if old.IsForeign() || r.session.update(ctx, prior.memberModel, &m.memberModel, old, request, &resp.Diagnostics) {
 		m.identify(ctx, resp.Identity, &resp.Diagnostics)
-		resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
-		return
+		resp.Diagnostics.Append(r.save(ctx, &resp.State, m)...)
 	}
-	change := spec.Diff(old.Cluster, old.Node, n.Cluster, n.Node)
-	refuse(&resp.Diagnostics, old, change)
-	if resp.Diagnostics.HasError() || !r.session.ready(&resp.Diagnostics) {
-		return
-	}
-
-	m.CertificatesExpire = prior.CertificatesExpire
-	if change.Effect != spec.None || prior.drifted() {
-		outcome, err := r.session.site.Update(ctx, old, lifecycle.Request{Node: n, Secrets: secrets, Timeout: timeout})
-		report(&resp.Diagnostics, "update", n, outcome.Warnings, err)
-		if err != nil {
-			return
-		}
-		m.setExpiry(outcome.CertificatesExpire)
-	}
-	m.identify(ctx, resp.Identity, &resp.Diagnostics)
-	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
 }
 
 func (r *nodeResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	m, n := r.decode(ctx, newDecoder(&resp.Diagnostics), req.State)
-	timeout, diags := m.Timeouts.Delete(ctx, deleteTimeout)
-	resp.Diagnostics.Append(diags...)
-	if resp.Diagnostics.HasError() {
-		return
-	}
-	planned := readMark(ctx, req.Private)
-	leaves, err := planned.leaves(n.Node)
-	report(&resp.Diagnostics, "destroy", n, planned.doubts(n.MAC), err)
-	if err != nil || !r.session.ready(&resp.Diagnostics) {
-		return
-	}
-
-	var outcome lifecycle.Outcome
-	switch {
-	case !leaves:
-		// The creation that follows has no state, and neither do those beside it.
-		err = r.session.site.Remember(ctx, n)
-	case n.IsForeign():
-		outcome.Warnings = []string{"liveboot did not build this machine, so it was only forgotten. It is still a node of its cluster."}
-		err = r.session.site.Forget(ctx, n)
-	default:
-		outcome, err = r.session.site.Retire(ctx, lifecycle.Request{Node: n, Timeout: timeout, Replaced: planned.Intent == intentCreate})
-	}
-	report(&resp.Diagnostics, "destroy", n, outcome.Warnings, err)
-}
-
-// report gives each warning a summary of its own, since Terraform shows only
-// the first of those that share one.
-func report(diags *diag.Diagnostics, operation string, n lifecycle.Node, warnings []string, err error) {
-	for i, warning := range warnings {
-		summary := fmt.Sprintf("Note on %s %s (%s)", n.Role, n.Name, operation)
-		if len(warnings) > 1 {
-			summary += fmt.Sprintf(", %d of %d", i+1, len(warnings))
-		}
-		diags.AddWarning(summary, warning)
-	}
-	if err != nil {
-		diags.AddError(fmt.Sprintf("Cannot %s %s %s", operation, n.Role, n.Name), err.Error())
-	}
+	r.session.delete(ctx, m.memberModel, n, readMark(ctx, req.Private), &resp.Diagnostics)
 }

@@ -60,7 +60,7 @@ func (r *nodeResource) planCreate(ctx context.Context, req resource.ModifyPlanRe
 		m.Ignition = d.render(n.Cluster, n.Node)
 	}
 	m.setStatus(lifecycle.InSync)
-	d.diags.Append(resp.Plan.Set(ctx, m)...)
+	d.diags.Append(r.save(ctx, &resp.Plan, m)...)
 }
 
 func (r *nodeResource) planUpdate(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
@@ -68,7 +68,7 @@ func (r *nodeResource) planUpdate(ctx context.Context, req resource.ModifyPlanRe
 	owner := rand.Text()
 	mark{Intent: intentUpdate, Owner: owner}.write(ctx, resp.Private, d.diags)
 	prior, old := r.decode(ctx, d, req.State)
-	m, _ := load[nodeModel](ctx, req.Plan, d.diags)
+	m, _ := r.load(ctx, req.Plan, d.diags)
 	if d.diags.HasError() {
 		return
 	}
@@ -77,7 +77,7 @@ func (r *nodeResource) planUpdate(ctx context.Context, req resource.ModifyPlanRe
 	r.checkAgainstSite(d, owner, n)
 
 	if old.IsForeign() {
-		planForeign(ctx, d, prior, m, resp)
+		r.planForeign(ctx, d, prior, m, resp)
 		return
 	}
 	if n.MAC == old.MAC && movesController(old.Node, n.Address) {
@@ -102,31 +102,27 @@ func (r *nodeResource) planUpdate(ctx context.Context, req resource.ModifyPlanRe
 	}
 	r.warn(d, old, change)
 
-	m.ID, m.Generation, m.HostKey, m.Disk = prior.ID, prior.Generation, prior.HostKey, prior.Disk
+	m.findingsModel, m.Disk = prior.after(change, len(d.unknown) > 0), prior.Disk
 	m.Ignition = planIgnition(d, prior.Ignition, old, n)
-	m.Status, m.Drift, m.CertificatesExpire = prior.Status, prior.Drift, prior.CertificatesExpire
-	if change.Effect != spec.None || prior.drifted() || len(d.unknown) > 0 {
-		m.CertificatesExpire = types.StringUnknown()
+	if differsOnlyInOtherPools(d, old, n) {
+		m.Cluster = prior.Cluster
 	}
-	switch {
-	case change.Effect != spec.None || prior.drifted():
-		m.setStatus(lifecycle.InSync)
-	case len(d.unknown) > 0 && prior.Status.ValueString() != string(lifecycle.InSync):
-		m.Status = types.StringUnknown()
-	}
-	d.diags.Append(resp.Plan.Set(ctx, m)...)
-	keepImportedSpelling(ctx, req, resp, func(attribute string) bool {
+	d.diags.Append(r.save(ctx, &resp.Plan, m)...)
+	keepImportedSpelling(ctx, req, resp, nodeDiffers(change, old, n))
+}
+
+func nodeDiffers(change spec.Change, old, n lifecycle.Node) func(attribute string) bool {
+	return func(attribute string) bool {
 		return change.Touches(attribute) || attribute == "cluster" && old.Cluster.Encode() != n.Cluster.Encode()
-	})
+	}
 }
 
 // planForeign plans to record the declaration, and nothing more.
-func planForeign(ctx context.Context, d *decoder, prior, m nodeModel, resp *resource.ModifyPlanResponse) {
+func (r *nodeResource) planForeign(ctx context.Context, d *decoder, prior, m nodeModel, resp *resource.ModifyPlanResponse) {
 	// The framework makes computed values unknown only if something differs.
 	changes := m.Ignition.IsUnknown()
-	m.ID, m.Generation, m.HostKey, m.Disk = prior.ID, prior.Generation, prior.HostKey, prior.Disk
-	m.Ignition, m.Status, m.Drift, m.CertificatesExpire = prior.Ignition, prior.Status, prior.Drift, prior.CertificatesExpire
-	d.diags.Append(resp.Plan.Set(ctx, m)...)
+	m.findingsModel, m.Disk, m.Ignition = prior.findingsModel, prior.Disk, prior.Ignition
+	d.diags.Append(r.save(ctx, &resp.Plan, m)...)
 	if changes {
 		d.diags.AddWarning(prior.Name.ValueString()+" is only observed",
 			"liveboot did not build this machine, so this update changes the state alone. To convert the node, set allow_wipe = true and taint it.")
@@ -179,6 +175,9 @@ func refuse(diags *diag.Diagnostics, old lifecycle.Node, change spec.Change) {
 }
 
 func replacedClusterAdvice(old lifecycle.Node) string {
+	if old.IsHosted() {
+		return "If the cluster is replaced on purpose, run kubeadm reset on the host, and replace the node too."
+	}
 	return fmt.Sprintf("If the cluster is replaced on purpose, the node must be replaced too, with abandon_cluster = %q, which erases its persistent partition.", old.Cluster.ID)
 }
 

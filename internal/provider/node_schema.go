@@ -3,18 +3,14 @@ package provider
 import (
 	"context"
 	"fmt"
+	"maps"
 
-	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
-	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema/setdefault"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
-
-const controlPlaneTaint = "node-role.kubernetes.io/control-plane:NoSchedule"
 
 // The meanings of the attributes that nodes share with the data sources.
 const (
@@ -38,20 +34,10 @@ var (
 
 func (r *nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	summary, addressChange := "A machine that runs a cluster's workloads.", rebootsNode
-	taints := schema.SetAttribute{
-		Optional: true, ElementType: types.StringType,
-		MarkdownDescription: fmt.Sprintf("Up to %d taints, as `key=value:Effect` or `key:Effect`. Those that others set are left alone.", spec.MaxTaints),
-	}
 	if r.role == spec.Controller {
 		summary, addressChange = "A machine that runs a cluster's control plane and etcd. The first one starts the cluster.",
 			" Changing it replaces the controller, which takes another to carry the cluster meanwhile."
-		taints.Computed = true
-		taints.Default = setdefault.StaticValue(types.SetValueMust(types.StringType, []attr.Value{types.StringValue(controlPlaneTaint)}))
-		taints.MarkdownDescription += " Default: `" + controlPlaneTaint + "`; with `[]` the controller runs workloads too." + rebootsNobody
-	} else {
-		taints.MarkdownDescription += " Default: none." + rebootsNobody
 	}
-
 	resp.Schema = schema.Schema{
 		Version: 1,
 		MarkdownDescription: summary + " Creating it netboots the machine and joins it to the cluster. Replacing it, by `taint` or `-replace`, gives it a fresh OS and keeps its persistent partition. " +
@@ -87,73 +73,10 @@ func (r *nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 			"architecture":      withDefault(spec.DefaultArchitecture, aboutArchitecture, rebootsNode),
 			"kernel_args":       schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutKernelArgs + rebootsNode},
 			"ignition_snippets": schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutSnippets + " Changing more than their layout reboots or reinstalls the node."},
-			"files": schema.MapNestedAttribute{
-				Optional: true,
-				MarkdownDescription: fmt.Sprintf("Files by absolute path. They are sent over SSH, kept on the persistent partition and put in place at every boot; one that is dropped is removed. "+
-					"With `static_pods` and `secret_files_wo`, up to %d files and %d MiB. Default: none.", spec.MaxFiles, spec.MaxTotalFileBytes>>20) + rebootsNobody,
-				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
-					"content": schema.StringAttribute{
-						Optional:            true,
-						MarkdownDescription: fmt.Sprintf("Required. The file's exact text, up to %d MiB. It is stored in state.", spec.MaxFileBytes>>20),
-					},
-					// The framework would put a default into an unknown object, which Terraform refuses.
-					"mode": schema.StringAttribute{
-						Optional:            true,
-						MarkdownDescription: "Permissions in octal, up to `0777`. The owner is root. Default: `" + defaultFileMode + "`.",
-					},
-				}},
-			},
-			"static_pods": schema.MapAttribute{
-				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Pod manifests in YAML by name, kept like `files` as `" + spec.StaticPodPath("NAME") + "`, and within the same limits. Default: none." + rebootsNobody,
-			},
-			"secret_files_wo": schema.MapAttribute{
-				Optional: true, Sensitive: true, WriteOnly: true, ElementType: types.StringType,
-				MarkdownDescription: "The content of secret files by absolute path, kept like `files` and within the same limits, with mode `0600`. They are in neither state nor plan, " +
-					"so Terraform cannot see them change: raise `secret_files_wo_version` to send them. Needs Terraform or OpenTofu 1.11. Default: none.",
-			},
-			"secret_files_wo_version": schema.Int64Attribute{
-				Optional:            true,
-				MarkdownDescription: "A number from 1 up, required with `secret_files_wo`. Changing it sends the secret files again and removes dropped ones, with no reboot.",
-			},
-			"node_labels": schema.MapAttribute{
-				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: fmt.Sprintf("Up to %d labels for the Node. Those that others set are left alone. Default: none.", spec.MaxLabels) + rebootsNobody,
-			},
-			"node_taints":    taints,
-			"wait_for_ready": flagWithDefault(false, "Whether to wait until the Node is Ready, and not just registered. That takes a network plugin, so leave it off if the same apply installs one later.", rebootsNobody),
-			"timeouts":       timeoutsAttribute(ctx),
-
-			"id":           schema.StringAttribute{Computed: true, MarkdownDescription: "The MAC address, in lower case with colons."},
-			"generation":   schema.StringAttribute{Computed: true, MarkdownDescription: "Tells this provisioning of the machine from earlier and later ones. Only a replacement changes it."},
-			"ignition":     schema.StringAttribute{Computed: true, MarkdownDescription: "The Ignition config, as rendered when its inputs last changed. It holds no secret."},
-			"ssh_host_key": schema.StringAttribute{Computed: true, MarkdownDescription: "The pinned SSH host key, in `authorized_keys` form. It outlasts reboots."},
-			"disk":         schema.StringAttribute{Computed: true, MarkdownDescription: "A stable name of the disk that holds the persistent partition."},
-			"certificates_expire": schema.StringAttribute{
-				Computed:            true,
-				MarkdownDescription: "When the first of the node's certificates expires, in RFC 3339 form, as last seen. From 30 days before, a plan renews it in place.",
-			},
-			"status": schema.StringAttribute{
-				Computed:            true,
-				MarkdownDescription: "What the last refresh found: `in-sync`, `drifted`, `unreachable`, `observed` for a machine that liveboot did not build, or `superseded` if a newer resource has the machine. An unreachable node stays in state, and that alone plans nothing.",
-			},
-			"drift": schema.ListAttribute{
-				Computed: true, ElementType: types.StringType,
-				MarkdownDescription: "How the node differed from its declaration at the last refresh. Any entry plans an update that mends it.",
-			},
+			"id":                schema.StringAttribute{Computed: true, MarkdownDescription: "The MAC address, in lower case with colons."},
+			"ignition":          schema.StringAttribute{Computed: true, MarkdownDescription: "The Ignition config, as rendered when its inputs last changed. It holds no secret."},
+			"disk":              schema.StringAttribute{Computed: true, MarkdownDescription: "A stable name of the disk that holds the persistent partition."},
 		},
 	}
-}
-
-func timeoutsAttribute(ctx context.Context) schema.Attribute {
-	attribute := timeouts.Attributes(ctx, timeouts.Opts{
-		Create: true, CreateDescription: fmt.Sprintf("For booting and joining. Default: `%.0fm`.", createTimeout.Minutes()),
-		Update: true, UpdateDescription: fmt.Sprintf("For an update, with its drain and reboot. Default: `%.0fm`.", updateTimeout.Minutes()),
-		Delete: true, DeleteDescription: fmt.Sprintf("For draining and erasing. A new value counts once it has been applied. Default: `%.0fm`.", deleteTimeout.Minutes()),
-	})
-	if nested, ok := attribute.(schema.SingleNestedAttribute); ok {
-		nested.MarkdownDescription = "Limits on the work for this node, as durations such as `90s` or `1h30m`. Time spent waiting for its turn among other nodes does not count. Changing them touches no machine."
-		return nested
-	}
-	return attribute
+	maps.Copy(resp.Schema.Attributes, memberAttributes(ctx, r.role))
 }

@@ -110,6 +110,7 @@ func (p *Provider) Resources(context.Context) []func() resource.Resource {
 		func() resource.Resource { return &clusterResource{} },
 		func() resource.Resource { return &nodeResource{role: spec.Controller} },
 		func() resource.Resource { return &nodeResource{role: spec.Worker} },
+		func() resource.Resource { return &sshWorkerResource{} },
 	}
 }
 
@@ -119,6 +120,7 @@ func (p *Provider) DataSources(context.Context) []func() datasource.DataSource {
 		func() datasource.DataSource { return ignitionDataSource{} },
 		func() datasource.DataSource { return &kubeconfigDataSource{} },
 		func() datasource.DataSource { return &machineDataSource{} },
+		func() datasource.DataSource { return userDataSource{} },
 	}
 }
 
@@ -126,6 +128,8 @@ func (p *Provider) DataSources(context.Context) []func() datasource.DataSource {
 func (p *Provider) EphemeralResources(context.Context) []func() ephemeral.EphemeralResource {
 	return []func() ephemeral.EphemeralResource{
 		func() ephemeral.EphemeralResource { return &kubeconfigEphemeral{} },
+		func() ephemeral.EphemeralResource { return &joinTokenEphemeral{} },
+		func() ephemeral.EphemeralResource { return &bootstrapEphemeral{} },
 	}
 }
 
@@ -144,5 +148,6 @@ func (p *Provider) Actions(context.Context) []func() action.Action {
 		func() action.Action { return &powerAction{} },
 		func() action.Action { return &reprovisionAction{} },
 		func() action.Action { return &backupAction{} },
+		func() action.Action { return &puppetAction{} },
 	}
 }

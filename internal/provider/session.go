@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
@@ -32,8 +33,14 @@ type Site interface {
 	Forget(context.Context, lifecycle.Node) error
 
 	Reprovision(context.Context, lifecycle.Request) (lifecycle.Outcome, error)
+	RunPuppet(context.Context, lifecycle.Request) (lifecycle.Outcome, error)
 	Power(ctx context.Context, r lifecycle.Request, order lifecycle.PowerOrder, force bool) (lifecycle.Outcome, error)
 
+	Invite(ctx context.Context, c spec.Cluster, role spec.Role, lifetime time.Duration) (lifecycle.Invitation, error)
+	JoinConfig(context.Context, spec.Cluster, spec.Member, lifecycle.Invitation) ([]byte, error)
+	InitConfig(context.Context, spec.Cluster, spec.Member) (config []byte, warnings []string, err error)
+
+	AdoptHosted(ctx context.Context, address, user string, port int) (lifecycle.Adopted, error)
 	Adopt(ctx context.Context, address string) (lifecycle.Adopted, error)
 	AdoptCluster(ctx context.Context, address string) (lifecycle.Adopted, error)
 	Addresses(ctx context.Context, controller string, role spec.Role) (addresses, warnings []string, err error)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -209,4 +210,27 @@ func (r *recorder) Addresses(_ context.Context, _ string, role spec.Role) (addre
 
 func (r *recorder) Inspect(context.Context, string, string) (lifecycle.Hardware, error) {
 	return lifecycle.Hardware{}, errors.New("no route")
+}
+
+func (r *recorder) RunPuppet(ctx context.Context, req lifecycle.Request) (lifecycle.Outcome, error) {
+	return r.act(ctx, "run Puppet on", req)
+}
+
+func (r *recorder) AdoptHosted(ctx context.Context, address, user string, port int) (lifecycle.Adopted, error) {
+	r.change(func() { r.calls = append(r.calls, fmt.Sprint("log in as ", user, " at port ", port)) })
+	return r.Adopt(ctx, address)
+}
+
+func (r *recorder) Invite(_ context.Context, c spec.Cluster, role spec.Role, lifetime time.Duration) (lifecycle.Invitation, error) {
+	r.change(func() { r.calls = append(r.calls, fmt.Sprint("invite a ", role, " for ", lifetime)) })
+	return lifecycle.Invitation{Token: kube.Token{Value: "canary.token", CAHash: "sha256:00"}, Endpoint: c.Endpoint.String()}, nil
+}
+
+func (r *recorder) JoinConfig(_ context.Context, _ spec.Cluster, _ spec.Member, i lifecycle.Invitation) ([]byte, error) {
+	return []byte(i.Value), nil
+}
+
+func (r *recorder) InitConfig(_ context.Context, _ spec.Cluster, m spec.Member) ([]byte, []string, error) {
+	r.change(func() { r.calls = append(r.calls, fmt.Sprint("permit ", m.Address, " with ", m.Taints)) })
+	return []byte("init"), nil, nil
 }

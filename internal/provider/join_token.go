@@ -1,0 +1,119 @@
+package provider
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
+	"github.com/hashicorp/terraform-plugin-framework/ephemeral/schema"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+var (
+	_ ephemeral.EphemeralResourceWithConfigure      = (*joinTokenEphemeral)(nil)
+	_ ephemeral.EphemeralResourceWithValidateConfig = (*joinTokenEphemeral)(nil)
+)
+
+const defaultInviteTimeout = "10m"
+
+// inviteModel is what the join token and the bootstrap data both take.
+type inviteModel struct {
+	Cluster  types.String `tfsdk:"cluster"`
+	Lifetime types.String `tfsdk:"lifetime"`
+	Timeout  types.String `tfsdk:"timeout"`
+}
+
+type inviteOrder struct {
+	cluster           spec.Cluster
+	lifetime, timeout time.Duration
+}
+
+func inviteAttributes() map[string]schema.Attribute {
+	return map[string]schema.Attribute{
+		"cluster":  schema.StringAttribute{Required: true, MarkdownDescription: aboutCluster},
+		"lifetime": schema.StringAttribute{Optional: true, MarkdownDescription: "How long the token lasts, from `10s` to `24h`. Default: `" + spec.DefaultTokenLifetime + "`."},
+		"timeout":  schema.StringAttribute{Optional: true, MarkdownDescription: "How long to wait for the control plane to answer. Default: `" + defaultInviteTimeout + "`."},
+	}
+}
+
+func (d *decoder) invite(m inviteModel) (o inviteOrder) {
+	required(d, path.Root("cluster"), m.Cluster, spec.DecodeCluster, &o.cluster)
+	required(d, path.Root("lifetime"), orDefault(m.Lifetime, spec.DefaultTokenLifetime), spec.ParseLifetime, &o.lifetime)
+	required(d, path.Root("timeout"), orDefault(m.Timeout, defaultInviteTimeout), time.ParseDuration, &o.timeout)
+	return o
+}
+
+func (s *session) invite(ctx context.Context, o inviteOrder, role spec.Role, diags *diag.Diagnostics) (lifecycle.Invitation, bool) {
+	ctx, cancel := context.WithTimeout(ctx, o.timeout)
+	defer cancel()
+	invitation, err := s.site.Invite(ctx, o.cluster, role, o.lifetime)
+	warnOfCluster(diags, o.cluster, invitation.Warnings)
+	if err != nil {
+		diags.AddError("Cannot make a token for cluster "+o.cluster.Name, err.Error())
+	}
+	return invitation, err == nil
+}
+
+// warnOfCluster makes one warning of all, since Terraform shows only the first of those that share a summary.
+func warnOfCluster(diags *diag.Diagnostics, c spec.Cluster, warnings []string) {
+	if len(warnings) > 0 {
+		diags.AddWarning("Note on cluster "+c.Name, strings.Join(warnings, "\n\n"))
+	}
+}
+
+type joinTokenEphemeral struct{ session *session }
+
+type joinTokenModel struct {
+	inviteModel
+	Token    types.String `tfsdk:"token"`
+	CAHash   types.String `tfsdk:"ca_certificate_hash"`
+	Endpoint types.String `tfsdk:"endpoint"`
+	Command  types.String `tfsdk:"command"`
+	Expires  types.String `tfsdk:"expires"`
+}
+
+func (e *joinTokenEphemeral) Metadata(_ context.Context, req ephemeral.MetadataRequest, resp *ephemeral.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_join_token"
+}
+
+func (e *joinTokenEphemeral) Configure(_ context.Context, req ephemeral.ConfigureRequest, _ *ephemeral.ConfigureResponse) {
+	e.session = sessionOf(req.ProviderData)
+}
+
+func (e *joinTokenEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
+	attributes := inviteAttributes()
+	attributes["token"] = schema.StringAttribute{Computed: true, Sensitive: true, MarkdownDescription: "The bootstrap token."}
+	attributes["ca_certificate_hash"] = schema.StringAttribute{Computed: true, MarkdownDescription: "By what a machine knows the cluster, as `sha256:HEX`."}
+	attributes["endpoint"] = schema.StringAttribute{Computed: true, MarkdownDescription: "The cluster's `endpoint`, as `host:port`."}
+	attributes["command"] = schema.StringAttribute{Computed: true, Sensitive: true, MarkdownDescription: "A shell command for root, which joins a machine as a worker and does nothing on one that is a node already."}
+	attributes["expires"] = schema.StringAttribute{Computed: true, MarkdownDescription: "When the token expires, in RFC 3339 form."}
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "A token with which any number of machines can join as workers until it expires. Each plan and each apply makes a new one. Give it `depends_on` the controllers.",
+		Attributes:          attributes,
+	}
+}
+
+func (e *joinTokenEphemeral) ValidateConfig(ctx context.Context, req ephemeral.ValidateConfigRequest, resp *ephemeral.ValidateConfigResponse) {
+	if m, ok := load[joinTokenModel](ctx, req.Config, &resp.Diagnostics); ok {
+		newDecoder(&resp.Diagnostics).invite(m.inviteModel)
+	}
+}
+
+func (e *joinTokenEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
+	m, _ := load[joinTokenModel](ctx, req.Config, &resp.Diagnostics)
+	order := newDecoder(&resp.Diagnostics).invite(m.inviteModel)
+	if resp.Diagnostics.HasError() || !e.session.ready(&resp.Diagnostics) {
+		return
+	}
+	if i, ok := e.session.invite(ctx, order, spec.Worker, &resp.Diagnostics); ok {
+		m.Token, m.CAHash, m.Endpoint = types.StringValue(i.Value), types.StringValue(i.CAHash), types.StringValue(i.Endpoint)
+		m.Command, m.Expires = types.StringValue(i.Command()), types.StringValue(i.Expires.UTC().Format(time.RFC3339))
+		resp.Diagnostics.Append(resp.Result.Set(ctx, m)...)
+	}
+}
