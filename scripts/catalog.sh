@@ -20,6 +20,7 @@ members() {
 	test)
 		members rack
 		echo etcd openssh-server:sshd shellcheck:shellcheck chromium:chromium
+		echo git:git puppet-agent:puppet systemd:systemd-analyze
 		;;
 	lab)
 		members base
@@ -30,7 +31,7 @@ members() {
 		echo kmod:depmod xz-utils:xz
 		;;
 	machines)
-		echo qemu-system-x86:qemu-system-x86_64 ovmf:/usr/share/OVMF/OVMF_CODE_4M.fd lbzip2:lbzip2 dosfstools:mkfs.vfat mtools:mcopy openssh-server:sshd
+		echo qemu-system-x86:qemu-system-x86_64 ovmf:/usr/share/OVMF/OVMF_CODE_4M.fd lbzip2:lbzip2 dosfstools:mkfs.vfat mtools:mcopy openssh-server:sshd git:git
 		echo grub-common:grub-mkimage grub-pc-bin:/usr/lib/grub/i386-pc/boot.img grub-efi-amd64-bin:/usr/lib/grub/x86_64-efi/linux.mod
 		;;
 	kubernetes) echo kubeadm kubectl kubelet kube-apiserver kube-controller-manager kube-scheduler kube-proxy ;;
@@ -44,7 +45,7 @@ pin() {
 	case $1 in
 	terraform) echo 1.15.5 ;;
 	tofu) echo 1.11.5 ;;
-	kube*) echo $kubernetes ;;
+	kube*) echo "$kubernetes" ;;
 	coredns) echo 1.8.4 ;;
 	etcd) echo 3.6.5 ;;
 	golangci-lint) echo 2.12.2 ;;
@@ -76,9 +77,9 @@ linux_only() {
 conda_package() {
 	case $1 in
 	tofu) echo "opentofu=$(pin "$1")" ;;
-	kubectl) echo kubernetes-client=$kubernetes ;;
-	kubeadm | kubelet | kube-proxy) echo kubernetes-node=$kubernetes ;;
-	kube*) echo kubernetes-server=$kubernetes ;;
+	kubectl) echo "kubernetes-client=$kubernetes" ;;
+	kubeadm | kubelet | kube-proxy) echo "kubernetes-node=$kubernetes" ;;
+	kube*) echo "kubernetes-server=$kubernetes" ;;
 	# conda-forge's is older than the pin, and the tests take either.
 	etcd) echo 'etcd>=3.4' ;;
 	terraform | coredns | golangci-lint) echo "$1=$(pin "$1")" ;;

@@ -22,14 +22,16 @@ type config struct {
 
 type clusterConfig struct {
 	lab.Site
-	Endpoint            string            `json:"endpoint"`
-	VirtualIP           string            `json:"virtual_ip,omitempty"`
-	ControllerAddresses []string          `json:"controller_addresses"`
-	MaxUnavailable      int               `json:"max_unavailable,omitempty"`
-	Extensions          map[string]string `json:"extensions,omitempty"`
-	SnapshotInterval    string            `json:"snapshot_interval,omitempty"`
-	SnapshotsKept       int               `json:"snapshots_kept,omitempty"`
-	RestoreFrom         string            `json:"restore_from,omitempty"`
+	Endpoint            string                 `json:"endpoint"`
+	VirtualIP           string                 `json:"virtual_ip,omitempty"`
+	ControllerAddresses []string               `json:"controller_addresses"`
+	MaxUnavailable      int                    `json:"max_unavailable,omitempty"`
+	Extensions          map[string]string      `json:"extensions,omitempty"`
+	Pools               map[string]*poolConfig `json:"pools,omitempty"`
+	Puppet              *puppetConfig          `json:"puppet,omitempty"`
+	SnapshotInterval    string                 `json:"snapshot_interval,omitempty"`
+	SnapshotsKept       int                    `json:"snapshots_kept,omitempty"`
+	RestoreFrom         string                 `json:"restore_from,omitempty"`
 }
 
 type nodeConfig struct {
@@ -51,8 +53,26 @@ type nodeConfig struct {
 	StaticPods     map[string]string `json:"static_pods,omitempty"`
 	Labels         map[string]string `json:"node_labels,omitempty"`
 	Taints         []string          `json:"node_taints,omitempty"`
+	Pool           string            `json:"pool,omitempty"`
+	WaitForReady   bool              `json:"wait_for_ready,omitempty"`
+	PuppetValues   string            `json:"puppet_values,omitempty"`
 	SecretsVersion int               `json:"secret_files_wo_version,omitempty"`
 	Timeout        string            `json:"timeout,omitempty"`
+}
+
+type poolConfig struct {
+	Labels        map[string]string `json:"node_labels,omitempty"`
+	Taints        []string          `json:"node_taints,omitempty"`
+	StartupTaints []string          `json:"startup_taints,omitempty"`
+	KubeletConfig string            `json:"kubelet_config,omitempty"`
+	Files         map[string]file   `json:"files,omitempty"`
+}
+
+type puppetConfig struct {
+	Repository string `json:"repository"`
+	Tag        string `json:"tag"`
+	Enforce    bool   `json:"enforce"`
+	Values     string `json:"values"`
 }
 
 type bmcConfig struct {

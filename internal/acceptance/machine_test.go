@@ -17,8 +17,12 @@ import (
 
 // tryOn runs a script as root on a machine, whatever its host key.
 func (s *scenario) tryOn(name, script string) (string, error) {
+	user := "core"
+	if s.machine(name).Rented {
+		user = "debian"
+	}
 	return s.try(script, "ssh", "-F", "none", "-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null",
-		"-o", "LogLevel=error", "-o", "ConnectTimeout=20", "core@"+s.machine(name).Address(), "sudo bash -e")
+		"-o", "LogLevel=error", "-o", "ConnectTimeout=20", user+"@"+s.machine(name).Address(), "sudo bash -e")
 }
 
 func (s *scenario) on(name, script string) string {

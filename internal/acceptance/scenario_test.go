@@ -45,11 +45,12 @@ func newScenario(t *testing.T, cli string, machines []lab.Machine) *scenario {
 	t.Helper()
 	provider, program := requireLab(t)
 	plan := lab.Plan{
+		Puppet:   strings.HasPrefix(t.Name(), "TestAccPuppet"),
 		Machines: machines, RealFlatcar: onRealFlatcar(),
 		Installs: strings.HasPrefix(t.Name(), "TestAccInstall"), Upgrades: strings.HasPrefix(t.Name(), "TestAccUpgrade"),
 	}
 	for i := range machines {
-		if plan.RealFlatcar {
+		if plan.RealFlatcar && !machines[i].Rented {
 			machines[i].Firmware = cmp.Or(machines[i].Firmware, lab.UEFI)
 		}
 	}
@@ -72,7 +73,9 @@ func newScenario(t *testing.T, cli string, machines []lab.Machine) *scenario {
 	s.Env = append(s.Env, "TF_LOG_PROVIDER=INFO", "TF_LOG_PATH="+s.path("terraform.log"))
 	s.config = config{Cluster: clusterConfig{Site: rack.Site(), Endpoint: machines[0].Address()}, Nodes: map[string]*nodeConfig{}}
 	for _, m := range machines {
-		s.add(m)
+		if !m.Rented {
+			s.add(m)
+		}
 		if roleOf(m.Name) == "controller" {
 			s.Cluster.ControllerAddresses = append(s.Cluster.ControllerAddresses, m.Address())
 		}

@@ -25,7 +25,11 @@ const (
 const (
 	ControlSocket = Dir + "/control.sock"
 	AgentSocket   = Dir + "/agent.sock"
-	LogFile       = Dir + "/rack.log"
+	// PublicDir is served by the mirror, below /public/.
+	PublicDir = Dir + "/public"
+	// CloudImage links to the tree that rented machines are installed from.
+	CloudImage = Dir + "/cloud-image"
+	LogFile    = Dir + "/rack.log"
 )
 
 // The rack's network is 10.77.0.0/24.
@@ -56,6 +60,8 @@ type Plan struct {
 	Installs bool
 	// Upgrades has it serve more versions of Kubernetes and of the OS.
 	Upgrades bool
+	// Puppet has it serve that extension.
+	Puppet bool
 	// RealFlatcar has the mirror pass on Flatcar and Kubernetes from the
 	// internet. Every machine must then be virtual, and the host must have KVM.
 	RealFlatcar bool
@@ -83,6 +89,9 @@ type Machine struct {
 	// Trunk gives a virtual machine two ports, of which the first is unplugged.
 	// The second also carries the tagged VLAN.
 	Trunk bool
+	// Rented makes it a hosting provider's container machine. It boots Debian from
+	// its first disk, and gives cloud-init the files in SeedDir.
+	Rented bool
 	// Redfish has the faults of its BMC's Redfish service.
 	Redfish redfish.Quirks
 }
@@ -128,6 +137,9 @@ func (m Machine) BMCAddress() string { return fmt.Sprintf("10.77.0.%d", 100+m.Sl
 
 // Dir holds the machine's console log and its BMC's files.
 func (m Machine) Dir() string { return filepath.Join(Dir, "machines", m.Name) }
+
+// SeedDir is for a rented machine's user-data, meta-data and vendor-data.
+func (m Machine) SeedDir() string { return filepath.Join(m.Dir(), "seed") }
 
 // ConsoleLog has what the firmware and the early boot printed.
 func (m Machine) ConsoleLog() string { return filepath.Join(m.Dir(), "console.log") }

@@ -49,6 +49,7 @@ type Site struct {
 type Mirrors struct {
 	OS         string            `json:"os"`
 	Extensions string            `json:"extensions"`
+	Packages   string            `json:"packages,omitempty"`
 	Registries map[string]string `json:"registries"`
 }
 

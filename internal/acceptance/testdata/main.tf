@@ -19,7 +19,15 @@ variable "cluster" {
     snapshot_interval    = optional(string)
     snapshots_kept       = optional(number)
     restore_from         = optional(string)
-    mirrors              = object({ os = string, extensions = string, registries = map(string) })
+    mirrors              = object({ os = string, extensions = string, packages = optional(string), registries = map(string) })
+    puppet               = optional(object({ repository = string, tag = string, enforce = bool, values = string }))
+    pools = optional(map(object({
+      node_labels    = optional(map(string))
+      node_taints    = optional(set(string))
+      startup_taints = optional(set(string))
+      kubelet_config = optional(string)
+      files          = optional(map(object({ content = string })))
+    })))
   })
 }
 
@@ -44,6 +52,9 @@ variable "nodes" {
     node_labels             = optional(map(string))
     node_taints             = optional(set(string))
     secret_files_wo_version = optional(number)
+    pool                    = optional(string)
+    wait_for_ready          = optional(bool)
+    puppet_values           = optional(string)
     timeout                 = optional(string)
   }))
 }
@@ -112,6 +123,8 @@ resource "liveboot_cluster" "main" {
   snapshot_interval    = local.cluster.snapshot_interval
   snapshots_kept       = local.cluster.snapshots_kept
   restore_from         = local.cluster.restore_from
+  pools                = local.cluster.pools
+  puppet               = local.cluster.puppet
   mirrors              = local.cluster.mirrors
 }
 
@@ -137,6 +150,8 @@ resource "liveboot_controller" "all" {
   static_pods             = local.nodes[each.key].static_pods
   node_labels             = local.nodes[each.key].node_labels
   node_taints             = local.nodes[each.key].node_taints
+  wait_for_ready          = local.nodes[each.key].wait_for_ready
+  puppet_values           = local.nodes[each.key].puppet_values
   secret_files_wo         = lookup(var.secret_files, each.key, null)
   secret_files_wo_version = each.value.secret_files_wo_version
   timeouts                = each.value.timeout == null ? null : { create = each.value.timeout, update = each.value.timeout }
@@ -147,6 +162,7 @@ resource "liveboot_worker" "all" {
 
   depends_on = [liveboot_controller.all]
 
+  pool                    = local.nodes[each.key].pool
   cluster                 = liveboot_cluster.main.spec
   name                    = each.key
   mac                     = local.nodes[each.key].mac
@@ -166,6 +182,8 @@ resource "liveboot_worker" "all" {
   static_pods             = local.nodes[each.key].static_pods
   node_labels             = local.nodes[each.key].node_labels
   node_taints             = local.nodes[each.key].node_taints
+  wait_for_ready          = local.nodes[each.key].wait_for_ready
+  puppet_values           = local.nodes[each.key].puppet_values
   secret_files_wo         = lookup(var.secret_files, each.key, null)
   secret_files_wo_version = each.value.secret_files_wo_version
   timeouts                = each.value.timeout == null ? null : { create = each.value.timeout, update = each.value.timeout }

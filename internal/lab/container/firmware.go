@@ -42,6 +42,9 @@ func Firmware(ctx context.Context, dir, device string, cgroups []string, console
 		return syscall.Exec(script, append([]string{script, stage, dir, argument}, cgroups...), []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"})
 	}
 
+	if _, err := os.Stat(filepath.Join(dir, "seed")); err == nil {
+		return start("rented", device)
+	}
 	if device != FromNetwork {
 		return start("grub", device)
 	}

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Plays a container machine's kernel, in one of two ways:
+# Plays a container machine's kernel, in one of three ways:
 #   kernel.sh load DIR CMDLINE CGROUP...   with usr.squashfs in DIR/ram
 #   kernel.sh grub DIR DISK CGROUP...      with a system on DISK
+#   kernel.sh rented DIR DISK CGROUP...    with a seed for cloud-init in DIR/seed
 # Each stage starts the next in more namespaces, and the last becomes systemd.
 set -euo pipefail
 stage=$1 dir=$2 cmdline=$3
@@ -29,6 +30,19 @@ grub() {
 	# GRUB's quoting is the shell's.
 	eval "$(sed -n 's/^set //p' "$initramfs/oem/grub.cfg")"
 	cmdline="root=LABEL=ROOT $first_boot $linux_append"
+	start "$@"
+}
+
+# Plays the hosting provider too, which installs its image on a blank disk.
+rented() {
+	local disk=$cmdline
+	mkdir -p "$root"
+	if ! blkid --probe "$disk" >/dev/null; then
+		mkfs.ext4 -q -E lazy_itable_init=1,lazy_journal_init=1 -d "$dir/../../cloud-image/" "$disk" 8G
+	fi
+	mount -o noinit_itable "$disk" "$root"
+	install -D -m 600 -t "$root/var/lib/cloud/seed/nocloud" "$dir"/seed/*
+	cmdline="root=$disk"
 	start "$@"
 }
 
@@ -109,18 +123,9 @@ mount_stand_ins() {
 	mount -t overlay -o "ro,lowerdir=$ram/stand-ins:$root/usr" overlay "$root/usr"
 }
 
-boot() {
-	hostname localhost
-	mkdir -p "$root"/{proc,sys,dev,run,boot,mnt}
-	mount -t tmpfs -o mode=755 tmpfs "$root/run"
-	mount_proc
-	mount_sys
-	mount_dev
-	mount_stand_ins
-	# kubeadm's preflight reads the kernel's configuration.
-	cp "/boot/config-$(uname -r)" "$root/boot" 2>/dev/null || true
-
+prepare_flatcar() {
 	local shared
+	mount_stand_ins
 	mkdir -p "$initramfs"/{etc,tmp}
 	ln -s usr/bin usr/sbin usr/lib usr/lib64 "$initramfs"
 	for shared in usr proc sys dev run; do
@@ -128,6 +133,18 @@ boot() {
 		mount --rbind "$root/$shared" "$initramfs/$shared"
 	done
 	chroot "$initramfs" /usr/lib/lab/bin/prepare-root
+}
+
+boot() {
+	hostname localhost
+	mkdir -p "$root"/{proc,sys,dev,run,boot,mnt}
+	mount -t tmpfs -o mode=755 tmpfs "$root/run"
+	mount_proc
+	mount_sys
+	mount_dev
+	[[ -e $dir/seed ]] || prepare_flatcar
+	# kubeadm's preflight reads the kernel's configuration.
+	cp "/boot/config-$(uname -r)" "$root/boot" 2>/dev/null || true
 
 	# In a container, systemd takes its own arguments for the kernel's.
 	local arguments

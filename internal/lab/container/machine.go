@@ -54,7 +54,11 @@ func (m *Machine) Run(ctx context.Context, netboot bool) (reboot bool, err error
 		return false, err
 	}
 	device := FromNetwork
-	if !netboot {
+	switch {
+	case m.Rented:
+		m.updateNodes()
+		device = filepath.Join(m.devDir(), filepath.Base(m.disks[0].device.Name()))
+	case !netboot:
 		if device, err = m.bootDisk(); err != nil {
 			return false, err
 		}

@@ -5,6 +5,7 @@ package image
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -22,9 +23,11 @@ type part struct {
 	// base is the directory of the part that this one is cut from.
 	base string
 	// files is the embedded directory that the recipe reads.
-	files  string
-	args   []string
-	finish func(out string) error
+	files string
+	// shipped are files of the product's that it reads, beside the lab's own.
+	shipped fs.FS
+	args    []string
+	finish  func(out string) error
 }
 
 func (p part) recipe() string { return "recipe/" + p.name + ".sh" }
@@ -32,23 +35,21 @@ func (p part) recipe() string { return "recipe/" + p.name + ".sh" }
 func (p part) digest() (string, error) {
 	sum := sha256.New()
 	fmt.Fprintln(sum, p.base, p.args)
-	for _, root := range []string{p.recipe(), p.files} {
-		if root == "" {
-			continue
+	add := func(from fs.FS, root string) error {
+		if from == nil || root == "" {
+			return nil
 		}
-		err := fs.WalkDir(sources, root, func(path string, entry fs.DirEntry, err error) error {
+		return fs.WalkDir(from, root, func(path string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() {
 				return err
 			}
-			content, err := sources.ReadFile(path)
+			content, err := fs.ReadFile(from, path)
 			fmt.Fprintf(sum, "%s %d %s", path, len(content), content)
 			return err
 		})
-		if err != nil {
-			return "", err
-		}
 	}
-	return fmt.Sprintf("%.6x", sum.Sum(nil)), nil
+	err := errors.Join(add(sources, p.recipe()), add(sources, p.files), add(p.shipped, "."))
+	return fmt.Sprintf("%.6x", sum.Sum(nil)), err
 }
 
 type builder struct {
@@ -86,6 +87,11 @@ func (b builder) cook(ctx context.Context, p part, out string) error {
 	src := filepath.Join(out, "src")
 	if err := os.CopyFS(src, sources); err != nil {
 		return err
+	}
+	if p.shipped != nil {
+		if err := os.CopyFS(src, p.shipped); err != nil {
+			return err
+		}
 	}
 	args := []string{filepath.Join(src, p.recipe()), out}
 	if p.base != "" {

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
+	"github.com/liveboot/terraform-provider-liveboot/extensions"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -25,12 +26,14 @@ const (
 	NextOSVersion             = "4593.2.6"
 	// BrokenOSVersion is signed like the others, and cannot boot.
 	BrokenOSVersion = "4593.2.7"
+	// PuppetVersion is what the mirror calls the one that Debian has.
+	PuppetVersion = "8"
 	// EtcdTag tells kubeadm which etcd it gets, so that it passes flags that
 	// Debian's build knows.
 	EtcdTag = "3.5.16-0"
 )
 
-//go:embed recipe all:rootfs kubernetes disk
+//go:embed recipe all:rootfs kubernetes disk cloud
 var sources embed.FS
 
 // Set locates the built images.
@@ -45,6 +48,8 @@ type Set struct {
 	SigningKey string
 	// Extensions is laid out like the extension bakery's download site.
 	Extensions string
+	// Cloud holds the provider's tree, and the packages. Puppet is laid out like Extensions.
+	Cloud, Puppet string
 	// Containers is an OCI image layout.
 	Containers string
 }
@@ -54,6 +59,9 @@ type Extras struct {
 	DiskImage bool
 	// Upgrades adds the previous Kubernetes, and the later OS releases.
 	Upgrades bool
+	// Cloud adds a hosting provider's image, and packages of Kubernetes.
+	Cloud  bool
+	Puppet bool
 }
 
 // Build makes the images that dir lacks. It needs root.
@@ -82,18 +90,29 @@ func Build(ctx context.Context, dir string, extras Extras, progress io.Writer) (
 		Extensions: filepath.Join(kubernetes, "extensions"),
 		Containers: filepath.Join(kubernetes, containersDir),
 	}
-	if extras.Upgrades {
-		later := part{name: "later", base: system, args: []string{OSVersion, NextOSVersion, BrokenOSVersion}, finish: func(out string) error { return finishLater(system, out) }}
-		if set.LaterReleases, err = b.part(ctx, later); err != nil {
+	for _, extra := range []struct {
+		wanted bool
+		into   *string
+		below  string
+		part   part
+	}{
+		{extras.Upgrades, &set.LaterReleases, "", part{
+			name: "later", base: system, args: []string{OSVersion, NextOSVersion, BrokenOSVersion}, finish: func(out string) error { return finishLater(system, out) },
+		}},
+		{extras.DiskImage, &set.DiskImage, "release", part{name: "disk", base: system, files: "disk", finish: func(out string) error { return signRelease(system, out) }}},
+		{extras.Cloud, &set.Cloud, "", part{name: "cloud", base: base, files: "cloud", args: []string{KubernetesVersion}, finish: signPackages}},
+		{extras.Puppet, &set.Puppet, "extensions", part{name: "puppet", shipped: extensions.Recipes, args: []string{PuppetVersion}}},
+	} {
+		if !extra.wanted {
+			continue
+		}
+		built, err := b.part(ctx, extra.part)
+		if err != nil {
 			return set, err
 		}
+		*extra.into = filepath.Join(built, extra.below)
 	}
-	if !extras.DiskImage {
-		return set, nil
-	}
-	disk, err := b.part(ctx, part{name: "disk", base: system, files: "disk", finish: func(out string) error { return signRelease(system, out) }})
-	set.DiskImage = filepath.Join(disk, "release")
-	return set, err
+	return set, nil
 }
 
 // kubernetesPart finds the previous version beside the directory of the tools.

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -13,6 +14,8 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/ProtonMail/go-crypto/openpgp/armor"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 const (
@@ -45,20 +48,46 @@ func finishLater(keyDir, out string) error {
 	return nil
 }
 
-func signRelease(keyDir, out string) error {
-	private, err := os.ReadFile(filepath.Join(keyDir, privateKeyFile))
+func readKey(dir string) (*openpgp.Entity, error) {
+	private, err := os.ReadFile(filepath.Join(dir, privateKeyFile))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	keys, err := openpgp.ReadKeyRing(bytes.NewReader(private))
+	return openpgp.ReadEntity(packet.NewReader(bytes.NewReader(private)))
+}
+
+func signRelease(keyDir, out string) error {
+	key, err := readKey(keyDir)
 	if err != nil {
 		return err
 	}
 	files, err := filepath.Glob(filepath.Join(out, "release/*"))
 	for _, file := range files {
-		err = errors.Join(err, sign(keys[0], file))
+		err = errors.Join(err, sign(key, file))
 	}
 	return err
+}
+
+// signPackages signs the repository with a new key, which it puts beside the signature.
+func signPackages(out string) error {
+	if err := makeKey(out); err != nil {
+		return err
+	}
+	key, err := readKey(out)
+	if err != nil {
+		return err
+	}
+	dir := filepath.Join(out, fmt.Sprintf("packages/v1.%d/deb", spec.Minor(KubernetesVersion)))
+	release, err := os.ReadFile(filepath.Join(dir, "Release"))
+	if err != nil {
+		return err
+	}
+	var signature bytes.Buffer
+	return errors.Join(
+		openpgp.ArmoredDetachSign(&signature, key, bytes.NewReader(release), nil),
+		os.WriteFile(filepath.Join(dir, "Release.gpg"), signature.Bytes(), 0o644),
+		os.Rename(filepath.Join(out, signingKeyFile), filepath.Join(dir, "Release.key")),
+	)
 }
 
 func makeKey(out string) error {

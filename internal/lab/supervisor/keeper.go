@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -66,7 +67,10 @@ func Keep(ctx context.Context, plan lab.Plan, lifeline io.Reader, out io.Writer)
 }
 
 func supervise(ctx context.Context, plan lab.Plan, out io.Writer) error {
-	images, err := image.Build(ctx, lab.CacheDir, image.Extras{DiskImage: plan.Installs && !plan.RealFlatcar, Upgrades: plan.Upgrades}, out)
+	images, err := image.Build(ctx, lab.CacheDir, image.Extras{
+		DiskImage: plan.Installs && !plan.RealFlatcar, Upgrades: plan.Upgrades, Puppet: plan.Puppet,
+		Cloud: slices.ContainsFunc(plan.Machines, func(m lab.Machine) bool { return m.Rented }),
+	}, out)
 	if err != nil {
 		return err
 	}

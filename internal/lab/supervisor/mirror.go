@@ -33,6 +33,14 @@ func startMirror(ctx context.Context, images image.Set, realFlatcar bool, log *s
 	} else {
 		serve(release, release, images.Release)
 	}
+	serve("/public/", "/public/", lab.PublicDir)
+	if images.Cloud != "" {
+		serve("/packages/", "/", images.Cloud)
+	}
+	if images.Puppet != "" {
+		serve("/extensions/puppet/", "/extensions/", images.Puppet)
+		serve("/extensions/puppet-v"+image.PuppetVersion+"-x86-64.raw", "/extensions/", images.Puppet)
+	}
 	if images.LaterReleases != "" {
 		for _, version := range []string{image.NextOSVersion, image.BrokenOSVersion} {
 			prefix := "/flatcar/amd64-usr/" + version + "/"

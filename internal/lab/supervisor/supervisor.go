@@ -99,6 +99,9 @@ func assemble(ctx context.Context, cfg config, logFile *os.File) (*Rack, error) 
 	if err := startMirror(ctx, cfg.Images, cfg.Plan.RealFlatcar, log); err != nil {
 		return nil, fmt.Errorf("starting the mirror: %w", err)
 	}
+	if err := os.Symlink(filepath.Join(cfg.Images.Cloud, "tree"), lab.CloudImage); err != nil {
+		return nil, err
+	}
 	for _, m := range cfg.Plan.Machines {
 		hardware, err := build(ctx, m, cfg.Plan.RealFlatcar)
 		if err != nil {

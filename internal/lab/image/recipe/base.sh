@@ -6,7 +6,7 @@ out=$1
 
 packages=(
 	systemd systemd-resolved udev dbus kmod procps sudo busybox-static ca-certificates
-	openssh-server curl jq lbzip2 iproute2 iptables conntrack
+	openssh-server curl git jq lbzip2 iproute2 iptables conntrack
 	containerd runc containernetworking-plugins etcd-server etcd-client
 	fdisk e2fsprogs squashfs-tools lvm2 mdadm
 )

@@ -64,9 +64,10 @@ userland() {
 	tar -C "$root" -cf "$out/layers/userland.tar" .
 }
 
+# layer NAME PROGRAM...
 layer() {
-	local name=$1 program=$2
-	install -D -m 0755 "$program" "$work/$name/usr/local/bin/${program##*/}"
+	local name=$1
+	install -D -m 0755 -t "$work/$name/usr/local/bin" "${@:2}"
 	tar -C "$work/$name" -cf "$out/layers/$name.tar" usr
 }
 
@@ -74,7 +75,7 @@ mkdir -p "$out/layers"
 keepalived
 greeter
 userland
-layer etcd "$base/usr/bin/etcd"
+layer etcd "$base"/usr/bin/{etcd,etcdutl}
 layer coredns "$(command -v coredns)"
 for release in "${@:5}"; do
 	(

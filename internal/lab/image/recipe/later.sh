@@ -19,4 +19,4 @@ mksquashfs "$out/usr" "$initrd/usr.squashfs" -noappend -comp lz4 -quiet -no-prog
 pack "$next"
 truncate --size 1M "$initrd/usr.squashfs"
 pack "$broken"
-rm -rf "$initrd" "$out/usr"
+rm -rf "$initrd" "${out:?}/usr"

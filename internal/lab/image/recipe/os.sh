@@ -17,6 +17,8 @@ rm -rf "$units"/{console-getty.service,ssh.service,ssh.socket,etcd.service,apt-*
 	"$tree"/etc/{systemd/system/*,ssh/ssh_host_*,machine-id,hostname,containerd,cni}
 # The rest would only slow the boot.
 rm -rf "$tree"/usr/bin/{etcdutl,containerd-shim,containerd-shim-runc-v1} "$tree"/usr/lib/*/{gconv,libapt-*} "$tree"/usr/lib/udev/hwdb.*
+find "$tree/usr/lib/git-core" -type f -size +100k ! -name git ! -name git-remote-http -delete
+rm -rf "$tree"/usr/{bin/{git-shell,scalar},share/{perl*,gitweb}} "$tree"/usr/lib/*/perl
 
 cp -R "$rootfs/." "$tree"
 chmod 0755 "$tree"/usr/lib/lab/bin/* "$tree"/usr/lib/lab/container/* "$tree/usr/bin/flatcar-install"

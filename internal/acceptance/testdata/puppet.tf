@@ -1,0 +1,5 @@
+action "liveboot_puppet" "w1" {
+  config {
+    node = liveboot_worker.all["w1"]
+  }
+}
