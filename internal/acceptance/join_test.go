@@ -134,7 +134,7 @@ func TestAccJoinByThemselves(t *testing.T) {
 		s.apply()
 		wants(initial + `early = {role = "worker"}`)
 		s.mentions(s.applyFails(), "the control plane does not answer")
-		wants(`c2 = {role = "init", address = "` + s.machine("c2").Address() + `"}`)
+		wants(strings.Replace(initial, "c1", "rival", 1))
 		s.mentions(s.applyFails(), "Only one machine may start a cluster")
 	})
 

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
 	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
@@ -22,7 +23,9 @@ func (s standing) send(t *testing.T, method, path, secret string, body io.Reader
 	if secret != "" {
 		request.Header.Set("Authorization", "Bearer "+secret)
 	}
-	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	// A refusal that came amid the body would race with the reset that follows it.
+	request.Header.Set("Expect", "100-continue")
+	transport := &http.Transport{DisableKeepAlives: true, ExpectContinueTimeout: time.Minute, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	response, err := transport.RoundTrip(request)
 	must(t, err)
 	defer response.Body.Close()
