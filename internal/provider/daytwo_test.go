@@ -45,13 +45,13 @@ func TestCertificatesThatAreDueAreRenewedInPlace(t *testing.T) {
 	expiry := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
 
 	observe(lifecycle.Observation{Status: lifecycle.InSync, Readings: lifecycle.Readings{CertificatesExpire: expiry}})
-	w.apply().has("0 added, 0 changed")
+	w.apply().has("No changes")
 	observe(lifecycle.Observation{Status: lifecycle.Unreachable})
 	w.apply()
 	w.run("show").has(`certificates_expire = "2030-01-02T03:04:05Z"`)
 
 	observe(lifecycle.Observation{Status: lifecycle.Drifted, Drift: []string{"will be renewed"}, Readings: lifecycle.Readings{CertificatesExpire: expiry}})
-	w.apply().has(`"2030-01-02T03:04:05Z" -> (known after apply)`, "0 added, 1 changed")
+	w.apply().has(`"2030-01-02T03:04:05Z" -> (known after apply)`, "0 to add, 1 to change")
 	w.expect("update n1")
 }
 
@@ -61,8 +61,8 @@ func TestARestoreIsPermittedOnceByAnEdit(t *testing.T) {
 	from(`"damaged.age"`)
 	w.fail("plan").has("Cannot restore cluster lab", "it is damaged")
 	from(`"sound.age"`)
-	w.apply().has("This permits a restore", "[id=0123abcd]")
-	w.apply().lacks("This permits a restore")
+	w.apply().has("This permits a restore")
+	w.apply().has("[id=0123abcd]").lacks("This permits a restore")
 	w.expect("permit a restore from sound.age")
 
 	from("null")
