@@ -16,7 +16,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        scenarios: [TestAccLive, TestAccInstall, TestAccNetboot, TestAccHA, TestAccImport, TestAccRedfish, TestAccBastion, TestAccCerts, TestAccRestore]
+        scenarios: [TestAccLive, TestAccInstall, TestAccNetboot, TestAccHA, TestAccImport, TestAccRedfish, TestAccBastion, TestAccCerts, TestAccRestore, TestAccJoinPools, TestAccPuppet]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5
