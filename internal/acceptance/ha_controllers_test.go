@@ -95,7 +95,7 @@ func (s *scenario) watch() (stop func()) {
 		s.must(os.WriteFile(s.path("enough"), nil, 0o600))
 		s.must(watcher.Wait())
 		healthy, written := strings.Fields(s.read(s.path("healthy"))), strings.Fields(s.read(s.path("acknowledged")))
-		s.Logf("%d samples of etcd's health, %d acknowledged writes", len(healthy), len(written))
+		s.Logf("%d samples of etcd's health, %d acknowledged writes\n%s", len(healthy), len(written), s.read(s.path("doubts")))
 		s.equal("the fewest healthy members", slices.Min(healthy), "2")
 		stored := strings.Fields(s.kubectl("get", "configmaps", "-o", "name"))
 		if len(written) == 0 || slices.ContainsFunc(written, func(name string) bool { return !slices.Contains(stored, name) }) {

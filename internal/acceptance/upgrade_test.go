@@ -160,12 +160,12 @@ func TestAccUpgradeOS(t *testing.T) {
 		s.equal("the releases", releases(), "old old old old new")
 	})
 
+	checkWatch := s.watch()
 	s.stage("the cluster's version rolls through the others", func() {
 		untouched := s.untouched("w2")
 		s.Cluster.OSVersion, s.Nodes["w2"].OSVersion = image.NextOSVersion, ""
-		stopWatching := s.watch()
 		s.apply()
-		stopWatching()
+		s.must(os.WriteFile(s.path("enough"), nil, 0o600))
 		untouched()
 		s.equal("the releases", releases(), "new new new new new")
 	})
@@ -206,4 +206,6 @@ func TestAccUpgradeOS(t *testing.T) {
 			s.mentions(s.on(name, "pgrep --list-full --full '^kube-apiserver '"), "--event-ttl=3h")
 		}
 	})
+
+	s.stage("etcd kept its quorum while the OS rolled", checkWatch)
 }

@@ -2,11 +2,28 @@
 # Until the file "enough" appears, notes how many etcd members are healthy, and
 # which writes the API has acknowledged: watch.sh CONTROLLER...
 set -uo pipefail
+: >doubts
+
+health() { curl --silent --show-error --max-time 5 --connect-timeout 1 --cacert etcd.pem --cert etcd.pem "https://$1:2379/health" 2>&1; }
+
+# A read that is under way as the lead is handed over fails on a healthy member too.
+ask() {
+	local answer
+	answer=$(health "$1")
+	if [[ $answer == *"leader changed"* ]]; then
+		echo "$(date +%T) asked $1 again after $answer" >>doubts
+		answer=$(health "$1")
+	fi
+	echo "$answer"
+}
 
 while [[ ! -e enough ]]; do
-	for member; do
-		curl --silent --max-time 5 --connect-timeout 1 --cacert etcd.pem --cert etcd.pem "https://$member:2379/health" &
-	done | grep -o '"health":"true"' | wc -l >>healthy
+	answers=$(for member; do
+		echo "$member $(ask "$member")" &
+	done)
+	count=$(grep -c '"health":"true"' <<<"$answers")
+	echo "$count" >>healthy
+	if ((count < 2)); then echo "$(date +%T) $answers" >>doubts; fi
 	sleep 0.2
 done &
 
