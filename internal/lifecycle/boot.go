@@ -145,7 +145,7 @@ func (j *job) checkHostKey() error {
 	if j.pin == "" || key == j.pin {
 		return nil
 	}
-	if record := j.status.Record; j.previous != nil || record != nil && record.Joined {
+	if j.previous != nil || hasJoined(j.status) {
 		j.hangUp()
 		return unexpectedKey(&sshconn.HostKeyError{Want: j.pin, Got: key})
 	}

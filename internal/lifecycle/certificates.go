@@ -15,8 +15,6 @@ import (
 // renewalWindow is half of that in which a controller's own timer renews.
 const renewalWindow = 30 * 24 * time.Hour
 
-func hasJoined(status persist.Status) bool { return status.Record != nil && status.Record.Joined }
-
 // hasLapsed is true for a controller that can be of no use as it is.
 func hasLapsed(status persist.Status) bool {
 	return hasJoined(status) && status.Record.Role == spec.Controller &&

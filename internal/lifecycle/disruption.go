@@ -149,7 +149,7 @@ func (j *job) judgeController(ctx context.Context) (activity, error) {
 		if address, found := j.servingElsewhere(ctx); found && !hasLapsed(j.status) {
 			return 0, fmt.Errorf("an API server answers at %s, but etcd's health cannot be read: %w", address, err)
 		}
-		if j.status.Record != nil && j.status.Record.Joined {
+		if hasJoined(j.status) {
 			return repairing, nil
 		}
 		return preparing, nil

@@ -105,7 +105,7 @@ func (j *job) checkHost(ctx context.Context) (err error) {
 	if j.identity.Liveboot && !j.status.Config.Hosted {
 		return errors.New("liveboot netbooted this machine, so it is a liveboot_worker or a liveboot_controller, and was not touched. Check the address")
 	}
-	if record := j.status.Record; record != nil && record.Joined && record.ClusterID == j.Cluster.ID && record.Name != j.Name {
+	if record := j.status.Record; hasJoined(j.status) && record.ClusterID == j.Cluster.ID && record.Name != j.Name {
 		return fmt.Errorf("the host is node %s of this cluster, and was not touched. Destroy that node first, or check the address", record.Name)
 	}
 	if j.packages, err = j.host.KubernetesVersion(ctx); err != nil {

@@ -103,6 +103,8 @@ func (s *Site) hasNewerEntry(ctx context.Context, n Node) bool {
 	return err == nil && entry.Generation > n.Generation
 }
 
+func hasJoined(status persist.Status) bool { return status.Record != nil && status.Record.Joined }
+
 func hasMoved(record *persist.Record, ip netip.Addr) bool {
 	return record != nil && record.Joined && record.IP.IsValid() && record.IP != ip
 }

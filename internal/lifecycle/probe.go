@@ -148,7 +148,7 @@ func (j *job) probe(ctx context.Context) error {
 	}
 	j.foreign = false
 	record := j.status.Record
-	if record == nil || !record.Joined || record.ClusterID == j.Consent.AbandonCluster {
+	if !hasJoined(j.status) || record.ClusterID == j.Consent.AbandonCluster {
 		return nil
 	}
 	if record.ClusterID != j.Cluster.ID {

@@ -90,7 +90,7 @@ func (j *job) awaitDeparture(ctx context.Context) error {
 // copy of etcd's data only once no other controller is declared that could use it.
 func (j *job) judgeDepartureWithoutQuorum(ctx context.Context) (activity, error) {
 	j.lastController = true
-	if j.host == nil || j.status.Record == nil || !j.status.Record.Joined {
+	if j.host == nil || !hasJoined(j.status) {
 		return repairing, nil
 	}
 	if j.Replaced {

@@ -20,7 +20,7 @@ import (
 // isUpgrading goes by the status, and so stays true for the rest of the job.
 func (j *job) isUpgrading() bool {
 	record, target := j.status.Record, j.Cluster.KubernetesVersion
-	return record != nil && record.Joined && !j.IsHosted() && (record.Extensions[spec.KubernetesExtension] != target || j.newestRun() != target)
+	return hasJoined(j.status) && !j.IsHosted() && (record.Extensions[spec.KubernetesExtension] != target || j.newestRun() != target)
 }
 
 func (j *job) isUpgradingController() bool { return j.isController() && j.isUpgrading() }
