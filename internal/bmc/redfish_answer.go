@@ -28,6 +28,8 @@ func (a answer) err() error {
 		return nil
 	case a.status/100 == 3:
 		return fmt.Errorf("it redirects %s to %q, which is not followed; if that is the BMC, put its host in bmc.url", a.request, a.printable(a.header.Get("Location")))
+	case a.says("PasswordChangeRequired"):
+		return fmt.Errorf("%w: the account's password must be changed first, as one from the factory often must; change it on the BMC, and in bmc_credentials", ErrLogin)
 	case a.status == http.StatusUnauthorized:
 		return fmt.Errorf("%w: the user name or the password is wrong, or the account is locked or may not use Redfish (%s); %s", ErrLogin, a.reason(), checkLogin)
 	case a.status == http.StatusForbidden:

@@ -79,6 +79,14 @@ func TestAReadOnlyRedfishAccountChangesNothing(t *testing.T) {
 	})
 }
 
+func TestAPasswordThatMustBeChangedIsNotTakenForAMissingPrivilege(t *testing.T) {
+	body := `{"error": {"@Message.ExtendedInfo": [{"MessageId": "Base.1.19.PasswordChangeRequired"}]}}`
+	emulate(t, setup{quirks: redfish.Quirks{SessionsOnly: true}, before: answering("GET", "/Systems", always, http.StatusForbidden, body)}, func(t *testing.T, e *emulator) {
+		wantError(t, e.controller(t).Netboot(t.Context()), "login refused", "password must be changed")
+		e.want(t)
+	})
+}
+
 func TestAKillWouldLeaveNoSessionWhereBasicIsOffered(t *testing.T) {
 	emulate(t, setup{}, func(t *testing.T, e *emulator) {
 		must(t, e.controller(t).inSession(t.Context(), func(session) error {
