@@ -58,6 +58,8 @@ type server struct {
 	strayAddress string
 	// skew is that of its clock, until NTP sets it so long after a boot.
 	skew, ntpDelay time.Duration
+	// uuid is in its DMI table, and bmcUUID is what its BMC reports.
+	uuid, bmcUUID string
 	// dead machines, and their BMCs, answer nothing.
 	dead bool
 	// os is nil while nothing runs.

@@ -217,7 +217,7 @@ func (b modelBMC) order(do func()) error {
 
 func (b modelBMC) Check(context.Context) (info bmc.Info, err error) {
 	err = b.p.read(func() error {
-		if info.On = b.s.on; b.s.dead {
+		if info.On, info.GUID = b.s.on, b.s.bmcUUID; b.s.dead {
 			return errNoAnswer
 		}
 		return nil
@@ -313,7 +313,7 @@ func (l modelLogin) Identify(context.Context) (host.Identity, error) {
 		skew = 0
 	}
 	return host.Identity{
-		Skew:   skew,
+		Skew: skew, SystemUUID: l.s.uuid,
 		BootID: l.os.id, MACs: []spec.MAC{l.s.MAC}, Addresses: addresses, Links: []host.Link{{Name: "eth0", Addresses: addresses}}, Liveboot: true,
 	}, l.read(func() {})
 }

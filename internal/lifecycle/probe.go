@@ -20,6 +20,8 @@ import (
 const importAdvice = "If Terraform's state was lost, take the new liveboot_cluster out of it with terraform state rm, " +
 	"and then use terraform import, with a controller's address for the cluster and each node's address for that node"
 
+const wrongBMC = "so it is another machine's, and was told nothing. Check bmc.url"
+
 func (j *job) checkSettings(ctx context.Context) error {
 	// After an edit of the authorized keys, the provider's key must still be
 	// among them, or the reboot would lock it out.
@@ -76,6 +78,9 @@ func (j *job) checkBMC(ctx context.Context) error {
 	}
 	info, err := j.bmc.Check(ctx)
 	j.bmcInfo, j.switchedOff = info, err == nil && !info.On
+	if err == nil && info.Contradicts(j.BMC.ExpectedUUID) {
+		return fmt.Errorf("the BMC at %s has the UUID %s, and not that of bmc.expected_uuid, %s", j.BMC.URL, info.GUID, wrongBMC)
+	}
 	return err
 }
 
@@ -180,14 +185,14 @@ func (j *job) checkEntry(ctx context.Context) error {
 // requireOwnMachine makes sure that the address, the MAC and the BMC all lead
 // to one machine.
 func (j *job) requireOwnMachine(id host.Identity) error {
-	const remedy = "so it is another machine's, and was told nothing. Check bmc.url"
 	switch {
 	case !slices.Contains(id.MACs, j.MAC):
 		return fmt.Errorf("another machine answers at this address, with the MACs %v. Check the node's mac and address", id.MACs)
 	case j.switchedOff:
-		return fmt.Errorf("the machine is running, but the BMC at %s says that the power is off, %s", j.BMC.URL, remedy)
-	case j.bmcInfo.Contradicts(id.SystemUUID):
-		return fmt.Errorf("the machine's UUID is %s, but the BMC at %s has %s, %s", id.SystemUUID, j.BMC.URL, j.bmcInfo.GUID, remedy)
+		return fmt.Errorf("the machine is running, but the BMC at %s says that the power is off, %s", j.BMC.URL, wrongBMC)
+	case j.bmcInfo.Contradicts(id.SystemUUID) && j.BMC.ExpectedUUID == "":
+		return fmt.Errorf("the machine's UUID is %s, but the BMC at %s has %s, %s. If you are sure that it is this machine's, set bmc.expected_uuid = %[3]q",
+			id.SystemUUID, j.BMC.URL, j.bmcInfo.GUID, wrongBMC)
 	}
 	return nil
 }

@@ -12,13 +12,14 @@ import (
 )
 
 type bmcModel struct {
-	URL         types.String `tfsdk:"url"`
-	Credentials types.String `tfsdk:"credentials"`
-	BootMode    types.String `tfsdk:"boot_mode"`
-	CipherSuite types.Int64  `tfsdk:"cipher_suite"`
-	CABundle    types.String `tfsdk:"ca_bundle"`
-	Fingerprint types.String `tfsdk:"fingerprint"`
-	Insecure    types.Bool   `tfsdk:"insecure"`
+	URL          types.String `tfsdk:"url"`
+	Credentials  types.String `tfsdk:"credentials"`
+	BootMode     types.String `tfsdk:"boot_mode"`
+	CipherSuite  types.Int64  `tfsdk:"cipher_suite"`
+	ExpectedUUID types.String `tfsdk:"expected_uuid"`
+	CABundle     types.String `tfsdk:"ca_bundle"`
+	Fingerprint  types.String `tfsdk:"fingerprint"`
+	Insecure     types.Bool   `tfsdk:"insecure"`
 }
 
 func bmcSchema() schema.SingleNestedAttribute {
@@ -37,6 +38,10 @@ func bmcSchema() schema.SingleNestedAttribute {
 				Optional:            true,
 				MarkdownDescription: "The only IPMI cipher suite to use. It must both authenticate and encrypt. Default: 17 is tried, and then 3.",
 			},
+			"expected_uuid": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "The system UUID that the BMC reports, for firmware that does not report the machine's. A BMC that reports another is told nothing. Default: the UUID in the running machine's DMI table.",
+			},
 			"ca_bundle": schema.StringAttribute{
 				Optional:            true,
 				MarkdownDescription: "PEM certificates of the authorities that may have signed the Redfish service's. Default: those of the host that runs Terraform.",
@@ -53,10 +58,11 @@ func bmcSchema() schema.SingleNestedAttribute {
 func bmcModelOf(b spec.BMC) bmcModel {
 	return bmcModel{
 		URL: types.StringValue(b.URL), Credentials: types.StringValue(b.Credentials), BootMode: types.StringValue(b.BootMode),
-		CipherSuite: types.Int64PointerValue(orNull(int64(b.CipherSuite))),
-		CABundle:    types.StringPointerValue(orNull(b.CABundle)),
-		Fingerprint: types.StringPointerValue(orNull(b.Fingerprint)),
-		Insecure:    types.BoolValue(b.Insecure),
+		CipherSuite:  types.Int64PointerValue(orNull(int64(b.CipherSuite))),
+		ExpectedUUID: types.StringPointerValue(orNull(b.ExpectedUUID)),
+		CABundle:     types.StringPointerValue(orNull(b.CABundle)),
+		Fingerprint:  types.StringPointerValue(orNull(b.Fingerprint)),
+		Insecure:     types.BoolValue(b.Insecure),
 	}
 }
 
@@ -79,6 +85,7 @@ func (d *decoder) bmc(ctx context.Context, v types.Object, into **spec.BMC) {
 		b.CipherSuite, err = spec.ParseCipherSuite(m.CipherSuite.ValueInt64())
 		d.check(at, err)
 	}
+	optional(d, p.AtName("expected_uuid"), m.ExpectedUUID, spec.ParseUUID, &b.ExpectedUUID)
 	optional(d, p.AtName("ca_bundle"), m.CABundle, spec.ParseCABundle, &b.CABundle)
 	optional(d, p.AtName("fingerprint"), m.Fingerprint, spec.ParseFingerprint, &b.Fingerprint)
 	d.flag(p.AtName("insecure"), m.Insecure, false, &b.Insecure)

@@ -56,7 +56,7 @@ func TestAnyAttributeMayBeUnknown(t *testing.T) {
 	nodeLayers = append(nodeLayers,
 		attrs{"bmc": `{ url = ` + later(`"203.0.113.1"`) + ` }`},
 		attrs{"bmc": `{ url = "203.0.113.2", credentials = ` + later(`"default"`) + `, boot_mode = ` + later("null") + ` }`},
-		attrs{"bmc": `{ url = "203.0.113.3", cipher_suite = ` + later("17") + ` }`},
+		attrs{"bmc": `{ url = "203.0.113.3", cipher_suite = ` + later("17") + `, expected_uuid = ` + later(`"00112233445566778899aabbccddeeff"`) + ` }`},
 		attrs{"bmc": `{ url = "redfish://203.0.113.4", insecure = ` + later("true") + `, fingerprint = ` + later("null") + `, ca_bundle = ` + later("null") + ` }`},
 		attrs{"files": `{ "/etc/a" = ` + later(`{ content = "a" }`) + `, "/etc/b" = { content = "b", mode = null } }`},
 		attrs{"files": `{ "/etc/a" = { content = ` + later(`"a"`) + `, mode = ` + later(`"600"`) + ` } }`},

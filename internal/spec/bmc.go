@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/google/uuid"
 )
 
 const defaultRedfishPort = 443
@@ -24,6 +26,8 @@ type BMC struct {
 	BootMode string `json:"boot_mode"`
 	// CipherSuite pins IPMI's. With 0, suite 17 is tried and then 3.
 	CipherSuite int `json:"cipher_suite,omitempty"`
+	// ExpectedUUID is what the BMC must report. If it is empty, that is the machine's own.
+	ExpectedUUID string `json:"expected_uuid,omitempty"`
 
 	// At most one of these says how a Redfish certificate is verified. With
 	// none, the system's roots verify it.
@@ -137,6 +141,15 @@ func ParseCipherSuite(n int64) (int, error) {
 		return 0, fmt.Errorf("cipher suite %d relies on RC4 or MD5, and is not supported; %s", n, remedy)
 	}
 	return 0, fmt.Errorf("%d is not an IPMI cipher suite; %s", n, remedy)
+}
+
+// ParseUUID takes a UUID with or without hyphens or braces, and returns it as Linux prints one.
+func ParseUUID(s string) (string, error) {
+	id, err := uuid.Parse(word(s))
+	if err != nil || id == uuid.Nil || id == uuid.Max {
+		return "", fmt.Errorf("%q is not a machine's UUID; copy it from the error that named it, like 4c4c4544-0042-3510-8052-b4c04f385732", s)
+	}
+	return id.String(), nil
 }
 
 var fingerprintLabel = regexp.MustCompile(`(?i)^sha2?-?256( fingerprint)?\s*[=:\s]`)

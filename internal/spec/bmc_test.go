@@ -53,6 +53,15 @@ func TestFingerprintsAreTakenAsToolsPrintThem(t *testing.T) {
 	})
 }
 
+func TestUUIDsAreTakenAsToolsPrintThem(t *testing.T) {
+	const normal = "00112233-4455-6677-8899-aabbccddeeff"
+	bare := strings.ReplaceAll(normal, "-", "")
+	checkForms(t, ParseUUID, forms{
+		good: map[string][]string{normal: {strings.ToUpper(normal) + "\r\n", "{" + normal + "}", bare}},
+		bad:  map[string]string{"": "UUID", normal[:35]: "UUID", strings.Repeat("0", 32): "UUID", strings.Repeat("F", 32): "UUID"},
+	})
+}
+
 func TestBMCSettingsMustAgree(t *testing.T) {
 	const ipmi, redfish = "ipmi://bmc:623", "redfish://bmc:443"
 	for b, want := range map[BMC]string{

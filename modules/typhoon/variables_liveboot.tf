@@ -36,13 +36,14 @@ variable "kubernetes_version" {
 variable "bmcs" {
   description = "A node's bmc, by machine name. A new machine that has none waits for someone to netboot it."
   type = map(object({
-    url          = string
-    credentials  = optional(string)
-    boot_mode    = optional(string)
-    cipher_suite = optional(number)
-    ca_bundle    = optional(string)
-    fingerprint  = optional(string)
-    insecure     = optional(bool)
+    url           = string
+    credentials   = optional(string)
+    boot_mode     = optional(string)
+    cipher_suite  = optional(number)
+    expected_uuid = optional(string)
+    ca_bundle     = optional(string)
+    fingerprint   = optional(string)
+    insecure      = optional(bool)
   }))
   default  = {}
   nullable = false

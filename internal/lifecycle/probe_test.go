@@ -1,0 +1,37 @@
+package lifecycle
+
+import (
+	"testing"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+func TestABMCWithAnotherUUIDIsToldNothing(t *testing.T) {
+	const own, reported = "00112233-4455-6677-8899-aabbccddee01", "00112233-4455-6677-8899-aabbccddee02"
+	simulate(t, 0, func(o *operator) {
+		o.must(o.apply())
+		w1 := o.servers["w1"]
+		w1.uuid, w1.bmcUUID = own, reported
+		replace := func(expected string, wantResets int) error {
+			t.Helper()
+			w1.BMC = &spec.BMC{URL: w1.BMC.URL, ExpectedUUID: expected}
+			if _, exists := o.state["w1"]; exists {
+				o.taint("w1")
+			}
+			before := w1.resets
+			err := o.apply()
+			if got := w1.resets - before; got != wantResets {
+				t.Errorf("expecting %q, the machine was reset %d times, want %d", expected, got, wantResets)
+			}
+			return err
+		}
+
+		o.fails(replace("", 0), `set bmc.expected_uuid = "`+reported+`"`)
+		o.fails(replace(own, 0), "and not that of bmc.expected_uuid")
+		o.must(replace(reported, 1))
+		o.isWhole()
+
+		o.crash("w1")
+		o.fails(replace(own, 0), "and not that of bmc.expected_uuid")
+	})
+}
