@@ -39,7 +39,7 @@ func inviteAttributes() map[string]schema.Attribute {
 func (d *decoder) invite(m inviteModel) (o inviteOrder) {
 	required(d, path.Root("cluster"), m.Cluster, spec.DecodeCluster, &o.cluster)
 	required(d, path.Root("lifetime"), orDefault(m.Lifetime, spec.DefaultTokenLifetime), spec.ParseLifetime, &o.lifetime)
-	required(d, path.Root("timeout"), orDefault(m.Timeout, defaultInviteTimeout), time.ParseDuration, &o.timeout)
+	required(d, path.Root("timeout"), orDefault(m.Timeout, defaultInviteTimeout), spec.ParseTimeout, &o.timeout)
 	return o
 }
 

@@ -103,6 +103,7 @@ func TestARoleThatContradictsItsConfigurationIsRefused(t *testing.T) {
 		"holds no token":                  {"role": `"init"`, "address": `"192.0.2.1"`, "lifetime": `"5m"`},
 		"nodeRegistration.name":           {"role": `"worker"`, "kubeadm_patches": `["kind: JoinConfiguration\nnodeRegistration: {name: a}"]`},
 		"give a duration from 10s to 24h": {"role": `"worker"`, "lifetime": `"0s"`},
+		"give a positive duration":        {"role": `"worker"`, "timeout": `"-1m"`},
 	} {
 		w.configure(cluster(), bootstrapData(settings))
 		w.fail("plan").has(phrase)

@@ -107,10 +107,15 @@ func (m *machineDataSource) Configure(_ context.Context, req datasource.Configur
 	m.session = sessionOf(req.ProviderData)
 }
 
-func decodeMachine(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics) (m machineModel, address string, ok bool) {
+func decodeMachine(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics) (m machineModel, address, key string, ok bool) {
 	m, ok = load[machineModel](ctx, config, diags)
-	ok = ok && required(newDecoder(diags), path.Root("address"), m.Address, spec.ParseAddress, &address)
-	return m, address, ok
+	if !ok {
+		return m, "", "", false
+	}
+	d := newDecoder(diags)
+	required(d, path.Root("address"), m.Address, spec.ParseAddress, &address)
+	optional(d, path.Root("expected_host_key"), m.ExpectedKey, spec.ParseHostKey, &key)
+	return m, address, key, d.has("address", "expected_host_key")
 }
 
 func (m *machineDataSource) ValidateConfig(ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
@@ -118,11 +123,11 @@ func (m *machineDataSource) ValidateConfig(ctx context.Context, req datasource.V
 }
 
 func (m *machineDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	model, address, ok := decodeMachine(ctx, req.Config, &resp.Diagnostics)
+	model, address, key, ok := decodeMachine(ctx, req.Config, &resp.Diagnostics)
 	if !ok || !m.session.ready(&resp.Diagnostics) {
 		return
 	}
-	hardware, err := m.session.site.Inspect(ctx, address, model.ExpectedKey.ValueString())
+	hardware, err := m.session.site.Inspect(ctx, address, key)
 	if err != nil {
 		resp.Diagnostics.AddError("Cannot read the machine at "+address, err.Error())
 		return

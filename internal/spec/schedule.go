@@ -26,6 +26,15 @@ func CheckSnapshotsKept(n int) error {
 	return nil
 }
 
+// ParseTimeout takes a positive duration, such as 90s or 1h30m.
+func ParseTimeout(s string) (time.Duration, error) {
+	d, err := time.ParseDuration(strings.ToLower(word(s)))
+	if err != nil || d <= 0 {
+		return 0, fmt.Errorf("%q is not a timeout; give a positive duration with its unit, like 10m", s)
+	}
+	return d, nil
+}
+
 // ParseLifetime takes that of a join token.
 func ParseLifetime(s string) (time.Duration, error) {
 	d, err := time.ParseDuration(strings.ToLower(word(s)))
