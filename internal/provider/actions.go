@@ -20,6 +20,7 @@ import (
 var (
 	_ action.ActionWithConfigure = (*powerAction)(nil)
 	_ action.ActionWithConfigure = (*reprovisionAction)(nil)
+	_ action.ActionWithConfigure = (*puppetAction)(nil)
 )
 
 // nodeAction is what the actions share. An action cannot read state, so it is

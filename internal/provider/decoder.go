@@ -138,9 +138,9 @@ func optional[T any](d *decoder, p path.Path, v types.String, parse func(string)
 	return required(d, p, v, parse, into)
 }
 
-// member decodes an attribute that each object in a map must have. The schema
+// mandatory decodes an attribute that each object in a map must have. The schema
 // cannot mark it required: the framework would refuse an object that is unknown.
-func member(d *decoder, p path.Path, v types.String, parse func(string) (string, error), into *string) {
+func mandatory(d *decoder, p path.Path, v types.String, parse func(string) (string, error), into *string) {
 	if v.IsNull() {
 		d.check(p, errors.New("this attribute is required; give it a value"))
 	}

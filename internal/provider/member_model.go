@@ -129,7 +129,7 @@ func (d *decoder) files(ctx context.Context, root path.Path, v types.Map, into *
 		required(d, p, types.StringValue(spelling), spec.ParseFilePath, &f.Path)
 		if d.element(p, element) {
 			m, _ := object[fileModel](ctx, d, p, element)
-			member(d, p.AtName("content"), m.Content, parseContent, &f.Content)
+			mandatory(d, p.AtName("content"), m.Content, parseContent, &f.Content)
 			required(d, p.AtName("mode"), orDefault(m.Mode, defaultFileMode), spec.ParseFileMode, &f.Mode)
 		}
 		files = append(files, f)

@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 
-	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
-
-var _ action.ActionWithConfigure = (*puppetAction)(nil)
 
 type puppetModel struct {
 	Repository types.String `tfsdk:"repository"`

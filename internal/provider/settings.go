@@ -92,8 +92,8 @@ func (d *decoder) logins(ctx context.Context, v types.Map, getenv func(string) s
 		}
 		m, _ := object[loginModel](ctx, d, p, element)
 		var login bmc.Credentials
-		member(d, p.AtName("username"), m.Username, verbatim, &login.Username)
-		member(d, p.AtName("password"), m.Password, verbatim, &login.Password)
+		mandatory(d, p.AtName("username"), m.Username, verbatim, &login.Username)
+		mandatory(d, p.AtName("password"), m.Password, verbatim, &login.Password)
 		logins[name] = login
 	}
 	return logins
