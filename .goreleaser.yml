@@ -3,6 +3,10 @@
 version: 2
 project_name: terraform-provider-liveboot
 
+before:
+  hooks:
+    - bash -c 'mkdir -p bin && scripts/notices >bin/THIRD_PARTY_NOTICES'
+
 builds:
   - binary: "{{ .ProjectName }}_v{{ .Version }}"
     # scripts/dist replaces this line to build fewer.
@@ -20,6 +24,8 @@ archives:
       - LICENSE
       - README.md
       - CHANGELOG.md
+      - src: bin/THIRD_PARTY_NOTICES
+        strip_parent: true
       - src: packaging/liveboot.service
         strip_parent: true
 

@@ -43,7 +43,7 @@ func TestAccLiveSecrets(t *testing.T) {
 		places[name+"'s boot files"] = s.on(name, "cat /proc/cmdline /etc/liveboot/* /persist/record.json")
 	}
 	for _, plan := range []string{"first.tfplan", "second.tfplan"} {
-		places[plan] = s.unzip(plan)
+		places[plan] = unzip(t, s.path(plan))
 	}
 	for _, path := range []string{s.path("terraform.tfstate"), s.path("terraform.log"), s.ServerDir() + ".log"} {
 		places[path] = s.read(path)
@@ -91,16 +91,20 @@ func encodings(text string) []string {
 	return forms
 }
 
-// unzip returns all that a plan file holds.
-func (s *scenario) unzip(name string) string {
-	s.Helper()
-	archive, err := zip.OpenReader(s.path(name))
-	s.must(err)
+// unzip returns all that an archive holds. A plan file is one.
+func unzip(t *testing.T, path string) string {
+	t.Helper()
+	archive, err := zip.OpenReader(path)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer archive.Close()
 	var all []byte
 	for _, entry := range archive.File {
 		content, err := fs.ReadFile(archive, entry.Name)
-		s.must(err)
+		if err != nil {
+			t.Fatal(err)
+		}
 		all = append(all, content...)
 	}
 	return string(all)

@@ -32,6 +32,12 @@ func TestAccReleaseArchive(t *testing.T) {
 	if want := archive + ": OK\n" + release + "_manifest.json: OK\n"; checked != want {
 		t.Errorf("the checksums: got %q, want %q", checked, want)
 	}
+	packed := unzip(t, filepath.Join(u.clone, "dist", archive))
+	for _, notice := range []string{"==== go go1.", "==== github.com/hashicorp/terraform-plugin-framework v", "Mozilla Public License"} {
+		if !strings.Contains(packed, notice) {
+			t.Errorf("the archive lacks the notice %q", notice)
+		}
+	}
 	// A packed mirror holds archives as they are published.
 	for _, registry := range registries {
 		u.run("install", "-D", "-m", "644", "-t", filepath.Join(u.home, ".terraform.d/plugins", registry, "liveboot/liveboot"), "dist/"+archive)
