@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab/bench"
 )
 
 // watchChildren follows the peak resident size of a process's children, until
@@ -39,15 +42,11 @@ func largestChild(pid int) (most int64) {
 	for _, list := range lists {
 		children, _ := os.ReadFile(list)
 		for child := range strings.FieldsSeq(string(children)) {
-			status, _ := os.ReadFile("/proc/" + child + "/status")
+			id, _ := strconv.Atoi(child)
 			// Until it has run a program, a child shows its parent's memory.
-			if !strings.HasPrefix(string(status), "Name:\tterraform-prov") {
-				continue
+			if program, peak, _ := bench.PeakMemory(id); strings.HasPrefix(program, "terraform-prov") {
+				most = max(most, peak)
 			}
-			_, rest, _ := strings.Cut(string(status), "VmHWM:")
-			var kibibytes int64
-			_, _ = fmt.Sscan(rest, &kibibytes)
-			most = max(most, kibibytes<<10)
 		}
 	}
 	return most

@@ -7,49 +7,31 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"runtime"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab/bench"
 )
 
 // network is a namespace with no way out, in which an address is either local
-// or swallows its packets. It has no name, and so ends with this process at the latest.
+// or swallows its packets.
 type network struct {
-	// calls run on the one thread that is inside.
-	calls    chan func()
+	*bench.Host
 	loopback int
 }
 
 func newNetwork() (*network, error) {
-	n := &network{calls: make(chan func())}
-	entered := make(chan error)
-	go func() {
-		// The thread is never unlocked, so it ends with this goroutine.
-		runtime.LockOSThread()
-		entered <- unix.Unshare(unix.CLONE_NEWNET)
-		for call := range n.calls {
-			call()
-		}
-	}()
-	err := <-entered
-	if err == nil {
-		err = n.do(n.wire)
-	}
+	host, err := bench.NewHost()
 	if err != nil {
-		n.close()
-		return nil, fmt.Errorf("making a network namespace, which takes root: %w", err)
+		return nil, err
+	}
+	n := &network{Host: host}
+	if err := n.Do(n.wire); err != nil {
+		n.Close()
+		return nil, fmt.Errorf("wiring the network: %w", err)
 	}
 	return n, nil
-}
-
-func (n *network) close() { close(n.calls) }
-
-// do runs a call inside. The sockets and processes that it makes stay there.
-func (n *network) do(call func() error) error {
-	result := make(chan error)
-	n.calls <- func() { result <- call() }
-	return <-result
 }
 
 // wire routes all that is not local to a gateway that does not exist. Its MAC is
@@ -79,7 +61,7 @@ func (n *network) plug(address netip.Addr, in bool) error {
 		Dst:       &net.IPNet{IP: address.AsSlice(), Mask: net.CIDRMask(32, 32)},
 		LinkIndex: n.loopback, Table: unix.RT_TABLE_LOCAL, Type: unix.RTN_LOCAL, Scope: netlink.SCOPE_HOST,
 	}
-	return n.do(func() error {
+	return n.Do(func() error {
 		if in {
 			return netlink.RouteReplace(route)
 		}
@@ -89,7 +71,7 @@ func (n *network) plug(address netip.Addr, in bool) error {
 
 // listen takes a port at every local address.
 func (n *network) listen(port int) (listener net.Listener, err error) {
-	err = n.do(func() (err error) {
+	err = n.Do(func() (err error) {
 		listener, err = net.ListenTCP("tcp4", &net.TCPAddr{Port: port})
 		return err
 	})
@@ -97,7 +79,7 @@ func (n *network) listen(port int) (listener net.Listener, err error) {
 }
 
 func (n *network) dial(address netip.AddrPort) (conn net.Conn, err error) {
-	err = n.do(func() (err error) {
+	err = n.Do(func() (err error) {
 		conn, err = net.DialTCP("tcp4", nil, net.TCPAddrFromAddrPort(address))
 		return err
 	})

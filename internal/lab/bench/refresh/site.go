@@ -81,7 +81,7 @@ func (s *site) close() {
 	for _, server := range s.servers {
 		_ = server.Close()
 	}
-	s.network.close()
+	s.network.Close()
 }
 
 func (s *site) startSSH() error {

@@ -117,7 +117,7 @@ func (w workspace) terraform(ctx context.Context, args ...string) (run, error) {
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 
 	began := time.Now()
-	if err := w.site.network.do(cmd.Start); err != nil {
+	if err := w.site.network.Do(cmd.Start); err != nil {
 		return run{}, err
 	}
 	peak := watchChildren(cmd.Process.Pid)

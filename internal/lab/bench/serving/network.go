@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"runtime"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab/bench"
 )
 
 const port = "eth0"
@@ -23,66 +24,42 @@ var (
 	machinesNetwork = &net.IPNet{IP: net.IPv4(10, 1, 0, 0), Mask: net.CIDRMask(16, 32)}
 )
 
-// host is a thread with a network namespace and a CPU of its own, both of which
-// the programs that it starts inherit. The namespace has no name, so it cannot
-// outlive this process.
-type host struct {
-	thread int
-	work   chan func()
-}
-
-func newHost(cpu int) (*host, error) {
-	h, locked := &host{work: make(chan func())}, make(chan struct{})
-	go h.run(locked)
-	<-locked
-	return h, h.do(func() error {
-		h.thread = unix.Gettid()
-		var only unix.CPUSet
-		only.Set(cpu)
-		return errors.Join(unix.Unshare(unix.CLONE_NEWNET), unix.SchedSetaffinity(0, &only))
-	})
-}
-
-// run leaves its thread locked, so that the thread ends with it.
-func (h *host) run(locked chan struct{}) {
-	runtime.LockOSThread()
-	if unix.Gettid() == unix.Getpid() {
-		// The main thread never ends. While it is held, another is chosen.
-		go h.run(locked)
-		<-locked
-		runtime.UnlockOSThread()
-		return
+// hostOn gives a host a CPU of its own, which the programs that it starts inherit.
+func hostOn(cpu int) (*bench.Host, error) {
+	host, err := bench.NewHost()
+	if err != nil {
+		return nil, err
 	}
-	close(locked)
-	for f := range h.work {
-		f()
+	var only unix.CPUSet
+	only.Set(cpu)
+	if err := host.Do(func() error { return unix.SchedSetaffinity(0, &only) }); err != nil {
+		host.Close()
+		return nil, fmt.Errorf("keeping a host to CPU %d: %w", cpu, err)
 	}
-}
-
-func (h *host) do(f func() error) error {
-	result := make(chan error)
-	h.work <- func() { result <- f() }
-	return <-result
+	return host, nil
 }
 
 // network is a server's host, cabled to one that stands for all machines.
-type network struct{ server, machines *host }
+type network struct{ server, machines *bench.Host }
 
 func withNetwork(use func(network) error) error {
 	cpus, err := twoCPUs()
 	if err != nil {
 		return err
 	}
-	server, serverErr := newHost(cpus[0])
-	defer close(server.work)
-	machines, machinesErr := newHost(cpus[1])
-	defer close(machines.work)
-	n := network{server, machines}
-	if err = errors.Join(serverErr, machinesErr); err == nil {
-		err = n.cable()
-	}
+	server, err := hostOn(cpus[0])
 	if err != nil {
-		return fmt.Errorf("making a network, which takes root: %w", err)
+		return err
+	}
+	defer server.Close()
+	machines, err := hostOn(cpus[1])
+	if err != nil {
+		return err
+	}
+	defer machines.Close()
+	n := network{server, machines}
+	if err := n.cable(); err != nil {
+		return fmt.Errorf("cabling the hosts: %w", err)
 	}
 	return use(n)
 }
@@ -104,9 +81,9 @@ func twoCPUs() (cpus []int, err error) {
 }
 
 func (n network) cable() error {
-	err := n.server.do(func() error {
+	err := n.server.Do(func() error {
 		err := netlink.LinkAdd(&netlink.Veth{
-			LinkAttrs: netlink.LinkAttrs{Name: port}, PeerName: port, PeerNamespace: netlink.NsPid(n.machines.thread),
+			LinkAttrs: netlink.LinkAttrs{Name: port}, PeerName: port, PeerNamespace: netlink.NsPid(n.machines.Thread),
 		})
 		if err != nil {
 			return err
@@ -116,7 +93,7 @@ func (n network) cable() error {
 	if err != nil {
 		return err
 	}
-	return n.machines.do(func() error {
+	return n.machines.Do(func() error {
 		// This route makes every machine's address the host's own.
 		return configure(routerAddress, netlink.Route{Dst: machinesNetwork, Type: unix.RTN_LOCAL, Table: unix.RT_TABLE_LOCAL, Scope: netlink.SCOPE_HOST})
 	})

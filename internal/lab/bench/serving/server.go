@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab/bench"
 )
 
 var (
@@ -59,7 +61,7 @@ func (s *site) with(ctx context.Context, srv server, use func(process) error) er
 		cmd := exec.Command(srv.command[0], srv.command[1:]...)
 		cmd.Stderr = log
 		cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
-		if err := n.server.do(cmd.Start); err != nil {
+		if err := n.server.Do(cmd.Start); err != nil {
 			return err
 		}
 		running, ended := context.WithCancelCause(ctx)
@@ -75,7 +77,7 @@ func (s *site) with(ctx context.Context, srv server, use func(process) error) er
 		if err := awaitText(running, log.Name(), srv.ready); err != nil {
 			return fmt.Errorf("starting %s: %w", srv.name, err)
 		}
-		return n.machines.do(func() error { return use(process(cmd.Process.Pid)) })
+		return n.machines.Do(func() error { return use(process(cmd.Process.Pid)) })
 	})
 }
 
@@ -105,12 +107,6 @@ func (p process) cpuTime() (time.Duration, error) {
 
 // peakMB is the most memory that has been resident.
 func (p process) peakMB() (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p))
-	if err != nil {
-		return 0, err
-	}
-	_, rest, _ := bytes.Cut(status, []byte("VmHWM:"))
-	var kibibytes float64
-	_, err = fmt.Sscan(string(rest), &kibibytes)
-	return kibibytes * 1024 / 1e6, err
+	_, peak, err := bench.PeakMemory(int(p))
+	return float64(peak) / 1e6, err
 }
