@@ -15,8 +15,9 @@ func TestAccNetbootFirmware(t *testing.T) {
 	rack[1].Firmware, rack[2].Firmware = lab.BIOS, lab.UEFI
 	rack[1].Disks = []lab.Disk{
 		{Serial: "stick", Size: 8 * lab.GiB, Transport: "usb"},
-		{Serial: "sata", Size: 40 * lab.GiB},
-		{Serial: "virtio", Size: 50 * lab.GiB, Transport: "virtio"},
+		{Serial: "sata", Size: 50 * lab.GiB},
+		{Serial: "first", Size: 40 * lab.GiB, Transport: "virtio"},
+		{Serial: "second", Size: 10 * lab.GiB, Transport: "virtio", Late: true},
 	}
 	rack[2].Disks = []lab.Disk{
 		{Serial: "small", Size: 40 * lab.GiB, Transport: "nvme", SectorSize: 4096},
@@ -26,8 +27,10 @@ func TestAccNetbootFirmware(t *testing.T) {
 	s := newScenario(t, "terraform", rack)
 	s.serve()
 	s.onDisk("uefi", 1, makeForeignFilesystem)
-	othersOfBIOS, othersOfUEFI := s.unchanged("bios", 0, 2), s.unchanged("uefi", 1, 2)
-	const kernelName = "findmnt -no SOURCE /persist"
+	othersOfBIOS, othersOfUEFI := s.unchanged("bios", 0, 1, 3), s.unchanged("uefi", 1, 2)
+	// Linux names virtio disks in the order of the bus. It probes NVMe and SATA
+	// disks side by side, so those may keep their names however they are arranged.
+	kernelName := func() string { return s.on("bios", "findmnt -no SOURCE /persist") }
 
 	s.stage("one apply boots both through proxyDHCP, TFTP and iPXE", func() {
 		s.bringUp()
@@ -37,14 +40,14 @@ func TestAccNetbootFirmware(t *testing.T) {
 			s.runs(name, "live")
 		}
 		s.equal("the firmware", s.on("uefi", "ls -d /sys/firmware/efi")+s.on("bios", "ls -d /sys/firmware/efi || true"), "/sys/firmware/efi")
-		s.mentions(s.attribute("bios", "disk"), "LAB_sata")
+		s.mentions(s.attribute("bios", "disk"), "virtio-first")
 		s.mentions(s.attribute("uefi", "disk"), "small")
 		s.planIsEmpty()
 	})
 
 	s.stage("both rejoin after a reset, though kernel names have swapped", func() {
 		before := map[string]identity{"bios": s.mark("bios"), "uefi": s.mark("uefi")}
-		oldName := s.on("uefi", kernelName)
+		s.equal("the partition's kernel name", kernelName(), "/dev/vda1")
 		for name := range before {
 			s.do(lab.RearrangeDisks, name)
 			s.ipmitool(name, "power", "reset")
@@ -52,9 +55,7 @@ func TestAccNetbootFirmware(t *testing.T) {
 		for name, id := range before {
 			s.isReimaged(name, id)
 		}
-		if s.on("uefi", kernelName) == oldName {
-			s.Errorf("the partition is still %s, so nothing was swapped", oldName)
-		}
+		s.equal("the partition's kernel name after the swap", kernelName(), "/dev/vdb1")
 		s.planIsEmpty()
 		othersOfBIOS()
 		othersOfUEFI()
@@ -72,6 +73,7 @@ func TestAccNetbootBond(t *testing.T) {
 	}
 
 	s.bringUp()
+	s.equal("the SATA disk's name, as udev gives it", s.attribute("vm", "disk"), vm.Disks[0].ByID())
 	s.equal("the Node's address", s.node("vm").Status.Addresses[0].Address, vm.Address())
 	s.mentions(s.on("vm", "cat /proc/net/bonding/bond0"), "Currently Active Slave", "MII Status: down", vm.MAC(), vm.SecondMAC())
 	s.mentions(s.on("vm", fmt.Sprintf("ip -d address show vlan%d", lab.VLAN)), "@bond0", "mtu 1400", "id 100", vm.Address()+"/24", vm.MAC())
