@@ -130,8 +130,9 @@ func (c *config) add(m lab.Machine) {
 		Timeout:       "6m",
 	}
 	if m.Firmware != "" {
-		// The mitigations cost an emulated processor dearly.
-		c.Nodes[m.Name].Timeout, c.Nodes[m.Name].KernelArgs = "20m", []string{"mitigations=off"}
+		c.Nodes[m.Name].Timeout = "20m"
+		// The mitigations cost an emulated processor dearly. The console puts a panic in the machine's log.
+		c.Nodes[m.Name].KernelArgs = []string{"mitigations=off", "console=ttyS0", "quiet"}
 	}
 	if m.Firmware == lab.BIOS {
 		c.Nodes[m.Name].BMC.BootMode = "legacy"

@@ -11,12 +11,14 @@ import (
 )
 
 func (m *Machine) arguments(netboot bool) []string {
-	processor := []string{"-accel", "tcg"}
+	// Of two emulated processors, one can run a stale translation of code that
+	// the other has just patched. The kernel then panics with "Oops: int3".
+	processor := []string{"-accel", "tcg", "-smp", "1"}
 	if m.kvm {
-		processor = []string{"-accel", "kvm", "-cpu", "host"}
+		processor = []string{"-accel", "kvm", "-cpu", "host", "-smp", "2"}
 	}
 	return slices.Concat(processor, []string{
-		"-machine", "q35", "-smp", "2", "-m", "3G", "-nodefaults", "-display", "none", "-no-reboot", "-S", "-qmp", "stdio",
+		"-machine", "q35", "-m", "3G", "-nodefaults", "-display", "none", "-no-reboot", "-S", "-qmp", "stdio",
 		"-chardev", "file,id=console,append=on,path=" + m.ConsoleLog(), "-serial", "chardev:console",
 		"-device", "virtio-rng-pci",
 	}, m.firmware(netboot), m.ports(netboot), m.storage(netboot))
