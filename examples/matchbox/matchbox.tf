@@ -1,7 +1,14 @@
 # Matchbox must be v0.11.0 or later, for Ignition's spec 3.4.
+#
+# Stock iPXE may lack HTTPS and checks no signature, so machines get verified
+# copies of the OS from Matchbox's assets. Before the first apply, and before each
+# change of os_version, run this on Matchbox's host:
+#
+#   sudo ./get-assets.sh stable 4757.2.4 /var/lib/matchbox/assets
 
 locals {
   matchbox_host = "matchbox.example.com"
+  os_assets     = "/assets/flatcar/${liveboot_cluster.main.os_version}"
 }
 
 provider "matchbox" {
@@ -16,10 +23,8 @@ resource "matchbox_profile" "all" {
 
   name = "${liveboot_cluster.main.name}-${each.key}"
 
-  # These need an iPXE with HTTPS, and nothing checks their signatures. Better,
-  # verify copies into Matchbox's assets, and name those: /assets/flatcar/...
-  kernel = data.liveboot_ignition.all[each.key].kernel_url
-  initrd = [data.liveboot_ignition.all[each.key].initrd_url]
+  kernel = "${local.os_assets}/${basename(data.liveboot_ignition.all[each.key].kernel_url)}"
+  initrd = ["${local.os_assets}/${basename(data.liveboot_ignition.all[each.key].initrd_url)}"]
 
   args = concat(
     [
