@@ -19,6 +19,11 @@ const (
 	DefaultIPXEDirectory = "/usr/lib/ipxe"
 )
 
+// IPXEDirectories are searched unless a Config names one: Debian's, and that of
+// Fedora, openSUSE and Arch. Alpine's is left out, because its builds embed a
+// script that boots Alpine from the internet, whatever DHCP says.
+var IPXEDirectories = []string{DefaultIPXEDirectory, "/usr/share/ipxe"}
+
 // Config describes an embedded or standing server.
 type Config struct {
 	// Directory holds the inventory and the image cache.
@@ -28,6 +33,8 @@ type Config struct {
 	Address       string
 	HTTPPort      int
 	IPXEDirectory string
+	// IPXELoaders take the place of the directory's, each for its firmware.
+	IPXELoaders map[netboot.Firmware]Download
 	// DisableDHCP is for a site whose own DHCP server names the boot files.
 	// TFTP and HTTP stay on.
 	DisableDHCP bool
@@ -41,10 +48,13 @@ func (c Config) network() (netboot.Config, error) {
 		return netboot.Config{}, fmt.Errorf("the boot server's HTTP port is %d, and must be from 1 to 65535", port)
 	}
 	n := netboot.Config{
-		Ports:         netboot.StandardPorts(uint16(port)),
-		IPXEDirectory: cmp.Or(c.IPXEDirectory, DefaultIPXEDirectory),
-		DisableDHCP:   c.DisableDHCP,
-		DisableTFTP:   c.DisableTFTP,
+		Ports:           netboot.StandardPorts(uint16(port)),
+		IPXEDirectories: IPXEDirectories,
+		DisableDHCP:     c.DisableDHCP,
+		DisableTFTP:     c.DisableTFTP,
+	}
+	if c.IPXEDirectory != "" {
+		n.IPXEDirectories = []string{c.IPXEDirectory}
 	}
 	if c.Address == "" {
 		return n, nil

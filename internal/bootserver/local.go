@@ -27,6 +27,7 @@ type local struct {
 	log       *slog.Logger
 
 	network netboot.Config
+	loaders map[netboot.Firmware]Download
 	// invalid is what is wrong with the Config. Only Listen needs that part.
 	invalid error
 
@@ -41,7 +42,7 @@ type local struct {
 func Embedded(c Config, log *slog.Logger) Service { return newLocal(c, log) }
 
 func newLocal(c Config, log *slog.Logger) *local {
-	l := &local{directory: cmp.Or(c.Directory, DefaultDirectory), log: orDiscard(log)}
+	l := &local{directory: cmp.Or(c.Directory, DefaultDirectory), log: orDiscard(log), loaders: c.IPXELoaders}
 	l.Store = inventory.New(l.directory)
 	l.cache = newCache(l.directory, l.log)
 	l.server = netboot.New(l.Store, l.cache, l.log)
@@ -69,6 +70,9 @@ func (l *local) listen(ctx context.Context) (*netboot.Listener, error) {
 	release, err := l.Acquire()
 	if err != nil {
 		return nil, err
+	}
+	if l.network.Loaders, err = l.fetchLoaders(ctx); err != nil {
+		return nil, errors.Join(err, release())
 	}
 	listener, err := l.server.Listen(ctx, l.network)
 	if err != nil {

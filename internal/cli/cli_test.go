@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"runtime"
 	"strings"
 	"testing"
@@ -11,6 +13,9 @@ import (
 func TestUsage(t *testing.T) {
 	t.Setenv(bootserver.EnvURL, "")
 	t.Setenv(bootserver.EnvToken, "")
+	origin := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer origin.Close()
+	sum := strings.Repeat("ab", 32)
 	for _, c := range []struct {
 		line   string
 		status int
@@ -37,6 +42,13 @@ func TestUsage(t *testing.T) {
 		{"serve", 2, "--directory is required"},
 		{"serve --directory DIR extra", 2, "serve --help"},
 		{"serve --directory DIR --http-port 0", 2, "from 1 to 65535"},
+		{"serve --directory DIR --ipxe-loader bios=http://127.0.0.1/a", 2, "FIRMWARE=URL,SHA256"},
+		{"serve --directory DIR --ipxe-loader efi=http://127.0.0.1/a," + sum, 2, "use bios, uefi-amd64 or uefi-arm64"},
+		{"serve --directory DIR --ipxe-loader bios=/a," + sum, 2, "http or https"},
+		{"serve --directory DIR --ipxe-loader bios=http://127.0.0.1/a?key=1," + sum, 2, "a query"},
+		{"serve --directory DIR --ipxe-loader bios=http://127.0.0.1/a,abcd", 2, "64 hexadecimal digits"},
+		{"serve --directory DIR" + strings.Repeat(" --ipxe-loader bios=http://127.0.0.1/a,"+sum, 2), 2, "two loaders for bios"},
+		{"serve --directory DIR --address 127.0.0.1 --ipxe-loader bios=" + origin.URL + "/a,b," + sum, 1, "/a,b has the SHA-256"},
 		{"serve --directory DIR --log-level loud", 2, "--log-level"},
 		{"serve --directory DIR --log-format xml", 2, "text or json"},
 		{"serve --directory DIR --api-address 127.0.0.1:0 --address boot", 1, "IPv4 address"},

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/netboot"
 )
 
 //go:embed help/serve.txt
@@ -19,6 +21,7 @@ func serveCommand(version string) *cobra.Command {
 	var (
 		config                          bootserver.Config
 		apiAddress, logLevel, logFormat string
+		loaders                         []string
 	)
 	command := &cobra.Command{
 		Use:   "serve --directory DIRECTORY",
@@ -39,6 +42,9 @@ func serveCommand(version string) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if config.IPXELoaders, err = parseLoaders(loaders); err != nil {
+				return fmt.Errorf("--ipxe-loader: %w", err)
+			}
 			ctx := command.Context()
 			log.InfoContext(ctx, "starting", "version", version, "directory", config.Directory)
 			if err := bootserver.Serve(ctx, config, apiAddress, log); err != nil {
@@ -53,12 +59,35 @@ func serveCommand(version string) *cobra.Command {
 	flags.StringVar(&config.Address, "address", "", "IPv4 address to boot machines from (default: the one that faces each machine)")
 	flags.IntVar(&config.HTTPPort, "http-port", bootserver.DefaultHTTPPort, "port for scripts, images, Ignition configs and the status page")
 	flags.StringVar(&apiAddress, "api-address", bootserver.DefaultAPIAddress, "host:port of the API that the provider calls")
-	flags.StringVar(&config.IPXEDirectory, "ipxe-directory", bootserver.DefaultIPXEDirectory, "where the iPXE loaders are")
+	flags.StringVar(&config.IPXEDirectory, "ipxe-directory", "", "where the iPXE loaders are (default: "+strings.Join(bootserver.IPXEDirectories, ", then ")+")")
+	flags.StringArrayVar(&loaders, "ipxe-loader", nil, "download a loader: `FIRMWARE=URL,SHA256`, once each for bios, uefi-amd64 or uefi-arm64")
 	flags.BoolVar(&config.DisableDHCP, "no-proxy-dhcp", false, "do not run proxyDHCP; the site's DHCP server names the boot files")
 	flags.BoolVar(&config.DisableTFTP, "no-tftp", false, "do not run TFTP either; the site's TFTP server has the loaders")
 	flags.StringVar(&logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&logFormat, "log-format", "text", "text or json")
 	return command
+}
+
+func parseLoaders(values []string) (map[netboot.Firmware]bootserver.Download, error) {
+	loaders := map[netboot.Firmware]bootserver.Download{}
+	for _, value := range values {
+		name, source, _ := strings.Cut(value, "=")
+		comma := strings.LastIndex(source, ",")
+		if comma < 0 {
+			return nil, errors.New("write it as FIRMWARE=URL,SHA256")
+		}
+		firmware, firmwareErr := netboot.ParseFirmware(name)
+		url, urlErr := bootserver.ParseLoaderURL(source[:comma])
+		sum, sumErr := bootserver.ParseSHA256(source[comma+1:])
+		if err := errors.Join(firmwareErr, urlErr, sumErr); err != nil {
+			return nil, err
+		}
+		if _, twice := loaders[firmware]; twice {
+			return nil, fmt.Errorf("there are two loaders for %s; remove one", firmware)
+		}
+		loaders[firmware] = bootserver.Download{URL: url, SHA256: sum}
+	}
+	return loaders, nil
 }
 
 func newLogger(out io.Writer, levelName, format string) (*slog.Logger, error) {

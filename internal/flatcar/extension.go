@@ -113,11 +113,11 @@ func findSum(list, name string) string {
 
 func checksumVerifier(e Extension, want string) verifier {
 	return func(content io.Reader) error {
-		hash := sha256.New()
-		if _, err := io.Copy(hash, content); err != nil {
+		got, err := sumOf(content)
+		if err != nil {
 			return err
 		}
-		if got := hex.EncodeToString(hash.Sum(nil)); got != want {
+		if got != want {
 			return fmt.Errorf("%s has the SHA-256 %s, but %s lists %s, so %w; the server's copy is damaged or has been altered",
 				redact(e.URL()), got, redact(e.sumsURL()), want, errRejected)
 		}

@@ -25,6 +25,10 @@ const (
 // menu and boot server discovery.
 var bootFromFilename = []byte{6, 1, 8, 255}
 
+// preferProxy is option 175 with iPXE's priority set to 1. A lease has 0, and
+// its boot file wins a tie.
+var preferProxy = []byte{1, 1, 1}
+
 var broadcast = netip.AddrFrom4([4]byte{255, 255, 255, 255})
 
 // request is a DHCP packet from something that wants a boot file.
@@ -113,6 +117,7 @@ func answer(r request, web netip.AddrPort) (*dhcpv4.DHCPv4, error) {
 	switch {
 	case r.ipxe:
 		reply.BootFileName = scriptURL(web, r.mac)
+		reply.UpdateOption(dhcpv4.OptGeneric(dhcpv4.OptionEtherboot, preferProxy))
 	case l == nil:
 		return nil, fmt.Errorf("its firmware has architecture code %d, and only x86-64 (BIOS or UEFI) and arm64 (UEFI) can boot", uint16(r.arch))
 	case r.class == classHTTP:

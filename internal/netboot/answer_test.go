@@ -160,3 +160,15 @@ func FuzzNoReplyLeasesAnAddress(f *testing.F) {
 		}
 	})
 }
+
+func TestOnlyIPXEIsToldToPreferTheProxy(t *testing.T) {
+	for followUp, kind := range map[bool]dhcpv4.MessageType{false: dhcpv4.MessageTypeDiscover, true: dhcpv4.MessageTypeRequest} {
+		as := dhcpv4.WithMessageType(kind)
+		if got := exchange(t, discover(t, knownMAC, 7, as, asIPXE), followUp).GetOneOption(dhcpv4.OptionEtherboot); !bytes.Equal(got, []byte{1, 1, 1}) {
+			t.Errorf("iPXE's %s got the option %v", kind, got)
+		}
+		if exchange(t, discover(t, knownMAC, 7, as), followUp).Options.Has(dhcpv4.OptionEtherboot) {
+			t.Errorf("firmware's %s got iPXE's option", kind)
+		}
+	}
+}

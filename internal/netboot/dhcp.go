@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/netip"
+	"strings"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
 )
@@ -63,7 +64,8 @@ func (l *Listener) reply(ctx context.Context, sock socket, entries *inventory.Sn
 	var doubt string
 	if want := loaderFor(r.arch); want != nil {
 		if !r.ipxe && l.loaders[want.name] == nil {
-			return refuse(fmt.Errorf("its firmware needs the loader %s, which is not in %s: put it there and start the boot server again", want.name, l.config.IPXEDirectory))
+			return refuse(fmt.Errorf("its firmware needs the loader %s, which is not in %s: put it there or give a URL for %s, and start the boot server again",
+				want.name, strings.Join(l.config.IPXEDirectories, " or "), want.firmware))
 		}
 		if want.architecture != entry.Release.Architecture {
 			doubt = fmt.Sprintf("its firmware is for %s, but architecture is set to %s", want.architecture, entry.Release.Architecture)

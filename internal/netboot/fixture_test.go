@@ -56,9 +56,10 @@ func (d imageDir) OSFile(_ context.Context, _ flatcar.Release, name string) (fla
 // start serves one machine with two ports, and has no loader for arm64.
 func start(t *testing.T, c Config) *Listener {
 	t.Helper()
-	c.IPXEDirectory = t.TempDir()
+	dir := t.TempDir()
+	c.IPXEDirectories = []string{dir}
 	for _, name := range []string{"undionly.kpxe", "snponly.efi", "ipxe.iso", flatcar.KernelFile, flatcar.InitrdFile} {
-		must(t, os.WriteFile(filepath.Join(c.IPXEDirectory, name), []byte(contentOf(name)), 0o600))
+		must(t, os.WriteFile(filepath.Join(dir, name), []byte(contentOf(name)), 0o600))
 	}
 	store := inventory.New(t.TempDir())
 	must(t, store.Put(t.Context(), inventory.Entry{
@@ -68,7 +69,7 @@ func start(t *testing.T, c Config) *Listener {
 		Ignition:   []byte(ignitionConfig),
 	}))
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
-	l, err := New(store, imageDir(c.IPXEDirectory), log).Listen(t.Context(), c)
+	l, err := New(store, imageDir(dir), log).Listen(t.Context(), c)
 	must(t, err)
 	t.Cleanup(func() { must(t, l.Close()) })
 	return l

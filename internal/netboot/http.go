@@ -68,24 +68,39 @@ func (s *Server) publicReport(ctx context.Context) (status.Report, error) {
 
 func (l *Listener) getChainScript(w http.ResponseWriter, r *http.Request) {
 	script, err := chainScript(localAddr(r))
-	if err != nil {
-		l.unavailable(w, r, err)
-		return
-	}
-	send(w, r, "text/plain", script)
+	l.sendScript(w, r, script, err)
 }
 
+// getMachineScript knows our own scripts by their attempt. They ask until they
+// get a script, so they get one even when there is nothing to boot.
 func (l *Listener) getMachineScript(w http.ResponseWriter, r *http.Request) {
-	entry, ok := l.machine(w, r, r.URL.Query().Get("mac"))
-	if !ok {
+	query := r.URL.Query()
+	attempt, err := strconv.Atoi(query.Get("attempt"))
+	retries := err == nil
+	entry, err := l.lookup(r.Context(), query.Get("mac"), viaHTTP)
+	var script []byte
+	switch {
+	case retries && errors.Is(err, inventory.ErrNotFound):
+		script, err = exitScript(noEntry)
+	case err != nil:
+		l.refuse(w, r, err)
 		return
+	case attempt > maxAttempts:
+		l.noisy.WarnContext(r.Context(), "a machine gives up loading its images", "node", entry.Name, "mac", entry.MAC, "attempts", maxAttempts)
+		script, err = exitScript("this machine could not load its images, and gives up")
+	default:
+		if script, err = machineScript(localAddr(r), entry.Entry, max(attempt, 1)); err == nil {
+			l.fetched(r, entry, StageScript)
+		}
 	}
-	script, err := machineScript(localAddr(r), entry.Entry)
+	l.sendScript(w, r, script, err)
+}
+
+func (l *Listener) sendScript(w http.ResponseWriter, r *http.Request, script []byte, err error) {
 	if err != nil {
 		l.unavailable(w, r, err)
 		return
 	}
-	l.fetched(r, entry, StageScript)
 	send(w, r, "text/plain", script)
 }
 
@@ -125,19 +140,28 @@ func (l *Listener) getLoader(w http.ResponseWriter, r *http.Request) {
 	send(w, r, kind, content)
 }
 
-// machine finds the entry for a request, or answers it. Ignition gives up at a
-// 404 and retries a 5xx, so only a machine that is surely unknown gets a 404.
+// machine finds the entry for a request, or answers it.
 func (l *Listener) machine(w http.ResponseWriter, r *http.Request, mac string) (inventory.Held, bool) {
 	entry, err := l.lookup(r.Context(), mac, viaHTTP)
+	if err != nil {
+		l.refuse(w, r, err)
+	}
+	return entry, err == nil
+}
+
+const noEntry = "this machine has no boot entry"
+
+// refuse answers a lookup that failed. Ignition gives up at a 404 and retries a
+// 5xx, so only a machine that is surely unknown gets a 404.
+func (l *Listener) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	switch {
 	case errors.Is(err, errNotMAC):
 		http.Error(w, "mac must be a MAC address", http.StatusBadRequest)
 	case errors.Is(err, inventory.ErrNotFound):
-		http.Error(w, "this machine has no boot entry", http.StatusNotFound)
-	case err != nil:
+		http.Error(w, noEntry, http.StatusNotFound)
+	default:
 		l.unavailable(w, r, err)
 	}
-	return entry, err == nil
 }
 
 // fetched leaves HEAD out: firmware sends one before each GET.

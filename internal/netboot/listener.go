@@ -24,9 +24,11 @@ func StandardPorts(http uint16) Ports { return Ports{DHCP: 67, PXE: 4011, TFTP: 
 type Config struct {
 	// Address is the IPv4 address to listen on and advertise. The zero value
 	// means all of them, advertising the one that faces each client.
-	Address       netip.Addr
-	Ports         Ports
-	IPXEDirectory string
+	Address netip.Addr
+	Ports   Ports
+	// IPXEDirectories are searched in order, for each loader that is not in Loaders.
+	IPXEDirectories []string
+	Loaders         map[Firmware][]byte
 	// DisableDHCP leaves the DHCP and PXE ports alone.
 	DisableDHCP bool
 	DisableTFTP bool
@@ -57,7 +59,7 @@ func (s *Server) Listen(ctx context.Context, c Config) (*Listener, error) {
 	if runtime.GOOS == "windows" && !c.DisableDHCP && !c.Address.IsValid() {
 		return nil, errors.New("on Windows the boot server cannot tell which interface a request came in on: set its address")
 	}
-	loaders, err := readLoaders(c.IPXEDirectory)
+	loaders, err := readLoaders(c)
 	// A site that has its own TFTP server has its own loaders.
 	if err != nil && !c.DisableTFTP {
 		return nil, err

@@ -85,7 +85,7 @@ func (p Progress) diagnose() (seen, check string) {
 			"that the site's DHCP server names no boot file for user class iPXE, and that the machine can reach the boot server's HTTP port"
 	case p.Stage <= StageLoader && p.IPXE:
 		return "ran iPXE, which asked for DHCP but never fetched the boot script",
-			"that the site's DHCP server gives it an address and no boot file, and that it can reach the boot server's HTTP port"
+			"that the site's DHCP server gives it an address and no boot file, that the loader has no embedded script, and that it can reach the boot server's HTTP port"
 	case p.Stage == StageDHCP:
 		return "asked for a boot file by DHCP but never fetched the iPXE loader",
 			"that the site's DHCP server gives it an address and no boot file, and that it can reach the boot server on UDP ports 69 and 4011"

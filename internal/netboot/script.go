@@ -17,20 +17,27 @@ var scriptFiles embed.FS
 
 var scripts = template.Must(template.ParseFS(scriptFiles, "scripts/*.ipxe"))
 
+// maxAttempts bounds how often a machine loads its images while the server
+// answers. Waiting does not cure too little memory, or the wrong architecture.
+const maxAttempts = 10
+
 type scriptData struct {
 	Base, Images, MAC, Kernel, Initrd, ConfigInitrd string
 	Args                                            []string
+	NextAttempt                                     int
+	Reason                                          string
 }
 
 // machineScript relies on inventory.Entry.Validate to keep syntax out.
-func machineScript(web netip.AddrPort, e inventory.Entry) ([]byte, error) {
+func machineScript(web netip.AddrPort, e inventory.Entry, attempt int) ([]byte, error) {
 	data := scriptData{
-		Base:   baseURL(web),
-		Images: baseURL(web) + "/assets/" + hyphenated(e.MAC) + "/" + e.Release.Version,
-		MAC:    hyphenated(e.MAC),
-		Kernel: flatcar.KernelFile,
-		Initrd: flatcar.InitrdFile,
-		Args:   e.KernelArgs,
+		Base:        baseURL(web),
+		Images:      baseURL(web) + "/assets/" + hyphenated(e.MAC) + "/" + e.Release.Version,
+		MAC:         hyphenated(e.MAC),
+		Kernel:      flatcar.KernelFile,
+		Initrd:      flatcar.InitrdFile,
+		Args:        e.KernelArgs,
+		NextAttempt: attempt + 1,
 	}
 	if e.IgnitionInInitrd {
 		data.ConfigInitrd = configInitrd
@@ -42,6 +49,12 @@ func machineScript(web netip.AddrPort, e inventory.Entry) ([]byte, error) {
 // would be the first port even if it is unplugged.
 func chainScript(web netip.AddrPort) ([]byte, error) {
 	return render("boot.ipxe", scriptData{Base: baseURL(web)})
+}
+
+// exitScript sends a machine on to its next boot device. An error status would
+// not: a script cannot tell a 404 from a server that is away.
+func exitScript(reason string) ([]byte, error) {
+	return render("exit.ipxe", scriptData{Reason: reason})
 }
 
 func render(name string, data scriptData) ([]byte, error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/backup"
 	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
 	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/netboot"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 )
@@ -47,7 +48,13 @@ type bootServerModel struct {
 	Address       types.String `tfsdk:"address"`
 	HTTPPort      types.Int64  `tfsdk:"http_port"`
 	IPXEDirectory types.String `tfsdk:"ipxe_directory"`
+	IPXELoaders   types.Map    `tfsdk:"ipxe_loaders"`
 	ProxyDHCP     types.Bool   `tfsdk:"proxy_dhcp"`
+}
+
+type loaderModel struct {
+	URL    types.String `tfsdk:"url"`
+	SHA256 types.String `tfsdk:"sha256"`
 }
 
 type settings struct {
@@ -116,6 +123,7 @@ func (d *decoder) bootServer(ctx context.Context, v types.Object, getenv func(st
 	b.local.Directory = cmp.Or(b.local.Directory, bootserver.DefaultDirectory)
 	optional(d, p.AtName("address"), m.Address, parseListenAddress, &b.local.Address)
 	optional(d, p.AtName("ipxe_directory"), m.IPXEDirectory, verbatim, &b.local.IPXEDirectory)
+	b.local.IPXELoaders = d.loaders(ctx, p.AtName("ipxe_loaders"), m.IPXELoaders)
 	if d.known(p.AtName("http_port"), m.HTTPPort) {
 		b.local.HTTPPort = int(m.HTTPPort.ValueInt64())
 	}
@@ -148,8 +156,26 @@ func (d *decoder) bootServer(ctx context.Context, v types.Object, getenv func(st
 	refuse("address", m.Address, chosen)
 	refuse("http_port", m.HTTPPort, chosen)
 	refuse("ipxe_directory", m.IPXEDirectory, chosen)
+	refuse("ipxe_loaders", m.IPXELoaders, chosen)
 	refuse("proxy_dhcp", m.ProxyDHCP, chosen)
 	return b
+}
+
+func (d *decoder) loaders(ctx context.Context, root path.Path, v types.Map) map[netboot.Firmware]bootserver.Download {
+	loaders := map[netboot.Firmware]bootserver.Download{}
+	for name, element := range entries[types.Object](d, root, v) {
+		p := root.AtMapKey(name)
+		firmware, err := netboot.ParseFirmware(name)
+		if !d.check(p, err) || !d.element(p, element) {
+			continue
+		}
+		m, _ := object[loaderModel](ctx, d, p, element)
+		var source bootserver.Download
+		mandatory(d, p.AtName("url"), m.URL, bootserver.ParseLoaderURL, &source.URL)
+		mandatory(d, p.AtName("sha256"), m.SHA256, bootserver.ParseSHA256, &source.SHA256)
+		loaders[firmware] = source
+	}
+	return loaders
 }
 
 func (b bootSettings) service(dial func(ctx context.Context, network, address string) (net.Conn, error), log *slog.Logger) (bootserver.Service, error) {

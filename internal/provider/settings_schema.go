@@ -2,6 +2,7 @@ package provider
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
@@ -76,7 +77,22 @@ func bootServerAttributes() map[string]schema.Attribute {
 		},
 		"ipxe_directory": schema.StringAttribute{
 			Optional:            true,
-			MarkdownDescription: "Where the embedded server finds iPXE's binaries. Default: `" + bootserver.DefaultIPXEDirectory + "`, from the distribution's `ipxe` package.",
+			MarkdownDescription: "Where the embedded server finds iPXE's binaries. Default: `" + strings.Join(bootserver.IPXEDirectories, "`, then `") + "`, where distributions put them.",
+		},
+		"ipxe_loaders": schema.MapNestedAttribute{
+			Optional: true,
+			MarkdownDescription: "iPXE binaries that the embedded server downloads, verifies and caches, by firmware: `bios`, `uefi-amd64` or `uefi-arm64`. " +
+				"Each takes the place of the one in `ipxe_directory`.",
+			NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
+				"url": schema.StringAttribute{
+					Optional:            true,
+					MarkdownDescription: "Required. The binary's http or https URL, with no login or query.",
+				},
+				"sha256": schema.StringAttribute{
+					Optional:            true,
+					MarkdownDescription: "Required. The binary's SHA-256 digest, in hexadecimal. With any other content, the server does not start.",
+				},
+			}},
 		},
 		"proxy_dhcp": schema.BoolAttribute{
 			Optional:            true,

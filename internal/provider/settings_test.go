@@ -1,6 +1,8 @@
 package provider
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -44,6 +46,13 @@ func TestContradictorySettingsAreRefused(t *testing.T) {
 			settings: `{"boot_server": {"external": true, "address": "192.0.2.1", "ipxe_directory": "d"}}`,
 			want:     []string{"Invalid boot_server.address", "Invalid boot_server.ipxe_directory"},
 		},
+		"a loader for a standing server": {settings: `{"boot_server": {"url": "a", "ipxe_loaders": {}}}`, want: []string{"Invalid boot_server.ipxe_loaders"}},
+		"bad loaders": {
+			settings: `{"boot_server": {"ipxe_loaders": {"efi": {}, "bios": {"url": "http://u:canary@a/b"}, "uefi-amd64": {"url": "tftp://a/b", "sha256": "abcd"}, "uefi-arm64": null}}}`,
+			want: []string{
+				"not a kind of firmware", `["bios"].url`, `["bios"].sha256`, `["uefi-amd64"].url`, `["uefi-amd64"].sha256`, `Invalid boot_server.ipxe_loaders["uefi-arm64"]`,
+			},
+		},
 		"environment and external": {settings: `{"boot_server": {"external": true}}`, environmentURL: "a", want: []string{bootserver.EnvURL + " names a standing server"}},
 		"no token":                 {settings: `{"boot_server": {"url": "a"}}`, want: []string{"needs its token"}},
 		"no server":                {settings: `{"boot_server": {"token": "canary"}}`, want: []string{"no server to use it with"}},
@@ -63,6 +72,18 @@ func TestContradictorySettingsAreRefused(t *testing.T) {
 			t.Setenv(bootserver.EnvURL, test.environmentURL)
 			configure(t, newRecorder(), test.settings).has(test.want...).lacks("canary")
 		})
+	}
+}
+
+func TestALoadersURLAndDigestReachTheEmbeddedServer(t *testing.T) {
+	t.Chdir(t.TempDir())
+	origin := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer origin.Close()
+	site := newRecorder()
+	configure(t, site, `{"boot_server": {"address": "127.0.0.1", "proxy_dhcp": false, "ipxe_loaders": {"bios": {"url": "`+origin.URL+`/a", "sha256": "`+strings.Repeat("AB", 32)+`"}}}}`).lacks(":")
+	defer site.config.Boot.Close()
+	if err := site.config.Boot.Listen(t.Context()); err == nil || !strings.Contains(err.Error(), "and not "+strings.Repeat("ab", 32)) {
+		t.Errorf("got %v", err)
 	}
 }
 
