@@ -4,9 +4,9 @@ package pxe
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/insomniacslk/dhcp/dhcpv4"
@@ -17,9 +17,29 @@ import (
 // offer is what a PXE client learns from the site's DHCP server and the proxy.
 type offer struct {
 	address net.IPNet
-	proxy   *dhcpv4.DHCPv4
+	lease   *dhcpv4.DHCPv4
+	// proxy is nil if none answered.
+	proxy *dhcpv4.DHCPv4
 	// identity is what the client said of itself.
 	identity []dhcpv4.Modifier
+}
+
+// offers are the best answers so far to one discovery.
+type offers struct{ site, proxy *dhcpv4.DHCPv4 }
+
+// add reports whether the client stops listening. A site's server that calls
+// itself PXEClient counts as the proxy too, so a later proxy is not heard.
+func (o *offers) add(answer *dhcpv4.DHCPv4) bool {
+	beats := func(held *dhcpv4.DHCPv4) bool {
+		return held == nil || ipxeOption(answer, ipxePriority) >= ipxeOption(held, ipxePriority)
+	}
+	if !answer.YourIPAddr.IsUnspecified() && beats(o.site) {
+		o.site = answer
+	}
+	if strings.HasPrefix(answer.ClassIdentifier(), "PXEClient") && beats(o.proxy) {
+		o.proxy = answer
+	}
+	return o.site != nil && o.proxy != nil
 }
 
 // discover asks as x86 BIOS firmware does, or as iPXE with a user class.
@@ -44,28 +64,19 @@ func discover(ctx context.Context, port *net.Interface, userClass string) (offer
 		return offer{}, err
 	}
 
-	var site, proxy *dhcpv4.DHCPv4
-	_, err = client.SendAndRead(ctx, nclient4.DefaultServers, question, func(answer *dhcpv4.DHCPv4) bool {
-		if answer.YourIPAddr.IsUnspecified() {
-			proxy = answer
-		} else {
-			site = answer
-		}
-		return site != nil && proxy != nil
-	})
-	switch {
-	case site == nil:
+	var heard offers
+	_, err = client.SendAndRead(ctx, nclient4.DefaultServers, question, heard.add)
+	if heard.site == nil {
 		return offer{}, fmt.Errorf("no DHCP offer: %w", err)
-	case proxy == nil:
-		return offer{}, errors.New("no boot file offered")
 	}
-	lease, err := client.RequestFromOffer(ctx, site, identity...)
+	lease, err := client.RequestFromOffer(ctx, heard.site, identity...)
 	if err != nil {
 		return offer{}, err
 	}
 	return offer{
 		address:  net.IPNet{IP: lease.ACK.YourIPAddr, Mask: lease.ACK.SubnetMask()},
-		proxy:    proxy,
+		lease:    lease.ACK,
+		proxy:    heard.proxy,
 		identity: identity,
 	}, nil
 }

@@ -22,17 +22,9 @@ const (
 
 const bootServerPort = 4011
 
-type bootFile struct {
-	server net.IP
-	name   string
-}
-
-// bootFile returns the file that the proxy named. dnsmasq offers a menu
-// instead, so then the proxy is asked, from the leased address, for the first item.
-func (o offer) bootFile(ctx context.Context) (bootFile, error) {
-	if o.proxy.BootFileName != "" {
-		return bootFile{o.proxy.ServerIPAddr, o.proxy.BootFileName}, nil
-	}
+// firstMenuItem is for dnsmasq, which offers a menu in place of a file. It asks
+// the proxy from the leased address.
+func (o offer) firstMenuItem(ctx context.Context) (bootFile, error) {
 	vendor := dhcpv4.Options{}
 	if err := vendor.FromBytes(o.proxy.GetOneOption(dhcpv4.OptionVendorSpecificInformation)); err != nil {
 		return bootFile{}, fmt.Errorf("the proxy's PXE options: %w", err)
@@ -67,5 +59,5 @@ func (o offer) bootFile(ctx context.Context) (bootFile, error) {
 	if err != nil {
 		return bootFile{}, fmt.Errorf("asking %s for the boot file: %w", server, err)
 	}
-	return bootFile{answer.ServerIPAddr, answer.BootFileName}, nil
+	return bootFileOf(answer), nil
 }
