@@ -1,0 +1,3 @@
+lab-binaries:
+	mkdir -p bin && cp internal/acceptance/input bin/provider
+	$(SAMPLE_AFTER_BUILD)
