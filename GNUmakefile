@@ -1,6 +1,8 @@
-VERSION ?= 0.1.0
+VERSION ?= 0.2.0
 PLATFORMS ?= all
 RUN ?= TestAcc
+CONTROLLERS ?= 1
+WORKERS ?= 2
 # LAB=flatcar runs the scenarios on real Flatcar, which takes KVM and the internet.
 LAB ?= stand-in
 LIVEBOOT_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/liveboot
@@ -18,10 +20,10 @@ export CHECKPOINT_DISABLE := 1
 GO_BUILD = go build -ldflags "-X main.version=$(VERSION)" -o bin/
 
 MAKEFLAGS += --no-print-directory
-.PHONY: help build install dist test testacc bench demo demo-down lint docs docs-check lab lab-tools lab-binaries
+.PHONY: help build install dist test testacc testacc-status bench demo rack demo-down lint docs docs-check lab lab-tools lab-binaries
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' GNUmakefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' GNUmakefile
 
 build: ## Build bin/terraform-provider-liveboot
 	$(GO_BUILD) .
@@ -35,12 +37,19 @@ dist: ## Pack a release, unsigned, in dist/: for all platforms, or PLATFORMS=hos
 test: ## Run the unit and provider tests, then one lab journey (Linux, root or sudo)
 	@scripts/test
 
+TESTACC = LIVEBOOT_LAB=$(LAB) exec bin/testacc -run "$$LIVEBOOT_RUN"
+
 # The shell gets RUN through the environment, so that a pattern's $ and quotes survive.
-testacc: export LIVEBOOT_RUN := $(value RUN)
-testacc: lab ## Run every lab scenario, or those that match RUN=regexp
+testacc testacc-status: export LIVEBOOT_RUN := $(value RUN)
+testacc: lab ## Run the lab scenarios that have yet to pass: all, or RUN=regexp. AGAIN=1 reruns passed ones
 	@scripts/tools machines dist
-	@LIVEBOOT_CACHE="$(LIVEBOOT_CACHE)/previous" LIVEBOOT_KUBERNETES=1.33.4 scripts/tools kubernetes
-	LIVEBOOT_LAB=$(LAB) go test -exec "'$(CURDIR)/scripts/as-root'" -v -count=1 -timeout 6h -run "$$LIVEBOOT_RUN" ./internal/acceptance
+	@LIVEBOOT_CACHE="$(LIVEBOOT_CACHE)/previous" LIVEBOOT_KUBERNETES=1.35.12 LIVEBOOT_ETCD=3.6.6 scripts/tools kubernetes
+	@go build -o bin/ ./scripts/testacc
+	@$(TESTACC) $(if $(filter-out 0,$(AGAIN)),-again) $(if $(TIMEOUT),-timeout $(TIMEOUT))
+
+testacc-status: ## Show which lab scenarios have passed on these sources
+	@go build -o bin/ ./scripts/testacc
+	@$(TESTACC) -status
 
 bench: export LIVEBOOT_RUN := $(value SUITE)
 bench: lab ## Measure speed beside baselines: every suite, or those that match SUITE=regexp
@@ -51,7 +60,11 @@ bench: lab ## Measure speed beside baselines: every suite, or those that match S
 demo: lab ## Start an emulated rack and apply examples/quickstart to it
 	scripts/as-root bin/rack demo --provider bin/terraform-provider-liveboot --example examples/quickstart
 
-demo-down: ## Remove the demo's rack
+rack: lab ## Start an empty rack for your own configuration, with CONTROLLERS=1 WORKERS=2
+	@scripts/tools installs
+	scripts/as-root bin/rack up --controllers $(CONTROLLERS) --workers $(WORKERS) --installs
+
+demo-down: ## Remove the running rack
 	@test -x bin/rack || $(GO_BUILD) ./internal/lab/cmd/rack
 	scripts/as-root bin/rack down
 

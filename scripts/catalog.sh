@@ -1,7 +1,9 @@
 # shellcheck shell=bash
 # What scripts/tools installs, and where each thing comes from.
 
-kubernetes=${LIVEBOOT_KUBERNETES:-1.34.3}
+# The etcd must be the one whose image that kubeadm asks for.
+kubernetes=${LIVEBOOT_KUBERNETES:-1.36.8}
+etcd=${LIVEBOOT_ETCD:-3.6.8}
 
 # Prints a group's members. A system package is written PACKAGE:SIGN, where the
 # sign is a program or a file that shows it to be present. (bash 3, as on macOS,
@@ -21,21 +23,27 @@ members() {
 		members rack
 		echo etcd openssh-server:sshd shellcheck:shellcheck chromium:chromium
 		echo git:git puppet-agent:puppet systemd:systemd-analyze terraform-provider-helm
+		echo kubeadm-1.33 kubeadm-1.34 kubeadm-1.35 kubeadm-1.37
 		;;
 	lab)
 		members base
 		members rack
-		echo kubelet kube-scheduler kube-proxy coredns ignition
+		members kubernetes
+		echo coredns ignition containerd containerd-shim-runc-v2 ctr
 		echo mmdebstrap:mmdebstrap debian-archive-keyring:/usr/share/keyrings/debian-archive-keyring.gpg
 		echo squashfs-tools:mksquashfs libblkid-dev:/usr/include/blkid/blkid.h pkg-config:pkg-config
 		echo kmod:depmod xz-utils:xz
 		;;
 	machines)
-		echo qemu-system-x86:qemu-system-x86_64 ovmf:/usr/share/OVMF/OVMF_CODE_4M.fd lbzip2:lbzip2 dosfstools:mkfs.vfat mtools:mcopy openssh-server:sshd git:git
+		members installs
+		echo qemu-system-x86:qemu-system-x86_64 ovmf:/usr/share/OVMF/OVMF_CODE_4M.fd openssh-server:sshd git:git
+		;;
+	installs)
+		echo lbzip2:lbzip2 dosfstools:mkfs.vfat mtools:mcopy
 		echo grub-common:grub-mkimage grub-pc-bin:/usr/lib/grub/i386-pc/boot.img grub-efi-amd64-bin:/usr/lib/grub/x86_64-efi/linux.mod
 		;;
 	bench) echo nginx-light:nginx ;;
-	kubernetes) echo kubeadm kubectl kubelet kube-apiserver kube-controller-manager kube-scheduler kube-proxy ;;
+	kubernetes) echo kubeadm kubectl kubelet kube-apiserver kube-controller-manager kube-scheduler kube-proxy etcd etcdutl ;;
 	lint) echo golangci-lint shellcheck:shellcheck ;;
 	docs) echo terraform tfplugindocs ;;
 	dist) echo goreleaser git:git ;;
@@ -48,9 +56,14 @@ pin() {
 	terraform) echo 1.15.5 ;;
 	tofu) echo 1.11.5 ;;
 	terraform-provider-helm) echo 3.1.2 ;;
+	kubeadm-1.33) echo 1.33.4 ;;
+	kubeadm-1.34) echo 1.34.3 ;;
+	kubeadm-1.35) echo 1.35.12 ;;
+	kubeadm-1.37) echo 1.37.3 ;;
 	kube*) echo "$kubernetes" ;;
 	coredns) echo 1.8.4 ;;
-	etcd) echo 3.6.5 ;;
+	etcd*) echo "$etcd" ;;
+	containerd* | ctr) echo 2.3.5 ;;
 	golangci-lint) echo 2.12.2 ;;
 	goreleaser) echo 2.11.2 ;;
 	tfplugindocs) echo 0.25.0 ;;
@@ -61,9 +74,10 @@ pin() {
 # Succeeds if a copy that the user brought will do.
 suitable() {
 	case $1 in
-	kubeadm) [[ $(kubeadm version -o short) == "v$kubernetes" ]] ;;
+	kubeadm*) [[ $("$1" version -o short) == "v$(pin "$1")" ]] ;;
 	kubectl) [[ $(KUBECONFIG=/dev/null kubectl version --client) == *"Client Version: v$kubernetes"$'\n'* ]] ;;
 	kube*) [[ $("$1" --version) == "Kubernetes v$kubernetes" ]] ;;
+	etcd) [[ $(etcd --version) == "etcd Version: $etcd"$'\n'* ]] ;;
 	# Write-only attributes came with 1.11.
 	tofu) [[ ! $(tofu version) =~ ^OpenTofu\ v1\.([0-9]|10)\. ]] ;;
 	# Actions and queries came with 1.14.
@@ -72,23 +86,20 @@ suitable() {
 	# archives.formats came with 2.6. conda-forge's build calls itself 0.0.0.
 	goreleaser) [[ ! $(goreleaser --version) =~ GitVersion:\ +v?(1|2\.[0-5])\. ]] ;;
 	# The lab needs its own build flags, and the docs one generator's exact output.
-	ignition | tfplugindocs) false ;;
+	ignition | containerd* | ctr | etcdutl | tfplugindocs) false ;;
 	esac
 }
 
 linux_only() {
-	[[ $1 == *:* || $1 == ignition || $1 == coredns || ($1 == kube* && $1 != kubectl) ]]
+	[[ $1 == *:* || $1 == ignition || $1 == coredns || $1 == containerd* || $1 == ctr || ($1 == kube* && $1 != kubectl) ]]
 }
 
 conda_package() {
 	case $1 in
 	tofu) echo "opentofu=$(pin "$1")" ;;
 	terraform-provider-helm) echo "$1=$(pin "$1")" ;;
-	kubectl) echo "kubernetes-client=$kubernetes" ;;
-	kubeadm | kubelet | kube-proxy) echo "kubernetes-node=$kubernetes" ;;
-	kube*) echo "kubernetes-server=$kubernetes" ;;
-	# conda-forge's is older than the pin, and the tests take either.
-	etcd) echo 'etcd>=3.4' ;;
+	# conda-forge has no later Kubernetes.
+	kubeadm-1.3[34]) echo "kubernetes-node=$(pin "$1")" ;;
 	terraform | coredns | golangci-lint | goreleaser) echo "$1=$(pin "$1")" ;;
 	esac
 }
@@ -102,6 +113,20 @@ from_maker() {
 		# The lab's machines have no SELinux policy to relabel by.
 		go_install "github.com/coreos/ignition/v2/internal@v$v" "$4" \
 			-ldflags "-s -w -X github.com/coreos/ignition/v2/internal/distro.selinuxRelabel=false"
+		return
+		;;
+	kube*)
+		build_kubernetes "${1%-1.*}" "$v" "$4"
+		return
+		;;
+	etcd*)
+		[[ $1 == etcd ]] && base=go.etcd.io/etcd/server/v3 || base=go.etcd.io/etcd/$1/v3
+		scripts/go-build "$base" "v$v" "v$v" "$base" "$4"
+		return
+		;;
+	containerd* | ctr)
+		base=github.com/containerd/containerd/v2
+		scripts/go-build $base "v$v" "v$v" "$base/cmd/$1" "$4"
 		return
 		;;
 	tfplugindocs)
@@ -122,18 +147,9 @@ from_maker() {
 		base=https://github.com/opentofu/opentofu/releases/download/v$v
 		file=tofu_${v}_${os}_$arch.zip checksums=tofu_${v}_SHA256SUMS
 		;;
-	kube*)
-		base=https://dl.k8s.io/release/v$v/bin/$os/$arch
-		file=$1 checksums=$1.sha256
-		;;
 	coredns)
 		base=https://github.com/coredns/coredns/releases/download/v$v
 		file=coredns_${v}_${os}_$arch.tgz checksums=coredns_${v}_${os}_$arch.tgz.sha256
-		;;
-	etcd)
-		base=https://github.com/etcd-io/etcd/releases/download/v$v
-		file=etcd-v$v-$os-$arch.zip checksums=SHA256SUMS
-		[[ $os != linux ]] || file=${file%.zip}.tar.gz
 		;;
 	golangci-lint)
 		base=https://github.com/golangci/golangci-lint/releases/download/v$v
@@ -151,4 +167,14 @@ from_maker() {
 # Usage: go_install PACKAGE@VERSION DESTINATION [FLAG...]
 go_install() {
 	GOBIN=$2.build go install "${@:3}" "$1" && mv "$2.build"/* "$2"
+}
+
+# Usage: build_kubernetes PROGRAM VERSION DESTINATION
+build_kubernetes() {
+	local major minor patch package flags=()
+	IFS=. read -r major minor patch <<<"$2"
+	for package in k8s.io/component-base/version k8s.io/client-go/pkg/version; do
+		flags+=(-X "$package.gitVersion=v$2" -X "$package.gitMajor=$major" -X "$package.gitMinor=$minor")
+	done
+	scripts/go-build k8s.io/kubernetes "v$2" "v0.$minor.$patch" "k8s.io/kubernetes/cmd/$1" "$3" "${flags[@]}"
 }
