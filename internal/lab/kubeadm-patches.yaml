@@ -1,8 +1,3 @@
-kind: ClusterConfiguration
-etcd:
-  local:
-    imageTag: "@ETCD@"
----
 # The table's size belongs to the host's kernel.
 kind: KubeProxyConfiguration
 conntrack:

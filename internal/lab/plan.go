@@ -51,6 +51,9 @@ const (
 	BMCUsername = "admin"
 )
 
+// Slots is how many machines a rack holds.
+const Slots = 9
+
 // GiB is a unit of disk size.
 const GiB = 1 << 30
 
@@ -61,6 +64,8 @@ type Plan struct {
 	Installs bool
 	// Upgrades has it serve more versions of Kubernetes and of the OS.
 	Upgrades bool
+	// FormerOS has it serve a release of the OS that the first release of the provider runs on.
+	FormerOS bool
 	// Puppet has it serve that extension.
 	Puppet bool
 	// RealFlatcar has the mirror pass on Flatcar and Kubernetes from the
@@ -80,7 +85,7 @@ const (
 // Machine is one server.
 type Machine struct {
 	Name string
-	// Slot is a number from 1 to 9, which fixes the machine's addresses.
+	// Slot is a number from 1 to Slots, which fixes the machine's addresses.
 	Slot  int
 	Disks []Disk
 	// Alias is one more DNS name, which machines may share.

@@ -27,6 +27,13 @@ const (
 	// CutPower and RestorePower are a blackout and its end.
 	CutPower     Action = "cut power"
 	RestorePower Action = "restore power"
+	// CutLink unplugs the machine's cable, and leaves its BMC's.
+	CutLink     Action = "cut link"
+	RestoreLink Action = "restore link"
+	// CutDisks takes the machine's disks out. If it is on, it crashes and starts again without them.
+	CutDisks Action = "cut disks"
+	// RestoreDisks puts them back as they were, for its next boot.
+	RestoreDisks Action = "restore disks"
 	// Hang stops every process. The machine's kernel still accepts connections.
 	Hang Action = "hang"
 	// HangBMC makes the BMC answer no more IPMI, for good.

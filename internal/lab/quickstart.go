@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -46,11 +47,32 @@ func (w *Workspace) UseQuickstart(dir string, controllers int) error {
 			return err
 		}
 	}
-	machines := w.Rack.Plan.Machines
-	return WriteVariables(w, quickstart{
-		Site:        w.Rack.Site(),
+	return WriteVariables(w, w.Rack.quickstart(controllers))
+}
+
+func (r *Rack) quickstart(controllers int) quickstart {
+	machines := r.Plan.Machines
+	return quickstart{
+		Site:        r.Site(),
 		Endpoint:    machines[0].Address(),
 		Controllers: quickstartNodes(machines[:controllers]),
 		Workers:     quickstartNodes(machines[controllers:]),
-	})
+	}
+}
+
+// OfferVariables puts those same variables in the environment, from which a
+// configuration takes the ones that it declares.
+func (w *Workspace) OfferVariables(controllers int) error {
+	var variables map[string]json.RawMessage
+	encoded, err := json.Marshal(w.Rack.quickstart(controllers))
+	if err == nil {
+		err = json.Unmarshal(encoded, &variables)
+	}
+	for name, value := range variables {
+		// Terraform takes a string as it stands, and reads anything else as HCL.
+		text := string(value)
+		_ = json.Unmarshal(value, &text)
+		w.Env = append(w.Env, "TF_VAR_"+name+"="+text)
+	}
+	return err
 }

@@ -26,6 +26,9 @@ var PodNetwork string
 //go:embed kubeadm-patches.yaml
 var kubeadmPatches string
 
+//go:embed cgroup-v1-patches.yaml
+var cgroupV1Patches string
+
 // Workspace is an operator's working directory in the rack.
 type Workspace struct {
 	Rack *Rack
@@ -56,12 +59,16 @@ type Mirrors struct {
 // Site returns the rack's settings.
 func (r *Rack) Site() Site {
 	const mirror = "http://" + OperatorAddress
+	patches := kubeadmPatches
+	if _, err := os.Stat("/sys/fs/cgroup/cgroup.controllers"); err != nil {
+		patches += cgroupV1Patches
+	}
 	return Site{
 		KubernetesVersion: image.KubernetesVersion,
 		OSVersion:         image.OSVersion,
 		OSSigningKey:      r.SigningKey,
 		SSHAuthorizedKeys: []string{r.SSHPublicKey},
-		KubeadmPatches:    []string{strings.ReplaceAll(kubeadmPatches, "@ETCD@", image.EtcdTag)},
+		KubeadmPatches:    []string{patches},
 		Mirrors: Mirrors{
 			OS:         mirror + "/flatcar",
 			Extensions: mirror + "/extensions",
@@ -81,16 +88,27 @@ func (r *Rack) Workspace(name, provider string) (*Workspace, error) {
 		"LIVEBOOT_BMC_PASSWORD=" + r.BMCPassword,
 		"IPMI_PASSWORD=" + r.BMCPassword,
 	}
+	return w, w.UseProvider(provider)
+}
+
+// PluginDir is where Terraform and OpenTofu look for the workspace's provider.
+func (w *Workspace) PluginDir() string { return filepath.Join(w.Dir, "terraform.d/plugins") }
+
+// UseProvider offers the provider at the given path, in place of any other.
+func (w *Workspace) UseProvider(provider string) error {
+	if err := os.RemoveAll(w.PluginDir()); err != nil {
+		return err
+	}
 	for _, registry := range []string{"registry.terraform.io", "registry.opentofu.org"} {
-		dir := filepath.Join(w.Dir, "terraform.d/plugins", registry, "liveboot/liveboot/0.1.0", "linux_"+runtime.GOARCH)
+		dir := filepath.Join(w.PluginDir(), registry, "liveboot/liveboot/0.2.0", "linux_"+runtime.GOARCH)
 		if err := os.MkdirAll(dir, 0o755); err != nil {
-			return nil, err
+			return err
 		}
-		if err := os.Symlink(provider, filepath.Join(dir, "terraform-provider-liveboot_v0.1.0")); err != nil {
-			return nil, err
+		if err := os.Symlink(provider, filepath.Join(dir, "terraform-provider-liveboot_v0.2.0")); err != nil {
+			return err
 		}
 	}
-	return w, nil
+	return nil
 }
 
 // Command prepares a program to run in the workspace.

@@ -94,7 +94,7 @@ func (d disk) awaitRelease() error {
 // bootDisk returns the machine's node for the first disk that has boot code.
 func (m *Machine) bootDisk() (string, error) {
 	m.updateNodes()
-	for _, d := range m.disks {
+	for _, d := range m.shown {
 		code := make([]byte, 440)
 		if _, err := d.device.ReadAt(code, 0); err != nil {
 			return "", err

@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -24,7 +25,7 @@ var kernelScript string
 const FromNetwork = "network"
 
 // Firmware is a machine's first process, in its own network and mount
-// namespaces. It boots a disk, or netboots until it gets an image, and then
+// namespaces. It boots a disk, or asks until it is offered a netboot, and then
 // becomes kernel.sh.
 func Firmware(ctx context.Context, dir, device string, cgroups []string, console io.Writer) error {
 	ram := filepath.Join(dir, "ram")
@@ -52,6 +53,10 @@ func Firmware(ctx context.Context, dir, device string, cgroups []string, console
 		cmdline, err := pxe.Boot(ctx, "eth0", console, func(initrd io.Reader) error { return unpack(ctx, initrd, ram) })
 		if err == nil {
 			return start("load", cmdline)
+		}
+		// Not all firmware starts over, so a script has to do its own waiting.
+		if errors.Is(err, pxe.ErrExited) {
+			return err
 		}
 		fmt.Fprintln(console, "firmware:", err)
 		time.Sleep(2 * time.Second)

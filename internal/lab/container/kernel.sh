@@ -86,6 +86,8 @@ mount_proc() {
 
 mount_sys() {
 	mount -t sysfs -o ro sysfs "$root/sys"
+	# The host's firmware is not the machine's.
+	[[ ! -d $root/sys/firmware ]] || mount -t tmpfs -o ro tmpfs "$root/sys/firmware"
 	local path type options
 	while read -r path type options; do
 		if [[ $type == tmpfs ]]; then

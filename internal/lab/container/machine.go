@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
@@ -23,6 +24,12 @@ type Machine struct {
 	disks   []disk
 	cgroups cgroups
 	udev    sync.Mutex
+	// shown are the disks that the running boot has found. udev guards it.
+	shown    []disk
+	disksCut atomic.Bool
+
+	cable   sync.Mutex
+	linkCut bool
 }
 
 // New attaches the machine's disks. It is off.
@@ -50,7 +57,7 @@ func (m *Machine) Run(ctx context.Context, netboot bool) (reboot bool, err error
 	}
 	defer console.Close()
 	defer func() { err = errors.Join(err, m.cgroups.remove(), m.unplug(ctx)) }()
-	if err := errors.Join(m.rescanDisks(ctx), m.cgroups.create(), m.plug(ctx)); err != nil {
+	if err := errors.Join(m.rescanDisks(ctx), m.showDisks(), m.cgroups.create(), m.plug(ctx)); err != nil {
 		return false, err
 	}
 	device := FromNetwork
@@ -89,6 +96,11 @@ func (m *Machine) Do(action lab.Action) error {
 		return m.cgroups.signal(syscall.SIGSTOP)
 	case lab.SyncDisks:
 		return m.syncDisks()
+	case lab.CutLink, lab.RestoreLink:
+		return m.cutLink(action == lab.CutLink)
+	case lab.CutDisks, lab.RestoreDisks:
+		m.disksCut.Store(action == lab.CutDisks)
+		return nil
 	}
 	return fmt.Errorf("a container machine cannot %s", action)
 }

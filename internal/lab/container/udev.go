@@ -31,12 +31,30 @@ func (m *Machine) startUdev(ctx context.Context) error {
 	if err := unix.Mount("tmpfs", m.devDir(), "tmpfs", 0, "mode=755"); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Join(m.devDir(), "disk/by-id"), 0o755); err != nil {
+	go m.followPartitions(ctx)
+	return nil
+}
+
+// showDisks gives a new boot the nodes and names of the disks that are in the machine.
+func (m *Machine) showDisks() error {
+	m.udev.Lock()
+	defer m.udev.Unlock()
+	if m.shown = m.disks; m.disksCut.Load() {
+		m.shown = nil
+	}
+	earlier, _ := filepath.Glob(filepath.Join(m.devDir(), "loop*"))
+	byID := filepath.Join(m.devDir(), "disk/by-id")
+	for _, path := range append(earlier, byID) {
+		if err := os.RemoveAll(path); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(byID, 0o755); err != nil {
 		return err
 	}
 
 	identities := map[string]identity{}
-	for _, d := range m.disks {
+	for _, d := range m.shown {
 		identities[d.device.Name()] = identity{Type: "disk", Model: "LAB", Serial: d.Serial, Transport: cmp.Or(d.Transport, "sata")}
 		name := filepath.Base(d.device.Name())
 		err := errors.Join(m.makeNode("/sys/block/"+name), os.Symlink("../../"+name, filepath.Join(m.Dir(), d.ByID())))
@@ -48,7 +66,6 @@ func (m *Machine) startUdev(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	go m.followPartitions(ctx)
 	return os.WriteFile(filepath.Join(m.devDir(), "lab-disks.json"), encoded, 0o644)
 }
 
@@ -61,7 +78,7 @@ func (m *Machine) followPartitions(ctx context.Context) {
 func (m *Machine) updateNodes() {
 	m.udev.Lock()
 	defer m.udev.Unlock()
-	for _, d := range m.disks {
+	for _, d := range m.shown {
 		name := filepath.Base(d.device.Name())
 		nodes, _ := filepath.Glob(filepath.Join(m.devDir(), name+"p*"))
 		for _, node := range nodes {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
@@ -26,34 +27,30 @@ type container struct {
 	entrypoint []string
 }
 
-func containers(versions []string) []container {
-	pause := []string{"pause"}
-	all := []container{
-		// containerd and kubeadm each ask for a pause image of their own.
-		{name: "pause:3.8", entrypoint: pause},
-		{name: "pause:3.10", entrypoint: pause},
-		{name: "pause:3.10.1", entrypoint: pause},
-		{name: "busybox:lab"},
-		{name: "etcd:" + EtcdTag, layer: "etcd"},
-		{name: "coredns/coredns:v1.12.0", layer: "coredns", entrypoint: []string{"run-coredns"}},
-		{name: "coredns/coredns:v1.12.1", layer: "coredns", entrypoint: []string{"run-coredns"}},
-	}
-	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"} {
-		for _, version := range versions {
-			all = append(all, container{name: name + ":v" + version, layer: name + "-" + version})
-		}
+// containers reads the recipe's list of images, and adds the one that test pods run.
+func containers(list string) []container {
+	entrypoints := map[string][]string{"pause": {"pause"}, "coredns/coredns": {"run-coredns"}}
+	all := []container{{name: "busybox:lab"}}
+	for line := range strings.Lines(list) {
+		name, layer, _ := strings.Cut(strings.TrimSpace(line), " ")
+		repository, _, _ := strings.Cut(name, ":")
+		all = append(all, container{name: name, layer: layer, entrypoint: entrypoints[repository]})
 	}
 	return all
 }
 
 // finishContainers turns the recipe's layers into images.
-func finishContainers(out string, versions []string) error {
+func finishContainers(out string) error {
 	store, err := layout.Write(filepath.Join(out, containersDir), empty.Index)
 	if err != nil {
 		return err
 	}
 	layers := filepath.Join(out, "layers")
-	for _, c := range containers(versions) {
+	list, err := os.ReadFile(filepath.Join(layers, "images"))
+	if err != nil {
+		return err
+	}
+	for _, c := range containers(string(list)) {
 		img, err := c.assemble(layers)
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)

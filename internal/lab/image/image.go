@@ -19,18 +19,17 @@ import (
 
 // The versions that the rack offers.
 const (
-	OSVersion         = "4593.2.5"
-	KubernetesVersion = "1.34.3"
+	OSVersion         = "4757.2.4"
+	KubernetesVersion = "1.36.8"
 	// These are there only for upgrades.
-	PreviousKubernetesVersion = "1.33.4"
-	NextOSVersion             = "4593.2.6"
+	PreviousKubernetesVersion = "1.35.12"
+	NextOSVersion             = "4757.2.5"
 	// BrokenOSVersion is signed like the others, and cannot boot.
-	BrokenOSVersion = "4593.2.7"
+	BrokenOSVersion = "4757.2.6"
+	// FormerOSVersion still runs programs from /etc, as the provider's first release needs.
+	FormerOSVersion = "4593.2.5"
 	// PuppetVersion is what the mirror calls the one that Debian has.
 	PuppetVersion = "8"
-	// EtcdTag tells kubeadm which etcd it gets, so that it passes flags that
-	// Debian's build knows.
-	EtcdTag = "3.5.16-0"
 )
 
 //go:embed recipe all:rootfs kubernetes disk cloud
@@ -42,6 +41,8 @@ type Set struct {
 	Release string
 	// DiskImage is the same for the release's disk image, if that was asked for.
 	DiskImage string
+	// FormerRelease and FormerDiskImage are those two for FormerOSVersion.
+	FormerRelease, FormerDiskImage string
 	// LaterReleases holds a directory like Release for each later version.
 	LaterReleases string
 	// SigningKey is the file with the public key of those signatures.
@@ -59,6 +60,8 @@ type Extras struct {
 	DiskImage bool
 	// Upgrades adds the previous Kubernetes, and the later OS releases.
 	Upgrades bool
+	// FormerOS adds FormerOSVersion, with its disk image.
+	FormerOS bool
 	// Cloud adds a hosting provider's image, and packages of Kubernetes.
 	Cloud  bool
 	Puppet bool
@@ -70,17 +73,17 @@ func Build(ctx context.Context, dir string, extras Extras, progress io.Writer) (
 	if err != nil {
 		return Set{}, fmt.Errorf("%w; scripts/tools lab installs it", err)
 	}
-	b := builder{dir: dir, progress: progress}
+	b, tools := builder{dir: dir, progress: progress}, filepath.Dir(ignition)
 
 	base, err := b.part(ctx, part{name: "base"})
 	if err != nil {
 		return Set{}, err
 	}
-	system, err := b.part(ctx, part{name: "os", base: base, files: "rootfs", args: []string{OSVersion, ignition}, finish: finishRelease})
+	system, err := b.part(ctx, part{name: "os", base: base, files: "rootfs", args: []string{OSVersion, tools}, finish: finishRelease})
 	if err != nil {
 		return Set{}, err
 	}
-	kubernetes, err := b.part(ctx, kubernetesPart(base, filepath.Dir(ignition), extras.Upgrades))
+	kubernetes, err := b.part(ctx, kubernetesPart(base, tools, extras.Upgrades))
 	if err != nil {
 		return Set{}, err
 	}
@@ -89,6 +92,19 @@ func Build(ctx context.Context, dir string, extras Extras, progress io.Writer) (
 		SigningKey: filepath.Join(system, signingKeyFile),
 		Extensions: filepath.Join(kubernetes, "extensions"),
 		Containers: filepath.Join(kubernetes, containersDir),
+	}
+	signed := func(out string) error { return signRelease(system, out) }
+	var former string
+	if extras.FormerOS {
+		// It names the first system only so as to be signed again when that gets a new key.
+		former, err = b.part(ctx, part{
+			name: "os", variant: "former", base: base, files: "rootfs", args: []string{FormerOSVersion, tools, system},
+			finish: func(out string) error { return finishOther(system, out) },
+		})
+		if err != nil {
+			return Set{}, err
+		}
+		set.FormerRelease = filepath.Join(former, "release")
 	}
 	for _, extra := range []struct {
 		wanted bool
@@ -99,7 +115,8 @@ func Build(ctx context.Context, dir string, extras Extras, progress io.Writer) (
 		{extras.Upgrades, &set.LaterReleases, "", part{
 			name: "later", base: system, args: []string{OSVersion, NextOSVersion, BrokenOSVersion}, finish: func(out string) error { return finishLater(system, out) },
 		}},
-		{extras.DiskImage, &set.DiskImage, "release", part{name: "disk", base: system, files: "disk", finish: func(out string) error { return signRelease(system, out) }}},
+		{extras.DiskImage, &set.DiskImage, "release", part{name: "disk", base: system, files: "disk", finish: signed}},
+		{extras.FormerOS, &set.FormerDiskImage, "release", part{name: "disk", variant: "former", base: former, files: "disk", finish: signed}},
 		{extras.Cloud, &set.Cloud, "", part{name: "cloud", base: base, files: "cloud", args: []string{KubernetesVersion}, finish: signPackages}},
 		{extras.Puppet, &set.Puppet, "extensions", part{name: "puppet", shipped: extensions.Recipes, args: []string{PuppetVersion}}},
 	} {
@@ -117,12 +134,9 @@ func Build(ctx context.Context, dir string, extras Extras, progress io.Writer) (
 
 // kubernetesPart finds the previous version beside the directory of the tools.
 func kubernetesPart(base, tools string, withPrevious bool) part {
-	p := part{name: "kubernetes", base: base, files: "kubernetes", args: []string{spec.DefaultKeepalivedVersion, KubernetesVersion + "=" + tools}}
-	versions := []string{KubernetesVersion}
+	p := part{name: "kubernetes", base: base, files: "kubernetes", args: []string{spec.DefaultKeepalivedVersion, KubernetesVersion + "=" + tools}, finish: finishContainers}
 	if withPrevious {
-		versions = append(versions, PreviousKubernetesVersion)
 		p.variant, p.args = "2", append(p.args, PreviousKubernetesVersion+"="+filepath.Join(tools, "../previous/bin"))
 	}
-	p.finish = func(out string) error { return finishContainers(out, versions) }
 	return p
 }

@@ -35,17 +35,16 @@ func finishRelease(out string) error {
 	return signRelease(out, out)
 }
 
-// finishLater is finishRelease for the later versions, with the first one's key.
-func finishLater(keyDir, out string) error {
-	for _, version := range []string{NextOSVersion, BrokenOSVersion} {
-		if err := wrapInGzip(filepath.Join(out, version, plainInitrd)); err != nil {
-			return err
-		}
-		if err := signRelease(keyDir, filepath.Join(out, version)); err != nil {
-			return err
-		}
+// finishOther is finishRelease for another version, with the first one's key.
+func finishOther(keyDir, out string) error {
+	if err := wrapInGzip(filepath.Join(out, plainInitrd)); err != nil {
+		return err
 	}
-	return nil
+	return signRelease(keyDir, out)
+}
+
+func finishLater(keyDir, out string) error {
+	return errors.Join(finishOther(keyDir, filepath.Join(out, NextOSVersion)), finishOther(keyDir, filepath.Join(out, BrokenOSVersion)))
 }
 
 func readKey(dir string) (*openpgp.Entity, error) {

@@ -16,6 +16,9 @@ import (
 	"github.com/vishvananda/netlink"
 )
 
+// ErrExited means that iPXE was given a script, and returned to the firmware.
+var ErrExited = errors.New("iPXE booted nothing")
+
 // Boot netboots from a port, hands the initrd to load, and returns the kernel's
 // command line. It calls load again when the script fetches another initrd, or
 // the same one after a failure. It leaves the port without an address.
@@ -62,5 +65,8 @@ func Boot(ctx context.Context, portName string, console io.Writer, load func(ini
 	x := ipxe{console: console, load: load, sleep: sleep, settings: map[string]string{
 		"netX/mac:hexhyp": strings.ReplaceAll(port.HardwareAddr.String(), ":", "-"),
 	}}
-	return x.netboot(ctx, script.url())
+	if cmdline, err = x.netboot(ctx, script.url()); err != nil {
+		return "", fmt.Errorf("%w: %w", ErrExited, err)
+	}
+	return cmdline, nil
 }

@@ -94,6 +94,12 @@ func (c *chassis) do(action lab.Action) error {
 		stopped = c.stopped
 	case lab.RestorePower:
 		c.powerOn()
+	case lab.CutDisks:
+		if err = c.hardware.Do(action); err == nil && c.report.On {
+			c.powerOff()
+			stopped = c.stopped
+			c.powerOn()
+		}
 	case lab.HangBMC:
 		err = c.bmc.Signal(syscall.SIGSTOP)
 	case lab.BreakNetboot, lab.MendNetboot:

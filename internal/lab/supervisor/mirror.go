@@ -22,7 +22,7 @@ import (
 
 // startMirror serves the OS, the extensions and the container images.
 func startMirror(ctx context.Context, images image.Set, realFlatcar bool, log *slog.Logger) error {
-	const release = "/flatcar/amd64-usr/" + image.OSVersion + "/"
+	const release, former = "/flatcar/amd64-usr/" + image.OSVersion + "/", "/flatcar/amd64-usr/" + image.FormerOSVersion + "/"
 	mux := http.NewServeMux()
 	serve := func(pattern, prefix, dir string) {
 		mux.Handle(pattern, http.StripPrefix(prefix, http.FileServer(http.Dir(dir))))
@@ -47,9 +47,14 @@ func startMirror(ctx context.Context, images image.Set, realFlatcar bool, log *s
 			serve(prefix, prefix, filepath.Join(images.LaterReleases, version, "release"))
 		}
 	}
-	if images.DiskImage != "" {
-		serve(release+flatcar.DiskImageFile, release, images.DiskImage)
-		serve(release+flatcar.DiskImageFile+".sig", release, images.DiskImage)
+	if images.FormerRelease != "" {
+		serve(former, former, images.FormerRelease)
+	}
+	for prefix, dir := range map[string]string{release: images.DiskImage, former: images.FormerDiskImage} {
+		if dir != "" {
+			serve(prefix+flatcar.DiskImageFile, prefix, dir)
+			serve(prefix+flatcar.DiskImageFile+".sig", prefix, dir)
+		}
 	}
 	mux.Handle("/v2/", registry.New(
 		registry.WithBlobHandler(registry.NewDiskBlobHandler(filepath.Join(images.Containers, "blobs"))),

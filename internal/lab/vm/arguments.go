@@ -5,6 +5,7 @@ package vm
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
@@ -24,11 +25,14 @@ func (m *Machine) arguments(netboot bool) []string {
 	}, m.firmware(netboot), m.ports(netboot), m.storage(netboot))
 }
 
+// variablesOf is the file that keeps a UEFI machine's boot entries from one boot to the next.
+func variablesOf(m lab.Machine) string { return filepath.Join(m.Dir(), "uefi-variables") }
+
 func (m *Machine) firmware(netboot bool) []string {
 	if m.Firmware == lab.UEFI {
 		return []string{
 			"-drive", "if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.fd",
-			"-drive", "if=pflash,format=raw,snapshot=on,file=/usr/share/OVMF/OVMF_VARS_4M.fd",
+			"-drive", "if=pflash,format=raw,file=" + variablesOf(m.Machine),
 		}
 	}
 	args := []string{"-machine", "graphics=off"}
@@ -72,8 +76,9 @@ func (m *Machine) storage(netboot bool) []string {
 		}
 		sector := cmp.Or(d.SectorSize, 512)
 		device += fmt.Sprintf(",drive=disk%d,serial=%s,logical_block_size=%d,physical_block_size=%d", i, d.Serial, sector, sector)
-		if !netboot {
-			device += fmt.Sprintf(",bootindex=%d", i+1)
+		// OVMF deletes the boot entries of a disk that has no place in this order.
+		if !netboot || m.Firmware == lab.UEFI {
+			device += fmt.Sprintf(",bootindex=%d", i+2)
 		}
 		args = append(args,
 			"-drive", fmt.Sprintf("if=none,id=disk%d,format=raw,cache=unsafe,discard=unmap,file=%s", i, d.File()), "-device", device)

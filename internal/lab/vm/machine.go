@@ -28,6 +28,7 @@ type Machine struct {
 
 	mu         sync.Mutex
 	rearranged bool
+	disksCut   bool
 	process    *os.Process
 }
 
@@ -40,6 +41,15 @@ func New(m lab.Machine, kvm bool) (*Machine, error) {
 	}
 	if err := os.MkdirAll(m.Dir(), 0o755); err != nil {
 		return nil, err
+	}
+	if m.Firmware == lab.UEFI {
+		variables, err := os.ReadFile("/usr/share/OVMF/OVMF_VARS_4M.fd")
+		if err == nil {
+			err = os.WriteFile(variablesOf(m), variables, 0o600)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	cable, err := plug(m)
 	return &Machine{Machine: m, kvm: kvm, cable: cable}, err
@@ -87,6 +97,10 @@ func (m *Machine) Do(action lab.Action) error {
 		return m.process.Signal(syscall.SIGSTOP)
 	case action == lab.RearrangeDisks:
 		m.rearranged = true
+	case action == lab.CutLink || action == lab.RestoreLink:
+		return m.SetLink(action == lab.RestoreLink)
+	case action == lab.CutDisks || action == lab.RestoreDisks:
+		m.disksCut = action == lab.CutDisks
 	case action != lab.SyncDisks: // QEMU works on the files themselves
 		return fmt.Errorf("the virtual machine cannot %s", action)
 	}
@@ -94,7 +108,7 @@ func (m *Machine) Do(action lab.Action) error {
 }
 
 func (m *Machine) disks() []lab.Disk {
-	disks := slices.DeleteFunc(slices.Clone(m.Disks), func(d lab.Disk) bool { return d.Late && !m.rearranged })
+	disks := slices.DeleteFunc(slices.Clone(m.Disks), func(d lab.Disk) bool { return m.disksCut || d.Late && !m.rearranged })
 	if m.rearranged {
 		slices.Reverse(disks)
 	}

@@ -100,7 +100,7 @@ func (s *site) prepareByHand(ctx context.Context) (args []string, err error) {
 		text, readErr := files.ReadFile("files/" + name)
 		err = errors.Join(err, readErr)
 		return strings.NewReplacer("@NAME@", node, "@KEY@", strings.TrimSpace(s.Rack.SSHPublicKey), "@KUBERNETES@", image.KubernetesVersion,
-			"@ETCD@", image.EtcdTag, "@ENDPOINT@", s.Rack.Plan.Machines[0].Address()).Replace(string(text))
+			"@ENDPOINT@", s.Rack.Plan.Machines[0].Address()).Replace(string(text))
 	}
 	for _, m := range s.Rack.Plan.Machines {
 		config := fill("by-hand.ign", m.Name)

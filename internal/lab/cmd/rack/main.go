@@ -18,7 +18,6 @@ import (
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab/container"
-	"github.com/liveboot/terraform-provider-liveboot/internal/lab/demo"
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab/supervisor"
 )
 
@@ -56,31 +55,6 @@ func main() {
 		fmt.Fprintln(os.Stderr, "rack:", err)
 		os.Exit(1)
 	}
-}
-
-func userCommands() []*cobra.Command {
-	var options demo.Options
-	start := &cobra.Command{
-		Use:   "demo",
-		Short: "Start a rack, and apply an example to it",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return demo.Run(cmd.Context(), options, os.Stdout) },
-	}
-	start.Flags().StringVar(&options.Provider, "provider", "bin/terraform-provider-liveboot", "the provider's binary")
-	start.Flags().StringVar(&options.Example, "example", "examples/quickstart", "the configuration to apply")
-
-	return []*cobra.Command{start, {
-		Use:                "run COMMAND...",
-		Short:              "Run a command, such as terraform, kubectl or ipmitool, in the demo's workspace",
-		Args:               cobra.MinimumNArgs(1),
-		DisableFlagParsing: true,
-		RunE:               func(cmd *cobra.Command, args []string) error { return demo.Exec(cmd.Context(), args) },
-	}, {
-		Use:   "down",
-		Short: "Remove the rack, with its disks",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return supervisor.Down(cmd.Context()) },
-	}}
 }
 
 // innerCommands are the rack's own processes.

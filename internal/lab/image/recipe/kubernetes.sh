@@ -51,7 +51,7 @@ userland() {
 	ln -s usr/bin usr/sbin usr/lib usr/lib64 "$root"
 	{
 		printf '%s\n' "${programs[@]}" /usr/bin/busybox /usr/lib/x86_64-linux-gnu/xtables /etc/protocols
-		chroot "$base" ldd "${programs[@]}" /usr/bin/etcd /usr/lib/x86_64-linux-gnu/xtables/libxt_statistic.so |
+		chroot "$base" ldd "${programs[@]}" /usr/lib/x86_64-linux-gnu/xtables/libxt_statistic.so |
 			awk '/\(0x/ && $(NF - 1) ~ /^\// { print "/usr" $(NF - 1) }'
 	} | sed 's|^/||' | sort -u | tar -C "$base" --dereference -cf - -T - | tar -C "$root" -xf -
 	for applet in $(chroot "$base" busybox --list); do
@@ -71,20 +71,40 @@ layer() {
 	tar -C "$work/$name" -cf "$out/layers/$name.tar" usr
 }
 
+# Prints a line, NAME:TAG LAYER, for each image that kubeadm asks for, and no other.
+images() {
+	local list image name tag
+	list=$(kubeadm config images list --kubernetes-version "v$version")
+	for image in $list; do
+		image=${image#registry.k8s.io/}
+		name=${image%:*} tag=${image#*:}
+		case $name in
+		pause) echo "$image" ;;
+		coredns/coredns) echo "$image coredns" ;;
+		etcd)
+			[[ $(etcd --version) == "etcd Version: ${tag%-*}"$'\n'* ]] || { echo "kubeadm $version asks for $image, and that etcd is not installed" >&2 && exit 1; }
+			layer "etcd-$tag" "$(command -v etcd)" "$(command -v etcdutl)"
+			echo "$image etcd-$tag"
+			;;
+		*)
+			layer "$name-$tag" "$(command -v "$name")"
+			echo "$image $name-$tag"
+			;;
+		esac
+	done
+}
+
 mkdir -p "$out/layers"
 keepalived
 greeter
 userland
-layer etcd "$base"/usr/bin/{etcd,etcdutl}
 layer coredns "$(command -v coredns)"
 for release in "${@:5}"; do
 	(
 		version=${release%%=*} PATH=${release#*=}:$PATH
 		[[ $(kubeadm version --output short) == "v$version" ]] || { echo "Kubernetes $version is not installed; make testacc does that" >&2 && exit 1; }
 		extension
-		for name in kube-apiserver kube-controller-manager kube-scheduler kube-proxy; do
-			layer "$name-$version" "$(command -v "$name")"
-		done
+		images >>"$out/layers/images"
 	)
 done
 rm -rf "$work"

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Shapes the Debian tree after Flatcar, and packs it under the file names of a
-# Flatcar release: os.sh OUT BASE ROOTFS VERSION IGNITION
+# Flatcar release: os.sh OUT BASE ROOTFS VERSION TOOLS
 set -euo pipefail
-out=$1 base=$2 rootfs=$3 version=$4 ignition=$5
+out=$1 base=$2 rootfs=$3 version=$4 tools=$5
 tree=$out/tree
 units=$tree/usr/lib/systemd/system
 
@@ -11,23 +11,31 @@ chroot "$tree" groupadd --gid 500 core
 chroot "$tree" useradd --key UID_MIN=500 --uid 500 --gid 500 --groups systemd-journal --shell /bin/bash --password '*' core
 
 # What Flatcar lacks, a node's scripts must do without.
-rm -rf "$tree"/usr/bin/{perl*,apt*,dpkg*,etcd} "$tree"/usr/lib/{apt,cni} "$tree"/usr/lib/*/perl-base
-rm -rf "$units"/{console-getty.service,ssh.service,ssh.socket,etcd.service,apt-*,dpkg-*,systemd-firstboot.service} \
+rm -rf "$tree"/usr/bin/{perl*,apt*,dpkg*} "$tree"/usr/lib/{apt,cni} "$tree"/usr/lib/*/perl-base
+rm -rf "$units"/{console-getty.service,ssh.service,ssh.socket,apt-*,dpkg-*,systemd-firstboot.service} \
 	"$tree"/usr/lib/systemd/{system-preset/*,network/[78]*,system-generators/systemd-{ssh,gpt-auto}-generator} \
-	"$tree"/etc/{systemd/system/*,ssh/ssh_host_*,machine-id,hostname,containerd,cni}
+	"$tree"/etc/{systemd/system/*,ssh/ssh_host_*,machine-id,hostname,cni}
 # The rest would only slow the boot.
-rm -rf "$tree"/usr/bin/{etcdutl,containerd-shim,containerd-shim-runc-v1} "$tree"/usr/lib/*/{gconv,libapt-*} "$tree"/usr/lib/udev/hwdb.*
+rm -rf "$tree"/usr/bin/etcdutl "$tree"/usr/lib/*/{gconv,libapt-*} "$tree"/usr/lib/udev/hwdb.*
 find "$tree/usr/lib/git-core" -type f -size +100k ! -name git ! -name git-remote-http -delete
 rm -rf "$tree"/usr/{bin/{git-shell,scalar},share/{perl*,gitweb}} "$tree"/usr/lib/*/perl
 
 cp -R "$rootfs/." "$tree"
 chmod 0755 "$tree"/usr/lib/lab/bin/* "$tree"/usr/lib/lab/container/* "$tree/usr/bin/flatcar-install"
 chmod 0440 "$tree/etc/sudoers.d/core"
-install -m 0755 "$ignition" "$tree/usr/lib/lab/bin/ignition"
+install -m 0755 "$tools/ignition" "$tree/usr/lib/lab/bin/ignition"
 sed -i "s/@VERSION@/$version/" "$tree/usr/lib/os-release"
 ln -sf ../run/systemd/resolve/resolv.conf "$tree/etc/resolv.conf"
-# Debian's containerd looks for network plugins elsewhere than everyone else's.
-ln -s /opt/cni/bin "$tree/usr/lib/cni"
+
+# containerd is an extension, whose image lies in /usr.
+runtime=$out/containerd
+mv "$tree/containerd" "$runtime"
+install -D -m 0755 -t "$runtime/usr/bin" "$tools"/{containerd,containerd-shim-runc-v2,ctr} "$tree/usr/sbin/runc"
+rm -f "$tree"/usr/{bin,sbin}/runc
+mkdir -p "$tree"/{usr/share/flatcar/sysext,etc/extensions}
+mksquashfs "$runtime" "$tree/usr/share/flatcar/sysext/containerd-flatcar.raw" -comp lz4 -all-root -quiet -no-progress
+ln -s /usr/share/flatcar/sysext/containerd-flatcar.raw "$tree/etc/extensions"
+
 mkdir -p "$tree"/usr/libexec/kubernetes/kubelet-plugins/volume
 ln -s /var/kubernetes/kubelet-plugins/volume/exec "$tree/usr/libexec/kubernetes/kubelet-plugins/volume/exec"
 mv "$tree/etc" "$tree/usr/share/flatcar/etc"
@@ -45,7 +53,7 @@ modules() {
 boot_modules=(loop squashfs virtio_blk ahci sd_mod nvme)
 mapfile -t matches < <(find "$base/extras" -name 'xt_*.ko.xz' -printf '%f\n' | sed 's/.ko.xz//')
 mkdir -p "$tree/usr/lib/modules/$kernel" "$out"/{initrd/{etc,modules},live,release}
-for module in $(modules "${boot_modules[@]}" "${matches[@]}" crc32c_generic ext4 overlay xhci_pci usb_storage dm_mod raid1 \
+for module in $(modules "${boot_modules[@]}" "${matches[@]}" crc32c_generic ext4 overlay xhci_pci usb_storage dm_mod raid1 efivarfs \
 	virtio_net veth bonding 8021q br_netfilter nft_compat nft_chain_nat nf_conntrack_netlink ipt_REJECT); do
 	xz --decompress --stdout "$module" >"$tree/usr/lib/modules/$kernel/$(basename "$module" .xz)"
 done
@@ -69,4 +77,4 @@ touch "$out/live/.noupdate"
 mksquashfs "$out/live" "$out/initrd/usr.squashfs" -quiet -no-progress -no-recovery >/dev/null
 pack_initrd >"$out/release/flatcar_production_pxe_image.cpio"
 cp "$base/extras/boot/vmlinuz-$kernel" "$out/release/flatcar_production_pxe.vmlinuz"
-rm -rf "$tree" "$out"/{initrd,live}
+rm -rf "$tree" "$runtime" "$out"/{initrd,live}

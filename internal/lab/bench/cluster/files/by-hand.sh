@@ -39,9 +39,11 @@ boot() {
 	step "$1" "wait for a turn to join"
 }
 
+any_cgroups=--ignore-preflight-errors=SystemVerification
+
 join() {
 	step "$1" "kubeadm join"
-	on "$1" "$join_command" "${@:2}"
+	on "$1" "$join_command" "$any_cgroups" "${@:2}"
 	step "$1" "wait for the Node"
 }
 
@@ -51,7 +53,7 @@ first=${controllers[0]}
 key=$(od -An -N32 -tx1 /dev/urandom | tr -d ' \n')
 step "$first" "kubeadm init"
 sed "s/@CERTIFICATE_KEY@/$key/" kubeadm.yaml | on "$first" tee /root/kubeadm.yaml
-on "$first" kubeadm init --config /root/kubeadm.yaml --upload-certs
+on "$first" kubeadm init --config /root/kubeadm.yaml --upload-certs "$any_cgroups"
 step "$first" "wait for the Node"
 on "$first" cat /etc/kubernetes/admin.conf >kubeconfig
 kubectl apply -f pod-network.yaml

@@ -9,9 +9,6 @@ kubernetesVersion: v@KUBERNETES@
 controlPlaneEndpoint: "@ENDPOINT@:6443"
 networking:
   podSubnet: 10.244.0.0/16
-etcd:
-  local:
-    imageTag: "@ETCD@"
 ---
 apiVersion: kubeproxy.config.k8s.io/v1alpha1
 kind: KubeProxyConfiguration
@@ -21,3 +18,4 @@ conntrack:
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 failSwapOn: false
+failCgroupV1: false
