@@ -60,7 +60,7 @@ func (c *Client) probe(ctx context.Context, m *Member) Members {
 	if err != nil || status.GetHeader().GetMemberId() != m.ID || status.GetHeader().GetClusterId() != c.clusterID {
 		return nil
 	}
-	m.Running = true
+	m.Running, m.Version = true, status.Version
 	if status.IsLearner {
 		// A learner refuses reads that need a quorum.
 		m.Healthy = status.Leader != 0

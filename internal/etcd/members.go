@@ -31,6 +31,8 @@ type Member struct {
 	// Running means that it answered at all. During an election no member is
 	// healthy, yet stopping a running one could cost the quorum.
 	Running bool
+	// Version is empty unless it is running.
+	Version string
 }
 
 func (m Member) String() string {

@@ -107,3 +107,9 @@ func (h *Host) Systemctl(ctx context.Context, verb, unit string) error {
 	_, err := h.Run(ctx, nil, "systemctl", verb, unit)
 	return err
 }
+
+// StoppedUnit describes containerd or the kubelet, if one of them does not stay up.
+func (h *Host) StoppedUnit(ctx context.Context) (string, error) {
+	output, err := h.runScript(ctx, "stopped-unit.sh", nil)
+	return strings.TrimSpace(string(output)), err
+}

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 )
 
@@ -26,6 +28,15 @@ func (h *Host) AwaitCloudInit(ctx context.Context) (warning string, err error) {
 func (h *Host) KubernetesVersion(ctx context.Context) (string, error) {
 	output, err := h.runScript(ctx, "packages.sh", nil)
 	return strings.TrimPrefix(strings.TrimSpace(string(output)), "v"), err
+}
+
+// Runtime describes the machine as a kubelet will find it.
+func (h *Host) Runtime(ctx context.Context) (found kubeadm.Host, err error) {
+	output, err := h.runScript(ctx, "runtime.sh", nil)
+	if err == nil {
+		err = json.Unmarshal(output, &found)
+	}
+	return found, err
 }
 
 // Authorize lets these keys log in as the present user.

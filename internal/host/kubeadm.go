@@ -51,6 +51,7 @@ const (
 	RewriteEtcd         Task = "rewrite-etcd"
 	Upload              Task = "upload"
 	PrepareUpgrade      Task = "prepare-upgrade"
+	CheckUpgrade        Task = "check-upgrade"
 	UpgradeController   Task = "upgrade-controller"
 	UpgradeWorker       Task = "upgrade-worker"
 	RenewKubelet        Task = "renew-kubelet"

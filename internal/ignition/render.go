@@ -6,6 +6,8 @@ package ignition
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/coreos/ignition/v2/config/v3_4"
@@ -33,7 +35,8 @@ func Render(c spec.Cluster, n spec.Node) ([]byte, error) {
 	b.network()
 	b.ports(n.Machine)
 	b.noUpdates()
-	b.containerd(c.Mirrors.Registries)
+	b.forwarding(c, n)
+	b.containerd(c)
 	b.trust(c.CABundle)
 	b.clock(c.NTPServers)
 	b.persistence(c, n)
@@ -78,3 +81,10 @@ func overwrite(s *types.Storage) {
 		}
 	}
 }
+
+// Downloads reports whether the node's snippets may have Ignition fetch something.
+func Downloads(n spec.Node) bool {
+	return slices.ContainsFunc(n.IgnitionSnippets, remoteSource.MatchString)
+}
+
+var remoteSource = regexp.MustCompile(`"source"\s*:\s*"(https?|tftp|s3|gs|arn):`)

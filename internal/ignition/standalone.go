@@ -13,14 +13,15 @@ import (
 var bootstrapUnit string
 
 // Standalone returns the config of an installed Flatcar machine that liveboot
-// does not manage, and that runs /etc/liveboot/bootstrap, one of the files. The
+// does not manage, and that runs /liveboot/bin/bootstrap, one of the files. The
 // name may be empty. Unlike Render's, this config holds whatever the files do.
 func Standalone(c spec.Cluster, name, kubernetesURL string, files []spec.File) ([]byte, error) {
 	const image = "/opt/extensions/kubernetes.raw"
 	b := newBuilder()
 	b.identity(c, spec.Node{Member: spec.Member{Name: name}})
 	b.noUpdates()
-	b.containerd(c.Mirrors.Registries)
+	b.forwarding(c, spec.Node{})
+	b.containerd(c)
 	b.trust(c.CABundle)
 	b.clock(c.NTPServers)
 	b.Storage.Files = append(b.Storage.Files, types.File{

@@ -13,6 +13,7 @@ import (
 
 	"github.com/coreos/ignition/v2/config/v3_4/types"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
@@ -22,6 +23,8 @@ var (
 	dhcpIdentity string
 	//go:embed files/cni.network
 	cniNetwork string
+	//go:embed files/ipv6-forwarding.conf
+	ipv6Forwarding string
 	//go:embed files/wait-for-any.conf
 	waitForAny string
 	//go:embed files/liveboot-ca.service
@@ -51,6 +54,13 @@ func (b *builder) network() {
 	}
 	b.file("/etc/systemd/network/90-liveboot-cni.network", 0o644, cniNetwork)
 	b.dropIn("systemd-networkd-wait-online.service", "10-liveboot.conf", waitForAny)
+}
+
+// forwarding adds IPv6 to the IPv4 that Flatcar forwards already.
+func (b *builder) forwarding(c spec.Cluster, n spec.Node) {
+	if kubeadm.UsesIPv6(c, n.Address) {
+		b.file("/etc/sysctl.d/70-liveboot-ipv6.conf", 0o644, ipv6Forwarding)
+	}
 }
 
 // noUpdates leaves the OS version, and the time of a reboot, to Terraform.
@@ -105,12 +115,13 @@ func (b *builder) persistence(c spec.Cluster, n spec.Node) {
 	})
 	b.err = errors.Join(b.err, err)
 	for _, asset := range assets {
-		if asset.Path == persist.ScriptPath {
+		if asset.Path == persist.ProgramPath {
 			b.resource(asset.Path, asset.Mode, types.Resource{Source: new(packedScript()), Compression: new("gzip")})
 		} else {
 			b.file(asset.Path, asset.Mode, string(asset.Content))
 		}
 	}
+	b.link(persist.ScriptPath, persist.ProgramPath)
 	for _, unit := range persist.Units() {
 		if unit.Contents != "" {
 			b.unit(unit.Name).Contents = new(unit.Contents)

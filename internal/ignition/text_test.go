@@ -75,7 +75,7 @@ func TestUserTextStaysText(t *testing.T) {
 		}
 		var node persist.Config
 		check(t, json.Unmarshal([]byte(files["/etc/liveboot/node.json"]), &node))
-		if node.Disk != n.PersistDisk || node.Name != n.Name || files[persist.ScriptPath] != string(persist.Script()) {
+		if node.Disk != n.PersistDisk || node.Name != n.Name || files[persist.ProgramPath] != string(persist.Script()) {
 			t.Fatalf("the script or its settings changed: %+v", node)
 		}
 		for _, arg := range KernelArgs(c, n) {

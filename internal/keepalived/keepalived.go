@@ -12,8 +12,14 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
-// Service is the extension's unit.
-const Service = "keepalived.service"
+const (
+	// Service is the extension's unit.
+	Service = "keepalived.service"
+	// CheckPath is the program that tells keepalived whether a controller may hold the address.
+	CheckPath = spec.ProgramDirectory + "/check-api"
+	// FirstCheckPath is where the first release put it.
+	FirstCheckPath = "/etc/keepalived/check-api"
+)
 
 //go:embed *.tmpl
 var sources embed.FS
@@ -30,7 +36,7 @@ func Files(c spec.Cluster, link string) ([]spec.File, error) {
 	}{c.VirtualIP, link, c.Endpoint.Port, routerID(c.VirtualIP)}
 
 	files := []spec.File{
-		{Path: "/etc/keepalived/check-api", Mode: 0o755},
+		{Path: CheckPath, Mode: 0o755},
 		{Path: "/etc/keepalived/keepalived.conf", Mode: 0o644},
 		{Path: "/etc/systemd/system/" + Service + ".d/20-liveboot.conf", Mode: 0o644},
 	}

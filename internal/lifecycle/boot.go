@@ -8,9 +8,10 @@ import (
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
+	"github.com/liveboot/terraform-provider-liveboot/internal/host"
 	"github.com/liveboot/terraform-provider-liveboot/internal/ignition"
 	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
-	"github.com/liveboot/terraform-provider-liveboot/internal/netboot"
+	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 )
@@ -94,21 +95,17 @@ func (j *job) awaitBoot(ctx context.Context) error {
 // may answer for a while yet, and a new one may refuse keys for a moment.
 func (j *job) awaitFreshBoot(ctx context.Context, live bool) error {
 	oldBoot := j.status.BootID
+	var stuck streak
 	err := until(ctx, func() error {
 		id, err := j.connect(ctx, j.Address, "")
-		switch {
-		case err != nil:
+		if err == nil {
+			err = j.checkBoot(id, oldBoot, live)
+		}
+		if err != nil && stuck.lasts(j.isUpAndWrong(ctx, err, live)) {
+			return finalError{fmt.Errorf("%w: %w", errStuck, err)}
+		}
+		if err != nil {
 			return err
-		case !slices.Contains(id.MACs, j.MAC):
-			return fmt.Errorf("another machine answers, with the MACs %v", id.MACs)
-		case id.BootID == oldBoot || j.bmc != nil && j.status.Uptime > time.Since(j.resetAt)+time.Minute:
-			return errors.New("the machine has not restarted")
-		case j.status.Live && !live:
-			return errors.New("the machine has netbooted again, rather than boot from its disk")
-		case !j.status.Live && live:
-			return errors.New("the machine has booted from a disk, rather than netboot")
-		case j.status.Config.BootDigest != j.bootDigest():
-			return errors.New("the machine runs something other than its boot entry")
 		}
 		if _, err := id.LinkWith(j.ip); err != nil {
 			return finalError{err}
@@ -121,15 +118,30 @@ func (j *job) awaitFreshBoot(ctx context.Context, live bool) error {
 	return err
 }
 
+func (j *job) checkBoot(id host.Identity, oldBoot string, live bool) error {
+	switch {
+	case !slices.Contains(id.MACs, j.MAC):
+		return fmt.Errorf("another machine answers, with the MACs %v", id.MACs)
+	case id.BootID == oldBoot || j.bmc != nil && j.status.Uptime > time.Since(j.resetAt)+time.Minute:
+		return errors.New("the machine has not restarted")
+	case !id.Liveboot:
+		return fmt.Errorf("the machine runs an OS on which %s is missing or cannot be run", persist.ScriptPath)
+	case j.status.Live && !live:
+		return errors.New("the machine has netbooted again, rather than boot from its disk")
+	case !j.status.Live && live:
+		return errors.New("the machine has booted from a disk, rather than netboot")
+	case j.status.Config.BootDigest != j.bootDigest():
+		return errors.New("the machine runs something other than its boot entry")
+	}
+	return nil
+}
+
 func (j *job) explainBoot(ctx context.Context, err error) error {
-	if !errors.Is(err, errTimeout) {
+	if !hasGivenUp(err) {
 		return err
 	}
 	advice := "Look at the machine's console and the external boot server's log"
-	progress, progressErr := briefly(context.WithoutCancel(ctx), func(ctx context.Context) (netboot.Progress, error) {
-		return j.site.config.Boot.Progress(ctx, j.MAC)
-	})
-	if progressErr == nil {
+	if progress, err := j.progress(context.WithoutCancel(ctx)); err == nil {
 		advice = progress.Explain()
 	}
 	if j.bmc == nil {

@@ -33,8 +33,9 @@ func (j *job) bootstrap(ctx context.Context) error {
 		if err := j.noteGenerated(ctx); err != nil {
 			return err
 		}
-		// A join takes the kubelet's settings from the cluster, without the node's own.
-		if len(j.Cluster.PatchesOf(j.Member)) > len(j.Cluster.KubeadmPatches) {
+		// A join takes the kubelet's settings from the cluster, without the node's own. Some
+		// releases of kubeadm store a controller's resolv.conf there, which a host may lack.
+		if j.IsHosted() || len(j.Cluster.PatchesOf(j.Member)) > len(j.Cluster.KubeadmPatches) {
 			j.record.KubeadmDigest = ""
 		}
 	}

@@ -68,7 +68,10 @@ func (j *job) pushFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := j.host.PutFiles(ctx, files); err != nil || j.hasSecrets {
+	if err := j.host.PutFiles(ctx, files); err != nil {
+		return err
+	}
+	if err := j.noteRevision(ctx); err != nil || j.hasSecrets {
 		return err
 	}
 	return j.host.PutSecrets(ctx, j.Secrets)
@@ -84,11 +87,20 @@ func (j *job) files() ([]spec.File, error) {
 		more = append(more, controller...)
 	}
 	for _, f := range more {
-		if !slices.ContainsFunc(files, func(declared spec.File) bool { return declared.Path == f.Path }) {
-			files = append(files, f)
-		}
+		files = withDefault(files, f)
 	}
 	return files, err
+}
+
+func declares(files []spec.File, path string) bool {
+	return slices.ContainsFunc(files, func(f spec.File) bool { return f.Path == path })
+}
+
+func withDefault(files []spec.File, f spec.File) []spec.File {
+	if declares(files, f.Path) {
+		return files
+	}
+	return append(files, f)
 }
 
 func (j *job) controllerFiles() ([]spec.File, error) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/host"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
@@ -114,6 +115,12 @@ func (j *job) checkHost(ctx context.Context) (err error) {
 	if spec.Minor(j.packages) != spec.Minor(j.Cluster.KubernetesVersion) {
 		return fmt.Errorf("the host has kubeadm %s, which cannot join a cluster at %s. Install the packages of that minor version", j.packages, j.Cluster.KubernetesVersion)
 	}
+	// before_join may be what turns swap off, so then the check follows it.
+	if len(j.Host.BeforeJoin) == 0 {
+		if err := j.checkRuntime(ctx); err != nil {
+			return err
+		}
+	}
 	membership, err := j.host.Membership(ctx)
 	if errors.Is(err, host.ErrNoMember) {
 		return nil
@@ -122,6 +129,14 @@ func (j *job) checkHost(ctx context.Context) (err error) {
 		return err
 	}
 	return j.requireFellow(ctx, membership)
+}
+
+func (j *job) checkRuntime(ctx context.Context) error {
+	found, err := j.host.Runtime(ctx)
+	if err != nil {
+		return err
+	}
+	return kubeadm.CheckHost(j.Cluster, found)
 }
 
 func (j *job) requireFellow(ctx context.Context, m host.Membership) error {
@@ -188,6 +203,9 @@ func (j *job) claimHost(ctx context.Context) error {
 		if err := j.host.WriteFile(ctx, spec.File{Path: asset.Path, Mode: asset.Mode, Content: string(asset.Content)}); err != nil {
 			return err
 		}
+	}
+	if err := j.host.Link(ctx); err != nil {
+		return err
 	}
 	if err := j.claim(ctx); err != nil || !j.joinsAnew() {
 		return err

@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -49,7 +48,11 @@ func (j *job) install(ctx context.Context) error {
 		URL: image.URL, SHA256: image.SHA256,
 		Ignition: string(config), KernelArgs: ignition.InstalledKernelArgs(j.Cluster, j.Node.Node),
 	}
-	return j.host.Install(ctx, system, j.InstallDisk, j.Consent)
+	warnings, err := j.host.Install(ctx, system, j.InstallDisk, j.Consent)
+	for _, warning := range warnings {
+		j.warn("%s", warning)
+	}
+	return err
 }
 
 // bootFromDisk comes after the boot entry has gone. Firmware that tries the
@@ -67,7 +70,7 @@ func (j *job) bootFromDisk(ctx context.Context) error {
 func (j *job) awaitInstalled(ctx context.Context) error {
 	err := j.awaitFreshBoot(ctx, false)
 	switch {
-	case errors.Is(err, errTimeout):
+	case hasGivenUp(err):
 		return fmt.Errorf("%w\nLook at the machine's console. Its firmware must try the OS's disk before any other, in the mode that boot_mode names", err)
 	case err != nil:
 		return err

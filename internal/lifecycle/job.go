@@ -72,6 +72,9 @@ type job struct {
 	// hasSecrets is true if the partition has the secret files' current version.
 	hasSecrets bool
 
+	// hasFetchedUpgrade is true once the partition has the new kubeadm.
+	hasFetchedUpgrade bool
+
 	// forced is true if the node is to boot whether or not anything has changed.
 	forced    bool
 	needsBoot bool

@@ -18,11 +18,7 @@ const tokenLifetime = 20 * time.Minute
 // workAhead pulls the images, and for init makes the keys. If it fails, so will init or join, and say why.
 func (j *job) workAhead(ctx context.Context, task host.Task) {
 	j.log.InfoContext(ctx, j.Name+": pull the images")
-	config, err := kubeadm.InitConfig(j.kubeadmNode())
-	if err == nil {
-		err = j.host.Kubeadm(ctx, task, config)
-	}
-	if err != nil {
+	if err := j.runTask(ctx, task); err != nil {
 		j.log.DebugContext(ctx, "the images could not be pulled ahead", "error", err)
 	}
 }

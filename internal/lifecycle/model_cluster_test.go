@@ -71,7 +71,7 @@ func (a modelAPI) Declare(_ context.Context, m spec.Member) error {
 
 func (a modelAPI) Drain(_ context.Context, name string) error {
 	defer time.Sleep(2 * time.Second)
-	return a.edit(name, func(n *kube.Node) { n.Drained = true })
+	return a.edit(name, func(n *kube.Node) { n.Drained = true; a.login.p.drains++ })
 }
 
 func (a modelAPI) Uncordon(_ context.Context, name string) error {
@@ -100,6 +100,9 @@ func (e modelEtcd) Members(context.Context) (members etcd.Members, err error) {
 		for _, m := range r.members {
 			m.Running = r.isRunning(m.ID)
 			m.Healthy = m.Running && r.hasQuorum()
+			if s := r.servers[m.Name]; m.Running && s != nil {
+				m.Version = s.disk.etcd
+			}
 			members = append(members, m)
 		}
 		return nil

@@ -30,7 +30,7 @@ func (r *rack) upgrade(s *server) error {
 		r.t.Errorf("%s is upgraded without a snapshot", s.Name)
 	}
 	r.pause(s)
-	s.disk.controlPlane, r.version = s.disk.record.Upgrade, s.disk.record.Upgrade
+	s.disk.controlPlane, r.version, s.disk.etcd = s.disk.record.Upgrade, s.disk.record.Upgrade, etcdOf(s.disk.record.Cluster)
 	return nil
 }
 
@@ -74,6 +74,16 @@ func upgradeOperation(o *operator) (func() error, func()) {
 	o.must(o.apply())
 	o.cluster.KubernetesVersion = nextVersion
 	return o.apply, o.isUpgraded
+}
+
+// upgradeOffOperation has a worker that can be given nothing before its boot.
+func upgradeOffOperation(o *operator) (func() error, func()) {
+	run, check := upgradeOperation(o)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.stop(o.servers["w1"])
+	o.servers["w1"].on = false
+	return run, check
 }
 
 func (o *operator) isUpgraded() {

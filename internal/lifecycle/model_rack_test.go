@@ -15,6 +15,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/host"
 	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
@@ -49,6 +50,9 @@ type rack struct {
 	bastionBack time.Time
 	// misleads is how many joins the endpoint will give to an API server that is not ready.
 	misleads int
+	// objection is what the new kubeadm finds in an upgrade's checks.
+	objection error
+	drains    int
 }
 
 type server struct {
@@ -60,6 +64,9 @@ type server struct {
 	skew, ntpDelay time.Duration
 	// uuid is in its DMI table, and bmcUUID is what its BMC reports.
 	uuid, bmcUUID string
+	// refusal is what its sshd answers every login with, and stoppedUnit why its kubelet does not run.
+	refusal     error
+	stoppedUnit string
 	// dead machines, and their BMCs, answer nothing.
 	dead bool
 	// os is nil while nothing runs.
@@ -75,6 +82,8 @@ type boot struct {
 	id, digest, hostKey string
 	live, installer     bool
 	since               time.Time
+	revision            int
+	containerdConfig    string
 	// busy is true while kubeadm runs.
 	busy, joining, registered bool
 	// pausedUntil is when its components are back from a restart.
@@ -93,6 +102,9 @@ type disk struct {
 	// controlPlane is the version of its API server.
 	controlPlane string
 	hasSnapshot  bool
+	etcd         string
+	// files are the paths of the declared ones.
+	files []string
 }
 
 func (r *rack) next() int {
@@ -112,13 +124,19 @@ func (r *rack) soon(least time.Duration, change func()) {
 func (s *server) lease() string { return cmp.Or(s.strayAddress, s.Address) }
 
 func (s *server) runsKubelet() bool {
-	return s.os != nil && !s.os.installer && s.disk != nil && s.disk.bootstrapped && time.Since(s.os.since) > 3*time.Second &&
+	return s.os != nil && !s.os.installer && s.stoppedUnit == "" && s.disk != nil && s.disk.bootstrapped && time.Since(s.os.since) > 3*time.Second &&
 		time.Now().After(s.os.pausedUntil) && !s.disk.certificates.Kubelet.EndsWithin(0)
 }
 
 // runsMember is also true in the second half of a controller's join.
 func (s *server) runsMember() bool {
 	return s.runsKubelet() || s.os != nil && !s.os.installer && s.disk != nil && s.disk.voting
+}
+
+// etcdOf is the version that kubeadm would run.
+func etcdOf(c spec.Cluster) string {
+	pin, _, _ := strings.Cut(kubeadm.EtcdVersion(c), "-")
+	return cmp.Or(map[string]string{"3.6": "3.6.8", "3.7": "3.7.0"}[pin], pin)
 }
 
 func aYear() persist.Validity {
@@ -200,7 +218,7 @@ func (r *rack) restart(s *server, netboot bool) {
 	resets := s.resets
 	r.soon(10*time.Second, func() {
 		entry := r.entries[s.MAC]
-		os := &boot{id: fmt.Sprint("boot ", r.next()), hostKey: fmt.Sprint("key ", r.next()), since: time.Now(), digest: s.installed}
+		os := &boot{id: fmt.Sprint("boot ", r.next()), hostKey: fmt.Sprint("key ", r.next()), since: time.Now(), digest: s.installed, revision: persist.Revision}
 		if netboot {
 			os.live, os.installer, os.digest = true, s.Install, entry.BootDigest
 		}
@@ -290,7 +308,7 @@ func (r *rack) runKubeadm(s *server, isInit bool) error {
 		}
 		s.disk.bootstrapped, os.registered, s.disk.certificates.Kubelet = true, false, aYear()
 		if s.Role == spec.Controller {
-			s.disk.controlPlane, s.disk.certificates.ControlPlane = r.version, aYear()
+			s.disk.controlPlane, s.disk.certificates.ControlPlane, s.disk.etcd = r.version, aYear(), etcdOf(s.disk.record.Cluster)
 		}
 		s.disk.voting = false
 		r.promote(s)

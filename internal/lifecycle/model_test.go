@@ -48,6 +48,8 @@ var operations = map[string]operation{
 	},
 	"upgrade":                     upgradeOperation,
 	"repair expired certificates": expiryOperation,
+	"upgrade with a node off":     upgradeOffOperation,
+	"take over from 0.1.0":        firstReleaseOperation,
 	"restore":                     restoreOperation,
 	"destroy": func(o *operator) (func() error, func()) {
 		o.must(o.apply())
@@ -103,7 +105,7 @@ func TestARunKilledAtAnyStepIsFinishedByTheNext(t *testing.T) {
 	}
 
 	// The model has no foreign machine, no hosted one and no Puppet.
-	for _, name := range []string{"run Puppet", "stop Puppet", "hand over to the other controllers", "run before_join", "find the node's address"} {
+	for _, name := range []string{"run Puppet", "stop Puppet", "hand over to the other controllers", "run before_join", "check the host's runtime", "find the node's address"} {
 		covered[name] = true
 	}
 	for _, s := range slices.Concat(provisionSteps(), retireSteps()) {

@@ -22,6 +22,8 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 )
 
+const containerdConfigPath = "/etc/containerd/config.toml"
+
 var errNoAnswer = errors.New("no answer")
 
 // process is one run of the provider's view of the rack. Once killed, it can do nothing.
@@ -115,6 +117,9 @@ func (p *process) Progress(_ context.Context, mac spec.MAC) (progress netboot.Pr
 		if s.MAC == mac && s.strayAddress != "" {
 			progress.Address = netip.MustParseAddr(s.strayAddress)
 		}
+		if s.MAC == mac && s.refusal != nil {
+			progress.Stage = netboot.StageIgnition
+		}
 	}
 	return progress, nil
 }
@@ -189,6 +194,9 @@ func (p *process) dial(_ context.Context, d door) (m machine, err error) {
 		s := p.serverAt(address)
 		if s.os == nil {
 			return errNoAnswer
+		}
+		if s.refusal != nil {
+			return s.refusal
 		}
 		if pin != "" && pin != s.os.hostKey {
 			return &sshconn.HostKeyError{Want: pin, Got: s.os.hostKey}
@@ -274,9 +282,33 @@ func (l modelLogin) write(do func()) error {
 func (l modelLogin) HostKey() string                               { return l.os.hostKey }
 func (l modelLogin) Close() error                                  { return nil }
 func (l modelLogin) Sync(context.Context) error                    { return nil }
-func (l modelLogin) WriteFile(context.Context, spec.File) error    { return l.write(func() {}) }
-func (l modelLogin) PutFiles(context.Context, []spec.File) error   { return l.write(func() {}) }
 func (l modelLogin) PutSecrets(context.Context, []spec.File) error { return l.write(func() {}) }
+
+func (l modelLogin) WriteFile(_ context.Context, f spec.File) error {
+	return l.write(func() {
+		if f.Path == containerdConfigPath {
+			l.os.containerdConfig = f.Content
+		}
+	})
+}
+
+func (l modelLogin) Link(context.Context) error {
+	return l.write(func() { l.os.revision = persist.Revision })
+}
+
+func (l modelLogin) PutFiles(_ context.Context, files []spec.File) error {
+	return l.write(func() {
+		l.s.disk.files = nil
+		for _, f := range files {
+			l.s.disk.files = append(l.s.disk.files, f.Path)
+		}
+	})
+}
+
+func (l modelLogin) StoppedUnit(context.Context) (report string, err error) {
+	err = l.read(func() { report = l.s.stoppedUnit })
+	return report, err
+}
 
 func (l modelLogin) SharedKeys(context.Context) ([]spec.File, error) {
 	return []spec.File{{Path: host.ClusterCA}}, l.read(func() {})
@@ -297,6 +329,11 @@ func (l modelLogin) Systemctl(context.Context, string, string) error {
 }
 
 func (l modelLogin) ReadFile(_ context.Context, path string) ([]byte, error) {
+	if path == containerdConfigPath {
+		var content string
+		err := l.read(func() { content = l.os.containerdConfig })
+		return []byte(content), err
+	}
 	missing := false
 	err := l.read(func() { missing = path == host.DoneFlag && (l.os.installer || !l.s.disk.bootstrapped) })
 	if missing {
@@ -320,7 +357,7 @@ func (l modelLogin) Identify(context.Context) (host.Identity, error) {
 
 func (l modelLogin) Status(context.Context) (status persist.Status, err error) {
 	err = l.read(func() {
-		status = persist.Status{BootID: l.os.id, Uptime: time.Since(l.os.since), Live: l.os.live, State: persist.Absent}
+		status = persist.Status{BootID: l.os.id, Uptime: time.Since(l.os.since), Live: l.os.live, Revision: l.os.revision, State: persist.Absent}
 		status.Config.BootDigest = l.os.digest
 		if d := l.s.disk; d != nil {
 			status.State, status.Record, status.Extensions = persist.Open, new(d.record), maps.Clone(d.extensions)
@@ -359,8 +396,8 @@ func (l modelLogin) PutExtension(_ context.Context, name, _, sum string) error {
 	})
 }
 
-func (l modelLogin) Install(context.Context, persist.System, string, spec.Consent) error {
-	return l.write(func() { l.s.installed = l.os.digest })
+func (l modelLogin) Install(context.Context, persist.System, string, spec.Consent) ([]string, error) {
+	return nil, l.write(func() { l.s.installed = l.os.digest })
 }
 
 func (l modelLogin) Erase(context.Context, string) error {
@@ -395,11 +432,14 @@ func (l modelLogin) Kubeadm(ctx context.Context, task host.Task, _ []byte) error
 			refusal = l.p.runKubeadm(l.s, true)
 		case host.Init, host.Join:
 			refusal = l.p.runKubeadm(l.s, task == host.Init)
+		case host.CheckUpgrade:
+			refusal = l.p.objection
 		case host.UpgradeController:
 			refusal = l.p.upgrade(l.s)
 		case host.RenewKubelet:
 			l.s.disk.certificates.Kubelet, l.os.registered = aYear(), false
 		case host.RewriteEtcd:
+			l.s.disk.etcd = etcdOf(l.s.disk.record.Cluster)
 			l.p.pause(l.s)
 		case host.RewriteKubelet:
 			l.os.registered = false

@@ -171,6 +171,9 @@ func machineDrift(n Node, status persist.Status) []string {
 	if status.Record == nil {
 		return append(drift, "the persistent partition is not open: "+status.Detail)
 	}
+	if hasOldPrograms(status) {
+		drift = append(drift, "the machine has the programs of an earlier release of liveboot, which will be replaced while it runs")
+	}
 	recorded, itsCluster := status.Record.Declared, n.Cluster
 	recorded.Consent, itsCluster.Pools = n.Consent, status.Record.Cluster.Pools
 	if spec.Diff(itsCluster, recorded, n.Cluster, n.Node).Effect != spec.None {

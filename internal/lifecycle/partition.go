@@ -47,12 +47,17 @@ func (j *job) claim(ctx context.Context) error {
 		j.record.Joined, j.record.Generated = old.Joined, old.Generated
 		j.record.KubeadmDigest, j.record.EtcdDigest = old.KubeadmDigest, old.EtcdDigest
 		j.record.Extensions, j.record.IP, j.record.Upgrade = old.Extensions, old.IP, old.Upgrade
+		j.record.Revision, j.record.BMCUUID = old.Revision, j.provenBMC()
 		if old.Upgrade != "" && old.Upgrade != j.Cluster.KubernetesVersion && len(j.status.ChangedGenerated) == 0 {
 			// An upgrade was taken back, and may have left its settings in the cluster.
 			j.record.Upgrade, j.record.KubeadmDigest = "", ""
 		}
 		// A write-only value may differ in every run, so its version decides.
 		j.hasSecrets = j.previous != nil && j.previous.SecretsVersion == j.SecretsVersion && old.Declared.SecretsVersion == j.SecretsVersion
+	}
+	if j.needsBoot && j.bmc != nil {
+		// This BMC's reset has just booted the machine.
+		j.record.BMCUUID = j.bmcInfo.GUID
 	}
 	j.hasSecrets = j.hasSecrets || claimed.Fresh && len(j.Secrets) == 0
 	// The record goes first, so that an update which is cut short and then

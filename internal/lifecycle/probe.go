@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -190,11 +191,29 @@ func (j *job) requireOwnMachine(id host.Identity) error {
 		return fmt.Errorf("another machine answers at this address, with the MACs %v. Check the node's mac and address", id.MACs)
 	case j.switchedOff:
 		return fmt.Errorf("the machine is running, but the BMC at %s says that the power is off, %s", j.BMC.URL, wrongBMC)
-	case j.bmcInfo.Contradicts(id.SystemUUID) && j.BMC.ExpectedUUID == "":
+	case j.isAnothersBMC(id.SystemUUID) && j.BMC.ExpectedUUID == "":
 		return fmt.Errorf("the machine's UUID is %s, but the BMC at %s has %s, %s. If you are sure that it is this machine's, set bmc.expected_uuid = %[3]q",
-			id.SystemUUID, j.BMC.URL, j.bmcInfo.GUID, wrongBMC)
+			cmp.Or(id.SystemUUID, j.provenBMC()), j.BMC.URL, j.bmcInfo.GUID, wrongBMC)
 	}
 	return nil
+}
+
+// provenBMC returns the UUID of the BMC that has been seen to boot this machine, if any.
+// A disk that has moved to another machine knows only the BMC of the last.
+func (j *job) provenBMC() string {
+	if record := j.status.Record; record != nil && record.MAC == j.MAC {
+		return record.BMCUUID
+	}
+	return ""
+}
+
+// isAnothersBMC allows for BMCs that give a UUID of their own in place of the machine's.
+func (j *job) isAnothersBMC(systemUUID string) bool {
+	proven := j.provenBMC()
+	if proven != "" && !j.bmcInfo.Contradicts(proven) {
+		return false
+	}
+	return j.bmcInfo.Contradicts(cmp.Or(systemUUID, proven))
 }
 
 // requireController keeps a worker from holding one of Terraform's slots while

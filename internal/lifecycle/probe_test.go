@@ -35,3 +35,27 @@ func TestABMCWithAnotherUUIDIsToldNothing(t *testing.T) {
 		o.fails(replace(own, 0), "and not that of bmc.expected_uuid")
 	})
 }
+
+func TestABMCThatHasBootedTheMachineIsKnownByItsOwnUUID(t *testing.T) {
+	const own, reported, another = "00112233-4455-6677-8899-aabbccddee01", "00112233-4455-6677-8899-aabbccddee02", "00112233-4455-6677-8899-aabbccddee03"
+	for _, dmi := range []string{own, ""} {
+		simulate(t, 0, func(o *operator) {
+			w1 := o.servers["w1"]
+			w1.uuid, w1.bmcUUID = dmi, reported
+			o.must(o.apply())
+			// An update in place must not forget it.
+			w1.SecretsVersion++
+			o.must(o.apply())
+			o.taint("w1")
+			o.must(o.apply())
+			o.isWhole()
+
+			w1.bmcUUID = another
+			o.taint("w1")
+			resets := w1.resets
+			if o.fails(o.apply(), "it is another machine's"); w1.resets != resets {
+				o.t.Error("another machine's BMC was told to reset")
+			}
+		})
+	}
+}

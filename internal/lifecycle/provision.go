@@ -34,7 +34,10 @@ func provisionSteps() []step {
 // convergeSteps take a machine, running or not, to its declared form.
 func convergeSteps() []step {
 	return append([]step{
+		{name: "check etcd's version", run: (*job).checkEtcdVersion, when: func(j *job) bool { return j.before != nil && j.changesEtcd() }},
 		{name: "check the upgrade", run: (*job).checkUpgrade, when: (*job).isUpgrading},
+		{name: "update liveboot's programs", run: (*job).updatePrograms, when: (*job).canUpdatePrograms},
+		{name: "run kubeadm's checks", run: (*job).runUpgradeChecks, when: (*job).canCheckUpgrade},
 		{name: "prepare the install", run: (*job).prepareInstall, when: (*job).willInstall},
 		{name: "publish the boot entry", run: (*job).publish, when: (*job).netboots},
 		{name: "drain", run: (*job).drain, when: (*job).canDrain},
@@ -60,12 +63,15 @@ func memberSteps() []step {
 		{name: "renew the certificates", run: (*job).renewControlPlane, when: (*job).isControlPlaneDue},
 		{name: "renew the kubelet's certificate", run: (*job).renewKubelet, when: (*job).isKubeletDue},
 		{name: "check etcd's membership", run: (*job).checkMembership, when: (*job).isController},
-		{name: "fetch the new Kubernetes", run: (*job).fetchUpgrade, when: (*job).isUpgrading},
+		{name: "fetch the new Kubernetes", run: (*job).fetchUpgrade, when: func(j *job) bool { return j.isUpgrading() && !j.hasFetchedUpgrade }},
 		{name: "take a snapshot of etcd", run: (*job).snapshot, when: (*job).isUpgradingController},
+		{name: "check etcd's version again", run: (*job).checkEtcdVersion, when: (*job).changesEtcd},
 		{name: "upgrade Kubernetes", run: (*job).upgrade, when: (*job).isUpgrading},
+		{name: "set the pause image", run: (*job).setPauseImage, when: (*job).mayNeedPauseImage},
 		{name: "install the extensions", run: (*job).installExtensions, when: (*job).runsFlatcar},
 		{name: "reload keepalived", run: (*job).reloadKeepalived, when: (*job).hadKeepalived},
 		{name: "run before_join", run: (*job).runHooks, when: (*job).hasHooksToRun},
+		{name: "check the host's runtime", run: (*job).checkRuntime, when: (*job).hasHooksToRun},
 		{name: "find the node's address", run: (*job).findAddress, when: (*job).IsHosted},
 		{name: "join the cluster", run: (*job).bootstrap, when: (*job).isOutside},
 		{name: "rewrite kubeadm's files", run: (*job).reconfigure, when: (*job).isStale},

@@ -12,7 +12,7 @@ import (
 // awaitOwnControlPlane holds the turn until this controller can stand in for
 // the next one to go down.
 func (j *job) awaitOwnControlPlane(ctx context.Context) error {
-	err := until(ctx, func() error {
+	err := j.untilRunning(ctx, func() error {
 		own, err := briefly(ctx, func(ctx context.Context) (*controller, error) {
 			return j.site.openController(ctx, j.Cluster, j.Address)
 		})
@@ -83,7 +83,7 @@ func (j *job) awaitReady(ctx context.Context) error {
 }
 
 func (j *job) watchNode(ctx context.Context, whereToLook string, check func(kube.Node, error) error) error {
-	err := until(ctx, func() error {
+	err := j.untilRunning(ctx, func() error {
 		controller, err := j.site.controlPlane(ctx, j.Cluster)
 		if err != nil {
 			return err

@@ -55,6 +55,33 @@ func (j *job) offerUpgrade(ctx context.Context) (bootserver.Download, error) {
 	return j.offerExtension(ctx, spec.KubernetesExtension)
 }
 
+// canCheckUpgrade leaves out an upgrade that is under way, whose damage is what this run mends.
+func (j *job) canCheckUpgrade() bool {
+	return j.isUpgrading() && j.canDrain() && j.status.Record.Upgrade == ""
+}
+
+// runUpgradeChecks has the new kubeadm make its objections before the drain.
+func (j *job) runUpgradeChecks(ctx context.Context) error {
+	if err := j.fetchUpgrade(ctx); err != nil {
+		return err
+	}
+	j.hasFetchedUpgrade = true
+	if err := j.runTask(ctx, host.CheckUpgrade); err != nil {
+		return fmt.Errorf("%w\nThe node was not drained. Mend what kubeadm found, or name the check in nodeRegistration.ignorePreflightErrors "+
+			"of an InitConfiguration among kubeadm_patches", err)
+	}
+	return nil
+}
+
+// runTask gives kubeadm the node's configuration.
+func (j *job) runTask(ctx context.Context, task host.Task) error {
+	config, err := kubeadm.InitConfig(j.kubeadmNode())
+	if err != nil {
+		return err
+	}
+	return j.host.Kubeadm(ctx, task, config)
+}
+
 func (j *job) awaitControllers(ctx context.Context) error {
 	defer j.clock.pause()()
 	return j.withAPI(ctx, func(api kubernetes) error { return j.requireNoSkew(ctx, api) })
@@ -92,11 +119,7 @@ func (j *job) fetchUpgrade(ctx context.Context) error {
 		// A node that was down has not been asked yet.
 		return j.awaitControllers(ctx)
 	}
-	config, err := kubeadm.InitConfig(j.kubeadmNode())
-	if err != nil {
-		return err
-	}
-	return j.host.Kubeadm(ctx, host.PrepareUpgrade, config)
+	return j.runTask(ctx, host.PrepareUpgrade)
 }
 
 func (j *job) snapshot(ctx context.Context) error {
@@ -110,7 +133,7 @@ func (j *job) snapshot(ctx context.Context) error {
 
 func (j *job) upgrade(ctx context.Context) error {
 	if j.isWorker() {
-		return j.host.Kubeadm(ctx, host.UpgradeWorker, nil)
+		return j.runTask(ctx, host.UpgradeWorker)
 	}
 	// kubeadm moves the stored version on itself, once it has succeeded.
 	var stored kube.Description

@@ -10,6 +10,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
 	"github.com/liveboot/terraform-provider-liveboot/internal/host"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/puppet"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
@@ -70,6 +71,7 @@ type system interface {
 	WriteStream(ctx context.Context, path string, mode fs.FileMode, content io.Reader, size int64) error
 	Checksums(ctx context.Context, paths []string) (map[string]string, error)
 	Systemctl(ctx context.Context, verb, unit string) error
+	StoppedUnit(context.Context) (string, error)
 	Sync(context.Context) error
 	Reboot(context.Context) error
 	PowerOff(context.Context) error
@@ -87,12 +89,14 @@ type system interface {
 
 	AwaitCloudInit(context.Context) (warning string, err error)
 	KubernetesVersion(context.Context) (string, error)
+	Runtime(context.Context) (kubeadm.Host, error)
 	Authorize(ctx context.Context, keys []string) error
 	RunHook(ctx context.Context, command string, secrets map[string]string) error
 }
 
 // partition is a *persist.Client.
 type partition interface {
+	Link(context.Context) error
 	Status(context.Context) (persist.Status, error)
 	Record(context.Context) (*persist.Record, error)
 	Claim(context.Context, persist.Record, spec.Consent) (persist.Claimed, error)
@@ -103,7 +107,7 @@ type partition interface {
 	Borrow(ctx context.Context, name, url, sha256, program string) error
 	DropExtension(ctx context.Context, name string) error
 	CheckInstall(ctx context.Context, disk string, consent spec.Consent) error
-	Install(ctx context.Context, s persist.System, disk string, consent spec.Consent) error
+	Install(ctx context.Context, s persist.System, disk string, consent spec.Consent) (warnings []string, err error)
 	Erase(ctx context.Context, clusterID string) error
 }
 

@@ -11,8 +11,13 @@ import (
 )
 
 const (
-	// ScriptPath is where a node has the script.
+	// ProgramPath is where a node has the script.
+	ProgramPath = spec.ProgramDirectory + "/persist"
+	// ScriptPath leads to the script on a node of any release. It is a link to ProgramPath.
 	ScriptPath = "/etc/liveboot/persist"
+	// Revision counts the changes to a node's programs that running nodes must be
+	// given. The first release has none. It must agree with REVISION in the script.
+	Revision = 1
 
 	configPath   = "/etc/liveboot/node.json"
 	configFormat = 1
@@ -24,8 +29,8 @@ var sources embed.FS
 // scriptParts are joined in this order. All but the first and the last only
 // define things.
 var scriptParts = []string{
-	"header", "choose", "machine", "disks", "record", "sync", "extensions",
-	"open", "consent", "format", "system", "claim", "install", "erase", "hosted", "status", "main",
+	"header", "choose", "machine", "disks", "record", "sync", "links", "extensions",
+	"open", "consent", "format", "system", "firmware", "claim", "install", "erase", "hosted", "status", "main",
 }
 
 // Config tells a node who it is. It is boot data, and so holds no consent.
@@ -81,7 +86,7 @@ func Script() []byte {
 	return script
 }
 
-// Files returns the files that a node must boot with.
+// Files returns the files that a node must boot with, beside the link at ScriptPath.
 func Files(c Config) ([]Asset, error) {
 	if c.ClusterID == "" || c.Name == "" {
 		return nil, errors.New("a persistent partition needs a cluster id and a node name")
@@ -90,9 +95,8 @@ func Files(c Config) ([]Asset, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encoding %s: %w", configPath, err)
 	}
-	script, identity := Asset{Path: ScriptPath, Mode: 0o755, Content: Script()}, Asset{Path: configPath, Mode: 0o644, Content: append(config, '\n')}
+	script, identity := Asset{Path: ProgramPath, Mode: 0o755, Content: Script()}, Asset{Path: configPath, Mode: 0o644, Content: append(config, '\n')}
 	if c.Hosted {
-		// These are written one by one, and the script must never be there alone.
 		return []Asset{identity, script}, nil
 	}
 	return []Asset{

@@ -112,6 +112,14 @@ func (c *Client) Erase(ctx context.Context, clusterID string) error {
 	return nil
 }
 
+// Link puts the script at ProgramPath to use, by making ScriptPath lead to it.
+func (c *Client) Link(ctx context.Context) error {
+	if _, err := c.runner.Run(ctx, nil, ProgramPath, "link"); err != nil {
+		return fmt.Errorf("linking %s to %s: %w", ScriptPath, ProgramPath, err)
+	}
+	return nil
+}
+
 func (c *Client) run(ctx context.Context, stdin io.Reader, args ...string) ([]byte, error) {
 	return c.runner.Run(ctx, stdin, append([]string{ScriptPath}, args...)...)
 }

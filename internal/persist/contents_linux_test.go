@@ -220,13 +220,34 @@ func TestAHostedNodeKeepsFilesAndTouchesNoDisk(t *testing.T) {
 	check(t, m.PutFiles(t.Context(), []spec.File{file("/etc/shadowed", "ours")}))
 	inState(t, m.status(), persist.Open)
 	m.expect("ours", `cat /etc/shadowed`)
-	contains(t, fmt.Sprint(m.Install(t.Context(), persist.System{}, "", spec.Consent{AllowWipe: true})), "usage")
+	_, err = m.Install(t.Context(), persist.System{}, "", spec.Consent{AllowWipe: true})
+	contains(t, fmt.Sprint(err), "usage")
 
 	isRefusal(t, m.Erase(t.Context(), "another"), "not of cluster another")
 	check(t, m.Erase(t.Context(), m.cluster))
-	m.expect("theirs", `cat /etc/shadowed; ls -A /etc/liveboot; [[ ! -e /var/lib/liveboot && ! -e /persist ]]`)
+	m.expect("theirs", `cat /etc/shadowed; ls -A /etc/liveboot; [[ ! -e /var/lib/liveboot && ! -e /persist && ! -e /liveboot ]]`)
 	contains(t, m.sh(`cat /test/calls`), "kubeadm reset")
 	if m.fingerprint(m.disks...) != before {
 		t.Error("a disk was written to")
 	}
+}
+
+func TestADeclaredProgramRunsByItsLinkInEtc(t *testing.T) {
+	m := newMachine(t, 8*gib)
+	m.powerOn()
+	m.claim(noConsent)
+	const greeter = "#!/bin/sh\necho hello\n"
+	// This is where the first release declared its programs.
+	check(t, m.PutFiles(t.Context(), []spec.File{{Path: "/etc/liveboot/greet", Content: greeter, Mode: 0o755}}))
+	m.expect("126", `/etc/liveboot/greet || echo $?`)
+
+	check(t, m.PutFiles(t.Context(), []spec.File{{Path: spec.ProgramDirectory + "/greet", Content: greeter, Mode: 0o755}}))
+	m.expect("hello", `/etc/liveboot/greet`)
+	if status := m.reboot(); status.Revision != persist.Revision || len(status.ChangedFiles) > 0 {
+		t.Errorf("the script is of revision %d, and %v have changed", status.Revision, status.ChangedFiles)
+	}
+	m.expect("hello", `/etc/liveboot/greet`)
+
+	check(t, m.PutFiles(t.Context(), nil))
+	m.expect("node.json persist", `echo $(ls -A /etc/liveboot)`)
 }

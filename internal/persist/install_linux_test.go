@@ -26,6 +26,12 @@ func newInstaller(t *testing.T, sizes ...int64) *machine {
 
 func (m *machine) install(imageSize string, consent spec.Consent) error {
 	m.t.Helper()
+	_, err := m.installWithWarnings(imageSize, consent)
+	return err
+}
+
+func (m *machine) installWithWarnings(imageSize string, consent spec.Consent) ([]string, error) {
+	m.t.Helper()
 	script, err := os.ReadFile("testdata/image.sh")
 	check(m.t, err)
 	system := persist.System{URL: "http://image", SHA256: m.sh(string(script), imageSize), Ignition: `{"a": 1}`, KernelArgs: []string{"a=$b", "c"}}

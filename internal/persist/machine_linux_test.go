@@ -112,6 +112,7 @@ func (m *machine) powerOn() {
 			`mkdir -p "${1%/*}" && cat >"$1" && chmod "$2" "$1"`, "sh", a.Path, fmt.Sprintf("%o", a.Mode))
 		check(m.t, err)
 	}
+	check(m.t, m.Link(m.t.Context()))
 	m.sh(`echo "key $1" >/etc/ssh/ssh_host_ed25519_key; echo stock >/etc/motd
 		for disk in $(cat /test/disks); do partx --delete $disk 2>/dev/null || true; done`, strconv.Itoa(m.boots))
 }

@@ -31,6 +31,10 @@ type Record struct {
 	Upgrade string `json:"upgrade,omitempty"`
 	// Extensions maps the name of each stored extension to its version.
 	Extensions map[string]string `json:"extensions,omitempty"`
+	// Revision is that of liveboot's programs among the declared files.
+	Revision int `json:"revision,omitempty"`
+	// BMCUUID is that of the BMC that was seen to boot the machine with this MAC.
+	BMCUUID string `json:"bmc_uuid,omitempty"`
 	// Generated maps the path of each file that kubeadm wrote to its SHA-256.
 	Generated map[string]string `json:"generated,omitempty"`
 }

@@ -36,6 +36,8 @@ type Status struct {
 	// SystemUUID is empty on a machine without DMI.
 	SystemUUID string `json:"system_uuid"`
 	Config     Config `json:"-"`
+	// Revision is that of the node's script.
+	Revision int `json:"revision"`
 
 	State State `json:"state"`
 	// Detail says why the partition is not open, or what failed after it opened.

@@ -18,7 +18,7 @@ import (
 
 const (
 	// ScriptPath is where a node has the script.
-	ScriptPath = "/etc/liveboot/puppet"
+	ScriptPath = spec.ProgramDirectory + "/puppet"
 	// OutcomePath holds the latest Outcome since the node booted, if there is one.
 	OutcomePath = "/run/liveboot/puppet.json"
 	// Timers matches the units that start it.

@@ -95,6 +95,8 @@ func (h *hop) open(ctx context.Context, address string) error {
 	case refusal.Reason == ssh.ConnectionFailed && strings.Contains(refusal.Message, "reset by peer"):
 		// A busy server can hang up before the bastion has seen the connection made.
 		return fmt.Errorf("dial %s from the bastion: %w", address, syscall.ECONNRESET)
+	case refusal.Reason == ssh.ConnectionFailed && strings.Contains(refusal.Message, "refused"):
+		return fmt.Errorf("dial %s from the bastion: %q: %w", address, refusal.Message, syscall.ECONNREFUSED)
 	case refusal.Reason == ssh.ConnectionFailed:
 		return fmt.Errorf("dial %s from the bastion: %q", address, refusal.Message)
 	case refusal.Reason == ssh.ResourceShortage:

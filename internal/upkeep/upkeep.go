@@ -13,7 +13,7 @@ import (
 
 // Where a controller has the script, and the configuration that it gives kubeadm.
 const (
-	ScriptPath = "/etc/liveboot/upkeep"
+	ScriptPath = spec.ProgramDirectory + "/upkeep"
 	configPath = "/etc/liveboot/kubeadm.yaml"
 	units      = "/etc/systemd/system/"
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
-const bootstrapPath = "/etc/liveboot/bootstrap"
+const bootstrapPath = spec.ProgramDirectory + "/bootstrap"
 
 var (
 	//go:embed bootstrap.sh

@@ -12,11 +12,12 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/ignition"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 const (
-	installPath     = "/etc/liveboot/install-packages"
+	installPath     = spec.ProgramDirectory + "/install-packages"
 	defaultPackages = "https://pkgs.k8s.io/core:/stable:"
 )
 
@@ -54,10 +55,14 @@ func Packages(c spec.Cluster) (string, error) {
 }
 
 func packagesConfig(c spec.Cluster) (config cloudConfig, err error) {
-	files, err := ignition.ContainerdFiles(c.Mirrors.Registries)
+	files, err := ignition.ContainerdFiles(c)
 	config.write(append(files, spec.File{Path: installPath, Mode: 0o755, Content: installScript}))
 	repository := fmt.Sprintf("%s/v1.%d/deb", cmp.Or(c.Mirrors.Packages, defaultPackages), spec.Minor(c.KubernetesVersion))
-	config.RunCmd = [][]string{{installPath, repository, c.KubernetesVersion}}
+	install := []string{installPath, repository, c.KubernetesVersion}
+	if kubeadm.UsesIPv6(c, "") {
+		install = append(install, "ipv6")
+	}
+	config.RunCmd = [][]string{install}
 	if c.CABundle != "" {
 		config.CACerts.Trusted = []string{c.CABundle}
 	}

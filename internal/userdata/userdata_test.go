@@ -1,6 +1,7 @@
 package userdata
 
 import (
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -80,5 +81,31 @@ func TestDataForAClusterThatHasBeenStartedOnlySaysSo(t *testing.T) {
 	}
 	if output, err := exec.CommandContext(t.Context(), "sh", script).CombinedOutput(); err == nil || !strings.Contains(string(output), "started already") {
 		t.Errorf("it gave %v: %s", err, output)
+	}
+}
+
+func TestAnIPv6ClusterGetsForwardingInBothFormats(t *testing.T) {
+	b := testBootstrap()
+	for _, ipv6 := range []bool{false, true} {
+		if ipv6 {
+			b.Cluster.PodCIDR = netip.MustParsePrefix("fd00:10::/56")
+		}
+		for data, sign := range map[string]string{must(b.CloudConfig()): "  - ipv6\n", must(b.Ignition()): "net.ipv6.conf.default.forwarding"} {
+			if strings.Contains(data, sign) != ipv6 {
+				t.Errorf("with the pod range %v, the data has %q: %t", b.Cluster.PodCIDR, sign, !ipv6)
+			}
+		}
+	}
+}
+
+func TestNoProgramLiesInEtc(t *testing.T) {
+	var cloud cloudConfig
+	if err := yaml.UnmarshalStrict([]byte(must(testBootstrap().CloudConfig())), &cloud); err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range cloud.WriteFiles {
+		if strings.HasPrefix(f.Content, "#!") && strings.HasPrefix(f.Path, "/etc/") {
+			t.Errorf("%s is a program", f.Path)
+		}
 	}
 }

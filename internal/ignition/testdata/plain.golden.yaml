@@ -79,6 +79,7 @@ storage:
 
         [plugins."io.containerd.grpc.v1.cri"]
         enable_selinux = true
+        sandbox_image = "registry.k8s.io/pause:3.10"
 
         [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
         runtime_type = "io.containerd.runc.v2"
@@ -104,7 +105,7 @@ storage:
     group: {}
     mode: 493
     overwrite: true
-    path: /etc/liveboot/persist
+    path: /liveboot/bin/persist
     user: {}
   - contents:
       source: |
@@ -128,6 +129,11 @@ storage:
     overwrite: true
     path: /etc/extensions/docker-flatcar.raw
     target: /dev/null
+    user: {}
+  - group: {}
+    overwrite: true
+    path: /etc/liveboot/persist
+    target: /liveboot/bin/persist
     user: {}
 systemd:
   units:

@@ -10,6 +10,7 @@ shopt -s inherit_errexit nullglob
 umask 022
 export LC_ALL=C PATH=$PATH:/usr/sbin:/sbin
 
+readonly REVISION=1
 readonly CONFIG=/etc/liveboot/node.json
 # A host that runs an OS of its own has a directory in place of the partition.
 if [[ -r $CONFIG && $(<"$CONFIG") == *'"hosted":true'* ]]; then

@@ -23,7 +23,8 @@ cmd_leave() {
 	fi
 	kubeadm reset --force --cri-socket unix:///run/containerd/containerd.sock >&2
 	systemctl daemon-reload
-	rm -rf /etc/kubernetes/.liveboot-* /var/lib/liveboot "$RUN" "$0" "$CONFIG"
+	rm -rf /etc/kubernetes/.liveboot-* /var/lib/liveboot "$RUN" "$LINKS/persist" "$PROGRAMS/persist" "$CONFIG"
+	rmdir --ignore-fail-on-non-empty "$PROGRAMS" "${PROGRAMS%/*}"
 	echo '{}'
 }
 
@@ -32,6 +33,7 @@ main_hosted() {
 	shift || usage
 	case $command:$# in
 	status:0) load_identity; cmd_status ;;
+	link:0) prepare; cmd_link ;;
 	sync:0) prepare; require_open; sync_files ;;
 	claim:0) prepare; cmd_claim_hosted ;;
 	write-record:0) prepare; cmd_write_record ;;

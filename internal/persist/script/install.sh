@@ -132,7 +132,7 @@ write_image() {
 }
 
 cmd_write_os() {
-	local request
+	local request problem
 	request=$(<"$INSTALL/request.json")
 	is_installer || die "only a live boot of a node with enable_install can install"
 	require_open
@@ -152,5 +152,9 @@ cmd_write_os() {
 		sync
 		printf '%s\n' "$request" >"$INSTALL/done"
 	fi
-	echo '{}'
+	# Most firmware finds the disk without an entry, and some lets nobody make one.
+	if ! problem=$(add_boot_entry "$os_disk" 2>&1); then
+		warn "the firmware took no boot entry for the installed OS ($problem). If the machine does not boot from its disk, add one in the firmware's setup"
+	fi
+	json_strings "${warnings[@]}" | jq '{warnings: .}'
 }

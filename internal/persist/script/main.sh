@@ -27,6 +27,7 @@ main() {
 	choose:*) cmd_choose "$@" ;;
 	status:0) load_identity; cmd_status ;;
 	record:0) load_identity; cmd_record ;;
+	link:0) prepare; cmd_link ;;
 	open:0) prepare; cmd_open ;;
 	sync:0) prepare; require_open; sync_files ;;
 	claim:0) prepare; cmd_claim ;;

@@ -68,7 +68,7 @@ content_facts() {
 cmd_status() {
 	{
 		machine_facts
-		jq '{config: .}' "$CONFIG"
+		jq --argjson revision "$REVISION" '{config: ., $revision}' "$CONFIG"
 		partition_facts
 	} | jq --slurp add
 }

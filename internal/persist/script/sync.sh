@@ -100,6 +100,7 @@ sync_files() {
 			status=1
 		fi
 	done
+	link_programs || status=1
 	sync --file-system "$MOUNT" && return "$status"
 }
 

@@ -98,7 +98,10 @@ remove_systems() {
 	local disks candidate
 	disks=$(all_disks)
 	for candidate in $disks; do
-		if [[ $(hardware_id "$candidate") != "$1" ]] && is_own_os "$candidate"; then remove_os "$candidate"; fi
+		if [[ $(hardware_id "$candidate") != "$1" ]] && is_own_os "$candidate"; then
+			remove_boot_entries || warn "the firmware's boot entry '$BOOT_LABEL' could not be removed"
+			remove_os "$candidate"
+		fi
 	done
 	rm -f "$PENDING"
 }

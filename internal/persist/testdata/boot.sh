@@ -19,6 +19,9 @@ for dir in usr bin sbin lib lib64 sys; do
 		mount --bind -o ro "/$dir" "$dir"
 	fi
 done
+# The host's firmware is not the machine's, and Flatcar runs nothing from /etc.
+mount -t tmpfs tmpfs sys/firmware
+mount --bind -o noexec etc etc
 mkdir live
 touch live/.noupdate
 mount -t overlay -o "ro,lowerdir=$root/live:/usr" overlay usr

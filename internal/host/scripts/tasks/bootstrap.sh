@@ -6,6 +6,19 @@ finish() {
 	sync --file-system "$etc"
 }
 
+# with_kubelet COMMAND... ends kubeadm if the kubelet does not stay up, which kubeadm
+# would wait four minutes for. The watch ends with this task's unit, at the latest.
+with_kubelet() {
+	local pid
+	"$@" &
+	pid=$!
+	{
+		until [[ -e /var/lib/kubelet/config.yaml ]]; do sleep 1; done
+		await_kubelet 80 || kill "$pid"
+	} 9>&- &
+	wait "$pid"
+}
+
 task_report() {
 	if [[ -e $done_flag ]]; then echo bootstrapped; fi
 }
@@ -31,7 +44,7 @@ task_init() {
 		resume=(--ignore-preflight-errors={DirAvailable--var-lib-etcd,Port-{"$(own_port)",2379,2380,10250,10257,10259}})
 		resume+=(--ignore-preflight-errors=FileAvailable--etc-kubernetes-manifests-{etcd,kube-{apiserver,controller-manager,scheduler}}.yaml)
 	done
-	kubeadm init --config "$config" --skip-token-print "${resume[@]}"
+	with_kubelet kubeadm init --config "$config" --skip-token-print "${resume[@]}"
 	finish
 }
 
@@ -47,7 +60,7 @@ hurry_kubelet() {
 task_join() {
 	# It ends with this task's unit, at the latest.
 	if grep -q '^controlPlane:' "$config"; then hurry_kubelet 9>&- & fi
-	kubeadm join --config "$config"
+	with_kubelet kubeadm join --config "$config"
 	finish
 }
 

@@ -12,14 +12,14 @@ task_rewrite_kubelet() {
 		rm -f /var/lib/kubelet/{cpu,memory}_manager_state
 		systemctl restart kubelet.service
 	fi
-	await_kubelet
+	await_kubelet 40
 }
 
 manager_policies() { grep -s 'ManagerPolicy:' /var/lib/kubelet/config.yaml || true; }
 
-# await_kubelet outlasts the first seconds, in which it finds fault with its settings.
+# await_kubelet SECONDS outlasts the first seconds, in which it finds fault with its settings.
 await_kubelet() {
-	local pid deadline=$((SECONDS + 40))
+	local pid deadline=$((SECONDS + $1))
 	while ((SECONDS < deadline)); do
 		pid=$(systemctl show --property MainPID --value kubelet.service)
 		sleep 4

@@ -3,6 +3,29 @@
 borrowed=/persist/borrowed
 manifests_before=$etc/.liveboot-manifests
 
+# waiving CHECKS COMMAND... has kubeadm pass over these checks, and those that the
+# configuration names. It refuses "all" beside any other.
+waiving() {
+	local checks
+	checks=$(sed -n '/^  ignorePreflightErrors:/,/^  [^-]/s/^  - //p' "$config" | tr -d "\"'" | paste -sd,)
+	if [[ ,${checks,,}, == *,all,* ]]; then checks=all; else checks+=${1:+,$1}; fi
+	"${@:2}" --ignore-preflight-errors="$checks"
+}
+
+# Pods have no say in an upgrade: the Job cannot run without a network plugin, and a
+# controller that an earlier attempt left down is the one being mended.
+pod_checks=CreateJob,ControlPlaneNodesReady
+
+# Changes nothing. A controller's checks include whether CoreDNS's settings can be carried over.
+task_check_upgrade() {
+	local PATH=$borrowed:$PATH
+	if [[ -e $etc/manifests/kube-apiserver.yaml ]]; then
+		waiving "$pod_checks" kubeadm upgrade plan "$(kubeadm version --output short)"
+	else
+		waiving '' kubeadm upgrade node phase preflight
+	fi
+}
+
 # kubeadm moves a manifest away before it puts the next in place, and syncs
 # neither, so a power cut can leave none.
 task_prepare_upgrade() {
@@ -27,16 +50,14 @@ task_upgrade_controller() {
 	if [[ $(<"$etc/manifests/etcd.yaml") == *"image: $image"$'\n'* ]]; then new_etcd=false; fi
 	# The upgrade goes by the stored settings, and the new version may need the new patches.
 	phase upload-config kubeadm
-	# Pods have no say here: the Job cannot run without a network plugin, and a
-	# controller that an earlier attempt left down is the one being mended.
-	kubeadm upgrade apply "$(kubeadm version --output short)" --yes --certificate-renewal=false --etcd-upgrade="$new_etcd" \
-		--ignore-preflight-errors=CreateJob,ControlPlaneNodesReady ${patches:+--patches "$patches"}
+	waiving "$pod_checks" kubeadm upgrade apply "$(kubeadm version --output short)" --yes --certificate-renewal=false \
+		--etcd-upgrade="$new_etcd" ${patches:+--patches "$patches"}
 	sync --file-system "$etc"
 	# Among kubeadm's backups is a copy of etcd's data, for which there is the snapshot.
 	rm -rf "$manifests_before" "$etc"/tmp/kubeadm-* "$borrowed"
 }
 
 task_upgrade_worker() {
-	"$borrowed/kubeadm" upgrade node
+	waiving '' "$borrowed/kubeadm" upgrade node
 	rm -rf "$etc"/tmp/kubeadm-* "$borrowed"
 }

@@ -108,7 +108,7 @@ func (m *machine) status(c spec.Cluster, certificate []byte) ([]byte, error) {
 		Certificates certificates `json:"certificates"`
 	}{
 		Status: persist.Status{
-			BootID: m.bootID, MACs: []spec.MAC{m.MAC}, Addresses: []netip.Addr{m.ip}, SystemUUID: m.uuid,
+			BootID: m.bootID, MACs: []spec.MAC{m.MAC}, Addresses: []netip.Addr{m.ip}, SystemUUID: m.uuid, Revision: persist.Revision,
 			State: persist.Open, Disk: "/dev/disk/by-id/wwn-0x5000c500a1b2c3d4", Extensions: map[string]string{spec.KubernetesExtension: digest},
 		},
 		Uptime:       86400,
@@ -121,6 +121,6 @@ func (m *machine) status(c spec.Cluster, certificate []byte) ([]byte, error) {
 func (m *machine) record(c spec.Cluster) storedRecord {
 	return storedRecord{1, persist.Record{
 		ClusterID: c.ID, Generation: m.generation, Name: m.Name, Role: m.Role, MAC: m.MAC, Joined: true, Declared: m.Node, Cluster: c,
-		IP: m.ip, KubeadmDigest: digest, Extensions: c.ExtensionsOf(m.Role), Generated: map[string]string{"/var/lib/kubelet/config.yaml": digest},
+		Revision: persist.Revision, IP: m.ip, KubeadmDigest: digest, Extensions: c.ExtensionsOf(m.Role), Generated: map[string]string{"/var/lib/kubelet/config.yaml": digest},
 	}}
 }

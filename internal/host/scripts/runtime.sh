@@ -1,0 +1,9 @@
+#!/bin/bash
+# Prints, as JSON, what decides whether a kubelet will start here.
+set -euo pipefail
+cgroup_v1=true swap=false
+if [[ -e /sys/fs/cgroup/cgroup.controllers ]]; then cgroup_v1=false; fi
+if grep -qs '^/' /proc/swaps; then swap=true; fi
+version=$(containerd --version)
+read -r _ _ version _ <<<"$version"
+jq -n --argjson cgroup_v1 $cgroup_v1 --argjson swap $swap --arg containerd "${version#v}" '{$cgroup_v1, $swap, $containerd}'
