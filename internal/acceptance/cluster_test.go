@@ -10,6 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
+// anyCgroups lets a kubeadm that is run by hand pass on a host with cgroup v1.
+const anyCgroups = " --ignore-preflight-errors=SystemVerification"
+
 func (s *scenario) tryKubectl(stdin string, args ...string) (string, error) {
 	return s.try(stdin, "kubectl", append([]string{"--request-timeout=10s"}, args...)...)
 }

@@ -144,9 +144,9 @@ func (s *scenario) makeByHand(rack []lab.Machine) {
 		s.on(m.Name, "set -- "+m.Disks[0].ByID()+" "+image.KubernetesVersion+"\n"+s.read("testdata/by-hand.sh"))
 	}
 
-	config := strings.NewReplacer("@KUBERNETES@", image.KubernetesVersion, "@ETCD@", image.EtcdTag).Replace(s.read("testdata/by-hand.yaml"))
-	s.on("c1", "cat >/root/kubeadm.yaml <<EOF\n"+config+"EOF\nkubeadm init --config /root/kubeadm.yaml")
-	join := s.on("c1", "kubeadm token create --print-join-command")
+	config := strings.NewReplacer("@KUBERNETES@", image.KubernetesVersion).Replace(s.read("testdata/by-hand.yaml"))
+	s.on("c1", "cat >/root/kubeadm.yaml <<EOF\n"+config+"EOF\nkubeadm init --config /root/kubeadm.yaml"+anyCgroups)
+	join := s.on("c1", "kubeadm token create --print-join-command") + anyCgroups
 	key := s.on("c1", "kubeadm init phase upload-certs --upload-certs --config /root/kubeadm.yaml | tail -n 1")
 	s.on("c2", join+" --control-plane --certificate-key "+key)
 	s.on("w1", join)

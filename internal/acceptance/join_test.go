@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,6 +85,8 @@ func TestAccJoinByPush(t *testing.T) {
 		hasNoSecret("the host's command lines and journal", s.on("r1", "cat /root/command-lines; journalctl"))
 		s.equal("secrets left in RAM", s.on("r1", "find /run -maxdepth 1 -name 'liveboot-secrets*'"), "")
 		s.equal("live tokens", s.liveTokens(), "")
+		// The kubelet's settings are then the host's own, such as its resolv.conf, and not a controller's.
+		s.mentions(s.read(s.path("terraform.log")), "r1: rewrite kubeadm's files")
 		s.planIsEmpty()
 	})
 
@@ -110,7 +113,16 @@ func TestAccJoinByPush(t *testing.T) {
 			s.Error("the replacement did not join again")
 		}
 		s.equal("r1's Node", s.kubectl("get", "node", "r1", "--ignore-not-found"), "")
-		s.equal("what is left", s.on("r1", "ls -d /etc/far /etc/kubernetes/kubelet.conf /etc/liveboot/persist /var/lib/liveboot 2>/dev/null || true"), "")
+		s.equal("what is left", s.on("r1", "ls -d /etc/far /etc/kubernetes/kubelet.conf /etc/liveboot/persist /liveboot/bin/persist /var/lib/liveboot 2>/dev/null || true"), "")
+	})
+
+	s.stage("a host on which the kubelet would not start is refused", func() {
+		patches := s.Cluster.KubeadmPatches
+		defer func() { s.Cluster.KubeadmPatches = patches }()
+		s.on("r1", `printf 'Filename Type\n/dev/sda2 partition\n' >/run/swaps; mount --bind /run/swaps /proc/swaps`)
+		s.Cluster.KubeadmPatches = append(slices.Clone(patches), "{kind: KubeletConfiguration, failSwapOn: null}")
+		s.mentions(s.applyFails("-target="+resource), "check the host", "uses swap")
+		s.equal("r1's Node", s.kubectl("get", "node", "r1", "--ignore-not-found"), "")
 	})
 
 	s.stage("a failure of cloud-init is reported", func() {
@@ -163,12 +175,12 @@ func TestAccJoinByThemselves(t *testing.T) {
 		_, token, _ := strings.Cut(command, "--token ")
 		s.shows("", "-n", "kube-system", "get", "secret", "bootstrap-token-"+token[:6], "--ignore-not-found")
 		s.shows("", "-n", "kube-public", "get", "configmap", "cluster-info", "-o", "jsonpath={.data.jws-kubeconfig-"+token[:6]+"}")
-		_, err := s.tryOn("w2", strings.Replace(strings.TrimSpace(command), "kubeadm", "timeout 8 kubeadm", 1)+" --v=1")
+		_, err := s.tryOn("w2", strings.Replace(strings.TrimSpace(command), "kubeadm", "timeout 8 kubeadm", 1)+anyCgroups+" --v=1")
 		s.mentions(fmt.Sprint(err), "could not find a JWS signature")
 	})
 
 	s.stage("a host joins with the printed command, and again does no harm", func() {
-		command := s.run(os.Getenv("LIVEBOOT_PROVIDER"), "join-command", "--controller", s.machine("c1").Address())
+		command := s.run(os.Getenv("LIVEBOOT_PROVIDER"), "join-command", "--controller", s.machine("c1").Address()) + anyCgroups
 		s.on("w2", command)
 		s.shows("node/w2", "get", "node", "w2", "-o", "name")
 		s.kubectl("wait", "--for=condition=Ready", "--timeout=5m", "node/w2")

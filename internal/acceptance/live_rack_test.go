@@ -18,15 +18,7 @@ import (
 func TestAccLiveDemo(t *testing.T) {
 	provider, program := requireLab(t)
 	s := &scenario{T: t}
-	rack := func(args ...string) string {
-		t.Helper()
-		output, err := exec.CommandContext(context.WithoutCancel(t.Context()), program, args...).CombinedOutput()
-		if err != nil {
-			t.Fatalf("rack %v: %v\n%s", args, err, output)
-		}
-		return string(output)
-	}
-	t.Cleanup(func() { rack("down") })
+	rack := rackCommand(t, program, ".")
 
 	s.mentions(rack("demo", "--provider", provider, "--example", "../../examples/quickstart"),
 		"c1 Ready control-plane", "w1 Ready <none>", "w2 Ready <none>", "1/1 Running", "power reset", "terraform taint")
@@ -42,6 +34,64 @@ func TestAccLiveDemo(t *testing.T) {
 	if _, err := os.Stat(lab.Dir); err == nil {
 		t.Errorf("%s is left", lab.Dir)
 	}
+}
+
+// rackCommand returns what runs cmd/rack in a directory. The rack is removed when the test ends.
+func rackCommand(t *testing.T, program, dir string) func(args ...string) string {
+	rack := func(args ...string) string {
+		t.Helper()
+		cmd := exec.CommandContext(context.WithoutCancel(t.Context()), program, args...)
+		cmd.Dir = dir
+		output, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("rack %v: %v\n%s", args, err, output)
+		}
+		return string(output)
+	}
+	t.Cleanup(func() { rack("down") })
+	return rack
+}
+
+// TestAccLiveOwnRack follows the lab's guide.
+func TestAccLiveOwnRack(t *testing.T) {
+	provider, program := requireLab(t)
+	s, dir := &scenario{T: t}, t.TempDir()
+	s.must(os.CopyFS(dir, os.DirFS("../../examples/quickstart")))
+	rack := rackCommand(t, program, dir)
+	// shows waits for a command's output, whether or not it succeeds.
+	shows := func(want, command string) {
+		t.Helper()
+		s.eventually(command, func() error {
+			if got := rack("run", "sh", "-c", command+" || true"); !strings.Contains(got, want) {
+				return fmt.Errorf("got %q, want %q", got, want)
+			}
+			return nil
+		})
+	}
+	const onW1 = "ssh -o ConnectTimeout=2 -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null core@10.77.0.12 sudo "
+	const state = onW1 + "/etc/liveboot/persist status"
+
+	s.mentions(rack("up", "--controllers", "1", "--workers", "1", "--provider", provider), "w1 52:54:00:77:ab:02 10.77.0.12 ipmi://10.77.0.102")
+	rack("run", "terraform", "init")
+	rack("run", "terraform", "apply", "-auto-approve")
+	rack("run", "sh", "-c", "terraform output -raw kubeconfig >kubeconfig")
+	rack("run", "kubectl", "apply", "-f", lab.Dir+"/pod-network.yaml")
+	rack("run", "kubectl", "wait", "--for=condition=Ready", "--timeout=3m", "node/c1", "node/w1")
+
+	bootID := rack("run", "sh", "-c", onW1+"cat /proc/sys/kernel/random/boot_id 2>/dev/null")
+	rack("cut", "link", "w1")
+	shows("ssh: connect to host", state)
+	rack("restore", "link", "w1")
+	shows(bootID, onW1+"cat /proc/sys/kernel/random/boot_id")
+
+	rack("cut", "disks", "w1")
+	shows("no disk has this node's partition", state)
+	rack("restore", "disks", "w1")
+	rack("cut", "power", "w1")
+	shows("Chassis Power is off", "ipmitool -I lanplus -C 3 -U admin -E -H 10.77.0.102 power status")
+	rack("restore", "power", "w1")
+	shows(`"state": "open"`, state)
+	rack("run", "terraform", "plan", "-detailed-exitcode")
 }
 
 // absent fails if a shell command prints anything.

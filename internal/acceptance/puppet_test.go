@@ -76,7 +76,7 @@ func TestAccPuppet(t *testing.T) {
 		s.Cluster.Puppet = nil
 		s.apply()
 		s.equal("w1's result", s.attribute("w1", "puppet_result"), "null")
-		_, err := s.tryOn("w1", "systemctl is-active liveboot-puppet.timer || test -e /etc/liveboot/puppet")
+		_, err := s.tryOn("w1", "systemctl is-active liveboot-puppet.timer || test -L /etc/liveboot/puppet")
 		s.mentions(fmt.Sprint(err), "exit status")
 	})
 }

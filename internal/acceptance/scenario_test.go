@@ -47,7 +47,9 @@ func newScenario(t *testing.T, cli string, machines []lab.Machine) *scenario {
 	plan := lab.Plan{
 		Puppet:   strings.HasPrefix(t.Name(), "TestAccPuppet"),
 		Machines: machines, RealFlatcar: onRealFlatcar(),
-		Installs: strings.HasPrefix(t.Name(), "TestAccInstall"), Upgrades: strings.HasPrefix(t.Name(), "TestAccUpgrade"),
+		FormerOS: strings.HasPrefix(t.Name(), "TestAccFromRelease"),
+		Installs: strings.HasPrefix(t.Name(), "TestAccInstall") || strings.HasPrefix(t.Name(), "TestAccFromRelease"),
+		Upgrades: strings.HasPrefix(t.Name(), "TestAccUpgrade"),
 	}
 	for i := range machines {
 		if plan.RealFlatcar && !machines[i].Rented {
@@ -88,8 +90,14 @@ func newScenario(t *testing.T, cli string, machines []lab.Machine) *scenario {
 // serve starts a standing boot server, and returns what stops it.
 func (s *scenario) serve() (stop func()) {
 	s.Helper()
-	ctx, stop := context.WithCancel(s.Context())
-	s.must(s.Serve(ctx, os.Getenv("LIVEBOOT_PROVIDER")))
+	return s.serveWith(os.Getenv("LIVEBOOT_PROVIDER"))
+}
+
+// serveWith starts a boot server that outlasts the present stage.
+func (s *scenario) serveWith(provider string) (stop func()) {
+	s.Helper()
+	ctx, stop := context.WithCancel(context.WithoutCancel(s.Context()))
+	s.must(s.Serve(ctx, provider))
 	return stop
 }
 

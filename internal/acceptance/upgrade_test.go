@@ -12,6 +12,9 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab/image"
 )
 
+// beyondKubernetesVersion follows the lab's own, and brings etcd 3.7. The mirror does not have it.
+const beyondKubernetesVersion = "1.37.3"
+
 // newUpgradeScenario brings up five nodes at the previous version, with a workload.
 func newUpgradeScenario(t *testing.T) *scenario {
 	t.Helper()
@@ -27,6 +30,7 @@ func newUpgradeScenario(t *testing.T) *scenario {
 		s.create(s.read("testdata/pair.yaml"))
 		s.shows("2", "get", "deployment", "pair", "-o", "jsonpath={.status.readyReplicas}")
 		s.isAt(image.PreviousKubernetesVersion)
+		s.usesKubeadmsPause(image.PreviousKubernetesVersion)
 	})
 	return s
 }
@@ -49,6 +53,7 @@ func (s *scenario) isUpgraded() {
 	s.kubectl("wait", "--for=condition=Ready", "--timeout=5m", "nodes", "--all")
 	s.shows("", "get", "nodes", "-o", "jsonpath={.items[*].spec.unschedulable}")
 	s.shows("2", "get", "deployment", "pair", "-o", "jsonpath={.status.readyReplicas}")
+	s.usesKubeadmsPause(image.KubernetesVersion)
 	s.secretSurvives()
 	s.mentions(s.voters("c1"), " c1 c2 c3")
 	for _, name := range threeControllers {
@@ -87,16 +92,23 @@ func TestAccUpgradeKubernetes(t *testing.T) {
 	untouched := s.untouched(fiveNodes...)
 
 	s.stage("a skipped minor is refused, and a release that does not exist is taken back", func() {
-		s.Cluster.KubernetesVersion = "1.35.0"
+		s.Cluster.KubernetesVersion = beyondKubernetesVersion
 		s.mentions(s.applyFails(), "no minor version may be skipped")
-		s.Cluster.KubernetesVersion = "1.34.99"
+		s.Cluster.KubernetesVersion = "1.36.99"
 		s.mentions(s.applyFails(), "check the upgrade")
 		s.Cluster.KubernetesVersion = image.PreviousKubernetesVersion
 		s.apply()
 	})
 
-	s.stage("one edit upgrades every node, and nobody notices", func() {
+	s.stage("kubeadm objects to a plugin of CoreDNS before any drain", func() {
+		s.run("sh", "-ec", `kubectl -n kube-system get configmap coredns -o json | jq '.data.Corefile |= sub("errors"; "errors\n    coffee")' | kubectl replace -f -`)
 		s.Cluster.KubernetesVersion = image.KubernetesVersion
+		s.refusesUndrained("run kubeadm's checks", "CoreDNSUnsupportedPlugins", "ignorePreflightErrors")
+		s.Cluster.KubeadmPatches = append(s.Cluster.KubeadmPatches,
+			"{kind: InitConfiguration, nodeRegistration: {ignorePreflightErrors: [CoreDNSUnsupportedPlugins, SystemVerification]}}")
+	})
+
+	s.stage("with that check waived, one apply upgrades every node, and nobody notices", func() {
 		stopWatching := s.watchPair()
 		s.apply()
 		stopWatching()
@@ -105,6 +117,33 @@ func TestAccUpgradeKubernetes(t *testing.T) {
 		s.Cluster.KubernetesVersion = image.PreviousKubernetesVersion
 		s.mentions(s.applyFails(), "an older minor version")
 	})
+
+	s.stage("the next minor version is refused, for etcd's sake, before any drain", func() {
+		s.Cluster.KubernetesVersion = beyondKubernetesVersion
+		s.refusesUndrained("check etcd's version", "every member runs 3.6.11 or later", "runs 3.6.8")
+	})
+}
+
+func (s *scenario) refusesUndrained(parts ...string) {
+	s.Helper()
+	s.must(os.Remove(s.path("terraform.log")))
+	s.mentions(s.applyFails(), parts...)
+	if strings.Contains(s.read(s.path("terraform.log")), ": drain") {
+		s.Error("a node was drained")
+	}
+}
+
+// usesKubeadmsPause starts a pod on each node, since only new ones get a new sandbox.
+func (s *scenario) usesKubeadmsPause(version string) {
+	s.Helper()
+	want := s.on("c1", "kubeadm config images list --kubernetes-version "+version+" | grep pause")
+	s.kubectl("-n", "kube-system", "rollout", "restart", "daemonset/kube-proxy")
+	s.kubectl("-n", "kube-system", "rollout", "status", "--timeout=5m", "daemonset/kube-proxy")
+	for name := range s.Nodes {
+		s.equal(name+"'s pause image", s.on(name,
+			`ctr -n k8s.io containers list 'labels."io.cri-containerd.kind"==sandbox' --quiet | xargs -n 1 ctr -n k8s.io containers info 2>/dev/null |
+				jq --slurp -r 'max_by(.CreatedAt).Image'`), want)
+	}
 }
 
 func TestAccUpgradeThroughABlackout(t *testing.T) {

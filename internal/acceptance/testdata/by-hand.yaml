@@ -5,9 +5,6 @@ kubernetesVersion: v@KUBERNETES@
 controlPlaneEndpoint: api.rack.test:6443
 networking:
   podSubnet: 10.244.0.0/16
-etcd:
-  local:
-    imageTag: "@ETCD@"
 ---
 apiVersion: kubeproxy.config.k8s.io/v1alpha1
 kind: KubeProxyConfiguration
@@ -17,3 +14,4 @@ conntrack:
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 failSwapOn: false
+failCgroupV1: false

@@ -1,0 +1,121 @@
+//go:build linux
+
+package acceptance
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab/image"
+)
+
+// firstRelease is the commit of 0.1.0.
+const firstRelease = "b4d229f"
+
+// TestAccFromRelease is the test of both promises of compatibility: the configuration,
+// the state, the boot server's directory and the nodes are all the first release's.
+func TestAccFromRelease(t *testing.T) {
+	u := newNewcomer(t)
+	u.run("git", "checkout", "--quiet", firstRelease)
+	u.run("make", "build")
+	released := filepath.Join(u.clone, "bin/terraform-provider-liveboot")
+
+	all := []string{"c1", "w1", "w2"}
+	s := newHAScenario(t, all...)
+	s.switchProvider(released)
+	stopServer := s.serveWith(released)
+	s.Nodes["w1"].Files = map[string]file{"/etc/motd": {Content: "declared"}}
+	s.Nodes["w2"].EnableInstall = nil
+
+	s.stage("the first release brings up no node on today's OS", func() {
+		s.Nodes["c1"].Timeout = "40s"
+		s.mentions(s.applyFails(), "controller c1", "wait for the boot")
+		s.mentions(s.on("c1", "journalctl --unit liveboot-persist"), "/etc/liveboot/persist: Permission denied")
+		s.Nodes["c1"].Timeout = "6m"
+	})
+
+	s.stage("it makes a cluster on the former one", func() {
+		s.Cluster.OSVersion = image.FormerOSVersion
+		s.bringUp()
+		s.runs("w1", "live")
+		s.runs("w2", "installed")
+		s.plantSecret()
+		s.create(s.sleeper("hello", "first"))
+		s.kubectl("wait", "--for=condition=Ready", "--timeout=3m", "pod/hello")
+		s.planIsEmpty()
+	})
+
+	s.stage("this provider takes it over, and disturbs nothing", func() {
+		containers := func() (ids string) {
+			for _, name := range all {
+				ids += s.on(name, "ctr --namespace k8s.io tasks list | grep RUNNING | sort")
+			}
+			return ids
+		}
+		s.kubectl("wait", "--for=condition=Ready", "--timeout=3m", "pods", "--all", "--all-namespaces")
+		untouched, running := s.untouched(all...), containers()
+		stopServer()
+		s.switchProvider(os.Getenv("LIVEBOOT_PROVIDER"))
+		s.serve()
+		s.must(os.Remove(s.path("terraform.log")))
+
+		s.mentions(s.apply(), "the programs of an earlier release", "0 added, 3 changed, 0 destroyed")
+		if log := s.read(s.path("terraform.log")); strings.Contains(log, ": drain") {
+			s.Errorf("a node was drained:\n%s", log)
+		}
+		untouched()
+		s.equal("the running containers", containers(), running)
+		s.equal("keepalived's faults", s.on("c1", "journalctl --unit keepalived --since @$(stat -c %Y /liveboot/bin/persist) | grep -c FAULT || true"), "0")
+		for _, name := range all {
+			s.runsNothingFromEtc(name)
+		}
+		s.planIsEmpty()
+	})
+
+	s.stage("each node survives a reset", func() {
+		for _, name := range all {
+			before := s.mark(name)
+			s.ipmitool(name, "power", "reset")
+			s.rejoins(name, before)
+			s.runsNothingFromEtc(name)
+		}
+		s.equal("w1's declared file", s.on("w1", "cat /etc/motd"), "declared")
+		s.secretSurvives()
+		s.planIsEmpty()
+	})
+
+	s.stage("and then moves to today's OS", func() {
+		before := map[string]identity{}
+		for _, name := range all {
+			before[name] = s.mark(name)
+		}
+		s.Cluster.OSVersion = image.OSVersion
+		s.apply()
+		for _, name := range all {
+			s.isReimaged(name, before[name])
+			s.mentions(s.on(name, "findmnt --noheadings --output OPTIONS /etc"), "noexec")
+			s.runsNothingFromEtc(name)
+		}
+		s.secretSurvives()
+		s.planIsEmpty()
+	})
+}
+
+func (s *scenario) switchProvider(program string) {
+	s.Helper()
+	s.must(s.UseProvider(program))
+	for _, name := range []string{".terraform", ".terraform.lock.hcl"} {
+		s.must(os.RemoveAll(s.path(name)))
+	}
+	s.run(s.cli, "init")
+}
+
+// runsNothingFromEtc also runs the script as the guides show it.
+func (s *scenario) runsNothingFromEtc(name string) {
+	s.Helper()
+	s.equal(name+"'s programs in /etc", s.on(name, "find /etc/liveboot /etc/keepalived -type f -perm /111 2>/dev/null || true"), "")
+	s.equal(name+"'s partition", s.on(name, "/etc/liveboot/persist status | jq -r .state"), "open")
+	s.mentions(s.on(name, "lsblk --json --bytes --output-all | /etc/liveboot/persist choose"), "/dev/")
+}
