@@ -11,7 +11,7 @@ func (m *machine) uefi(order string) {
 	m.t.Helper()
 	standIn, err := os.ReadFile("testdata/efibootmgr.sh")
 	check(m.t, err)
-	m.sh(`printf %s "$1" | install /dev/stdin /stand-ins/efibootmgr
+	m.sh(`printf %s "$1" >/stand-ins/efibootmgr && chmod +x /stand-ins/efibootmgr
 		mkdir /sys/firmware/efi && cd /sys/firmware/efi && echo "$2" >order
 		printf 'IPv4 Slot 1\tPciRoot(0x0)/MAC(020000000001,1)\n' >Boot0000
 		printf 'debian\tHD(1,GPT)\n' >Boot0001
@@ -25,7 +25,7 @@ func TestAnInstallHasOneBootEntryBehindTheLeadingNetworkOnes(t *testing.T) {
 		"0000":           "0000,0003",
 		"":               "0003",
 	} {
-		t.Run(before, func(t *testing.T) {
+		t.Run(strings.ReplaceAll(before, ",", "-"), func(t *testing.T) {
 			m := newInstaller(t, 40*gib)
 			m.uefi(before)
 			m.claim(noConsent)
