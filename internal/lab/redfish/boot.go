@@ -2,8 +2,10 @@ package redfish
 
 import (
 	"cmp"
+	"encoding/json"
 	"net/http"
 	"slices"
+	"strconv"
 )
 
 var (
@@ -12,10 +14,50 @@ var (
 	devices = []string{"default", "pxe", "disk"}
 )
 
+func firstMode(q Quirks) string {
+	switch {
+	case q.NullBootMode:
+		return ""
+	case q.StartsInLegacyMode:
+		return "Legacy"
+	}
+	return "UEFI"
+}
+
+func (s *system) targets() []string {
+	if s.quirks.UEFIDiskTarget {
+		return append(slices.Clone(targets), "UefiHdd")
+	}
+	return targets
+}
+
+func (s *system) modes() []string {
+	if s.quirks.NullBootMode {
+		return []string{"UEFI"}
+	}
+	return []string{"UEFI", "Legacy"}
+}
+
+// device is where a target leads. A disk of the other mode is not found.
+func (s *system) device(target string) string {
+	if s.quirks.UEFIDiskTarget && (target == "Hdd" || target == "UefiHdd") {
+		if (target == "UefiHdd") == (s.mode == "UEFI") {
+			return "disk"
+		}
+		return "default"
+	}
+	return devices[max(slices.Index(targets, target), 0)]
+}
+
 func (s *system) override() override {
-	o := override{Target: "None", Enabled: "Disabled", Mode: s.mode}
-	if i := slices.Index(devices, s.Machine.BootDevice()); i > 0 && !s.spent {
-		o.Target, o.Enabled = targets[i], "Continuous"
+	o := override{Target: cmp.Or(s.quirks.DisabledTarget, "None"), Enabled: "Disabled", Mode: s.mode}
+	// The Machine may have been given another device since, as by IPMI.
+	target := s.target
+	if device := s.Machine.BootDevice(); device != s.device(target) {
+		target = targets[max(slices.Index(devices, device), 0)]
+	}
+	if cmp.Or(target, "None") != "None" && !s.spent {
+		o.Target, o.Enabled = target, "Continuous"
 		if s.once {
 			o.Enabled = "Once"
 		}
@@ -26,7 +68,33 @@ func (s *system) override() override {
 	return o
 }
 
+func (s *system) describeBoot(o override) bootResource {
+	b := s.describeOrder()
+	if s.quirks.NoOverride {
+		return b
+	}
+	b.override, b.Targets = o, s.targets()
+	if s.quirks.ListsOnlyOnce {
+		b.Durations = []string{"Once", "Disabled"}
+	}
+	if s.quirks.NullBootMode {
+		b.ShownMode, b.Modes = json.RawMessage("null"), s.modes()
+	}
+	if o.Mode != "" {
+		b.ShownMode = json.RawMessage(strconv.Quote(o.Mode))
+	}
+	return b
+}
+
+func (*system) refuseOverride(w http.ResponseWriter, _ *http.Request) {
+	fail(w, http.StatusBadRequest, "PropertyUnknown", "BootSourceOverrideTarget is unknown.")
+}
+
 func (s *system) patch(w http.ResponseWriter, r *http.Request) {
+	if s.quirks.NoOverride {
+		s.refuseOverride(w, r)
+		return
+	}
 	if s.quirks.SettingsResource {
 		fail(w, http.StatusBadRequest, "PropertyNotWritable", "Boot is read-only here.")
 		return
@@ -37,10 +105,10 @@ func (s *system) patch(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *system) describeSettings() computerSystem {
-	body := computerSystem{resource: s.describe().resource, Boot: bootResource{override: s.override(), Targets: targets}}
+	body := computerSystem{resource: s.describe().resource, Boot: s.describeBoot(s.override())}
 	body.Path, body.ID = s.path()+settingsSuffix, "Settings"
 	if s.pending != nil {
-		body.Boot.override = *s.pending
+		body.Boot = s.describeBoot(*s.pending)
 	}
 	return body
 }
@@ -65,20 +133,25 @@ func (s *system) accept(w http.ResponseWriter, r *http.Request, current computer
 	given, old := body.Boot, current.Boot
 	o := override{Target: cmp.Or(given.Target, old.Target), Enabled: cmp.Or(given.Enabled, old.Enabled), Mode: cmp.Or(given.Mode, old.Mode)}
 	switch {
+	case s.selfTest && s.Machine.On():
+		failFrom("iLO.2.15", w, http.StatusBadRequest, "UnableToModifyDuringSystemPOST", "The system is in its self-test.")
+	case given.Mode == "" && s.quirks.RequiresBootMode:
+		fail(w, http.StatusBadRequest, "PropertyMissing", "BootSourceOverrideMode is required.")
 	case given.Mode != "" && s.quirks.NoBootMode:
 		fail(w, http.StatusBadRequest, "PropertyUnknown", "BootSourceOverrideMode is unknown.")
 	case given.Mode != "" && s.quirks.ReadOnlyBootMode:
 		fail(w, http.StatusBadRequest, "PropertyNotWritable", "BootSourceOverrideMode is read-only.")
-	case !slices.Contains([]string{"", "UEFI", "Legacy"}, o.Mode):
+	case o.Mode != "" && !slices.Contains(s.modes(), o.Mode):
 		fail(w, http.StatusBadRequest, "PropertyValueNotInList", "BootSourceOverrideMode cannot be "+o.Mode+".")
-	case !slices.Contains(targets, o.Target):
+	case !slices.Contains(s.targets(), o.Target):
 		fail(w, http.StatusBadRequest, "PropertyValueNotInList", "BootSourceOverrideTarget cannot be "+o.Target+".")
-	case !slices.Contains([]string{"Disabled", "Once", "Continuous"}, o.Enabled), given.Enabled == "Continuous" && s.quirks.RefusesContinuous:
+	case !slices.Contains([]string{"Disabled", "Once", "Continuous"}, o.Enabled), given.Enabled == "Continuous" && (s.quirks.RefusesContinuous || s.quirks.ListsOnlyOnce):
 		fail(w, http.StatusBadRequest, "PropertyValueNotInList", "BootSourceOverrideEnabled cannot be "+o.Enabled+".")
 	default:
 		if o.Enabled == "Continuous" && s.quirks.DowngradesContinuous {
 			o.Enabled = "Once"
 		}
+		s.job = s.job || given.Mode != "" && s.quirks.BootModeQueuesJob
 		w.WriteHeader(http.StatusNoContent)
 		return o, !s.quirks.IgnoresOverride
 	}
@@ -89,8 +162,8 @@ func (s *system) apply(o override) {
 	if o.Enabled == "Disabled" {
 		o.Target = "None"
 	}
-	s.Machine.SetBootDevice(devices[slices.Index(targets, o.Target)])
-	s.mode, s.once, s.spent = o.Mode, o.Enabled == "Once", false
+	s.target, s.mode, s.once, s.spent = o.Target, cmp.Or(o.Mode, s.mode), o.Enabled == "Once", false
+	s.Machine.SetBootDevice(s.device(o.Target))
 	s.generation++
 	if generation := s.generation; s.quirks.OverrideExpiry > 0 {
 		s.after(s.quirks.OverrideExpiry, func() {

@@ -78,6 +78,15 @@ func (s *system) restart() {
 	}
 	s.beforeBoot()
 	s.Machine.Reset()
+	s.runJob()
+}
+
+// runJob spends a boot on the firmware's settings.
+func (s *system) runJob() {
+	if s.job {
+		s.job = false
+		s.restart()
+	}
 }
 
 func (s *system) switchOn() {
@@ -86,13 +95,14 @@ func (s *system) switchOn() {
 		s.transition = ""
 		s.beforeBoot()
 		s.Machine.SetPower(true)
+		s.runJob()
 	})
 }
 
 func (s *system) switchOff(then func()) {
 	s.transition = "PoweringOff"
 	s.after(s.quirks.PoweringOff, func() {
-		s.transition = ""
+		s.transition, s.selfTest = "", false
 		s.Machine.SetPower(false)
 		then()
 	})

@@ -20,6 +20,11 @@ type Quirks struct {
 	ReadOnlyAccount bool
 	// PageSize splits the collection of systems into pages.
 	PageSize int
+	// Baseboard adds a system of this id that can be read, but neither reset
+	// nor given an override, as a tray of GPUs is.
+	Baseboard string
+	// Manufacturer is each system's, and Vendor the service's.
+	Manufacturer, Vendor string
 
 	// ResetTypes are the only ones that work, if any are given.
 	ResetTypes []string
@@ -38,6 +43,8 @@ type Quirks struct {
 
 	// RefusesContinuous answers 400 to a lasting boot override.
 	RefusesContinuous bool
+	// ListsOnlyOnce refuses it too, and says so in its allowable values.
+	ListsOnlyOnce bool
 	// DowngradesContinuous accepts a lasting override, and keeps it for one boot.
 	DowngradesContinuous bool
 	// IgnoresOverride accepts any override, and keeps none.
@@ -48,6 +55,33 @@ type Quirks struct {
 	NoBootMode bool
 	// ReadOnlyBootMode reports UEFI, and refuses a PATCH that names any mode.
 	ReadOnlyBootMode bool
+	// StartsInLegacyMode reports that mode until it is given another.
+	StartsInLegacyMode bool
+	// RequiresBootMode refuses a PATCH that names no mode.
+	RequiresBootMode bool
+	// NullBootMode reports no mode until it is given one, and allows only UEFI.
+	NullBootMode bool
+	// BootModeQueuesJob restarts the machine once more after a PATCH that names
+	// a mode, even the present one.
+	BootModeQueuesJob bool
+	// UEFIDiskTarget has UefiHdd beside Hdd, which is then for legacy boot only.
+	UEFIDiskTarget bool
+	// DisabledTarget is the target that is reported while no override is in force.
+	DisabledTarget string
+	// NoOverride has none of the override's properties.
+	NoOverride bool
+	// InSelfTest refuses an override until the machine has been switched off.
+	InSelfTest bool
+
+	// BootOrder is the firmware's own. A Machine knows it as "default".
+	BootOrder []BootOption
+	// AliasBootOrder is in force instead, if it is given.
+	AliasBootOrder []string
+	// NoBootOptions links to the entries of the boot order, and lacks them.
+	NoBootOptions bool
+	// PendingBootOrder, if not nil, is all that a settings resource holds. The
+	// override is then set on the system.
+	PendingBootOrder []string
 
 	// RequiresIfMatch answers 428 to a PATCH without the header.
 	RequiresIfMatch bool
@@ -58,9 +92,13 @@ type Quirks struct {
 	GzipETag bool
 	// WeakETag sends W/ before an ETag, and matches it only without.
 	WeakETag bool
+	// ETagInBody sends a weak ETag as @odata.etag, and none as a header.
+	ETagInBody bool
 	// SettingsResource makes Boot read-only on the system. It is set through
 	// @Redfish.Settings, and takes effect at the next boot.
 	SettingsResource bool
+	// SystemTargets are listed on the system in place of those that work.
+	SystemTargets []string
 
 	// Busy answers 503 to that many requests first.
 	Busy int

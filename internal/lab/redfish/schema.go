@@ -1,5 +1,7 @@
 package redfish
 
+import "encoding/json"
+
 // The parts of DMTF's schemas that the service uses.
 
 type versions struct {
@@ -31,6 +33,7 @@ func newCollection(path, kind string, members []link) collection {
 type serviceRoot struct {
 	resource
 	RedfishVersion string
+	Vendor         string `json:",omitempty"`
 	Systems        link
 	SessionService link `json:",omitzero"`
 	Links          struct {
@@ -52,11 +55,13 @@ type sessionResource struct {
 
 type computerSystem struct {
 	resource
-	UUID       string `json:",omitempty"`
-	PowerState string `json:",omitempty"`
-	Boot       bootResource
-	Settings   settings `json:"@Redfish.Settings,omitzero"`
-	Actions    struct {
+	ETag         string       `json:"@odata.etag,omitempty"`
+	Manufacturer string       `json:",omitempty"`
+	UUID         string       `json:",omitempty"`
+	PowerState   string       `json:",omitempty"`
+	Boot         bootResource `json:",omitzero"`
+	Settings     settings     `json:"@Redfish.Settings,omitzero"`
+	Actions      struct {
 		Reset resetAction `json:"#ComputerSystem.Reset"`
 	} `json:",omitzero"`
 }
@@ -70,7 +75,23 @@ type override struct {
 
 type bootResource struct {
 	override
-	Targets []string `json:"BootSourceOverrideTarget@Redfish.AllowableValues"`
+	// ShownMode hides the override's Mode, since it may be null as well as absent.
+	ShownMode json.RawMessage `json:"BootSourceOverrideMode,omitempty"`
+	Targets   []string        `json:"BootSourceOverrideTarget@Redfish.AllowableValues,omitempty"`
+	Durations []string        `json:"BootSourceOverrideEnabled@Redfish.AllowableValues,omitempty"`
+	Modes     []string        `json:"BootSourceOverrideMode@Redfish.AllowableValues,omitempty"`
+
+	BootOrder                  []string `json:",omitzero"`
+	AliasBootOrder             []string `json:",omitempty"`
+	BootOrderPropertySelection string   `json:",omitempty"`
+	BootOptions                link     `json:",omitzero"`
+}
+
+type bootOptionResource struct {
+	resource
+	BootOptionReference                string
+	BootOptionEnabled                  bool
+	DisplayName, UefiDevicePath, Alias string `json:",omitempty"`
 }
 
 type settings struct {

@@ -23,6 +23,7 @@ const (
 	resetSuffix        = "/Actions/ComputerSystem.Reset"
 	resetInfoSuffix    = "/ResetActionInfo"
 	settingsSuffix     = "/Settings"
+	bootOptionsSuffix  = "/BootOptions"
 )
 
 // Machine is the hardware behind a system. A Server calls one method at a time,
@@ -65,7 +66,7 @@ type Server struct {
 func New(c Config) *Server {
 	s := &Server{config: c, routes: http.NewServeMux(), systems: map[string]*system{}, sessions: map[string]*session{}}
 	for _, given := range c.Systems {
-		s.systems[given.ID] = &system{System: given, quirks: c.Quirks, mu: &s.mu, mode: "UEFI"}
+		s.systems[given.ID] = &system{System: given, quirks: c.Quirks, mu: &s.mu, mode: firstMode(c.Quirks), selfTest: c.Quirks.InSelfTest}
 	}
 	s.routes.HandleFunc("GET /redfish", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, versions{V1: rootPath + "/"}) })
 	s.routes.HandleFunc("GET "+rootPath, s.getRoot)
@@ -79,6 +80,17 @@ func New(c Config) *Server {
 	if c.Quirks.SettingsResource {
 		s.routeSystem("GET", settingsSuffix, (*system).getSettings)
 		s.routeSystem("PATCH", settingsSuffix, (*system).patchSettings)
+	}
+	if c.Quirks.PendingBootOrder != nil {
+		s.routeSystem("GET", settingsSuffix, (*system).getPendingOrder)
+		s.routeSystem("PATCH", settingsSuffix, (*system).refuseOverride)
+	}
+	if !c.Quirks.NoBootOptions {
+		s.routeSystem("GET", bootOptionsSuffix, (*system).listBootOptions)
+		s.routeSystem("GET", bootOptionsSuffix+"/{option}", (*system).getBootOption)
+	}
+	if c.Quirks.Baseboard != "" {
+		s.routes.HandleFunc("GET "+s.baseboardPath(), s.private(s.getBaseboard))
 	}
 	if !c.Quirks.NoSessionService {
 		s.routes.HandleFunc("POST "+sessionsPath, s.login)
@@ -153,6 +165,7 @@ func (s *Server) getRoot(w http.ResponseWriter, _ *http.Request) {
 	root := serviceRoot{
 		resource:       resource{Path: rootPath + "/", Type: "#ServiceRoot.v1_5_0.ServiceRoot", ID: "RootService", Name: "Root Service"},
 		RedfishVersion: "1.6.0",
+		Vendor:         s.config.Quirks.Vendor,
 		Systems:        link{systemsPath},
 	}
 	if !s.config.Quirks.NoSessionService {
@@ -166,6 +179,9 @@ func (s *Server) listSystems(w http.ResponseWriter, r *http.Request) {
 	for _, given := range s.config.Systems {
 		members = append(members, link{s.systems[given.ID].path()})
 	}
+	if s.config.Quirks.Baseboard != "" {
+		members = append(members, link{s.baseboardPath()})
+	}
 	page := newCollection(systemsPath, "ComputerSystemCollection", members)
 	skip, _ := strconv.Atoi(r.URL.Query().Get("$skip"))
 	page.Members = page.Members[min(max(skip, 0), len(members)):]
@@ -173,6 +189,16 @@ func (s *Server) listSystems(w http.ResponseWriter, r *http.Request) {
 		page.Members, page.Next = page.Members[:size], systemsPath+"?$skip="+strconv.Itoa(skip+size)
 	}
 	reply(w, http.StatusOK, page)
+}
+
+func (s *Server) baseboardPath() string { return systemsPath + "/" + s.config.Quirks.Baseboard }
+
+func (s *Server) getBaseboard(w http.ResponseWriter, _ *http.Request) {
+	reply(w, http.StatusOK, computerSystem{
+		resource:   resource{Path: s.baseboardPath(), Type: systemType, ID: s.config.Quirks.Baseboard, Name: "Baseboard"},
+		PowerState: "On",
+		Boot:       bootResource{Targets: targets},
+	})
 }
 
 // decode answers for a body that does not fit.
@@ -198,9 +224,13 @@ func reply[T any](w http.ResponseWriter, status int, body T) {
 
 // fail answers with a message id from the Base registry.
 func fail(w http.ResponseWriter, status int, id, text string) {
+	failFrom("Base.1.16", w, status, id, text)
+}
+
+func failFrom(registry string, w http.ResponseWriter, status int, id, text string) {
 	var body failure
 	body.Error.Code, body.Error.Message = "Base.1.16.GeneralError", "See ExtendedInfo."
-	body.Error.Details = []message{{ID: "Base.1.16." + id, Message: text}}
+	body.Error.Details = []message{{ID: registry + "." + id, Message: text}}
 	reply(w, status, body)
 }
 

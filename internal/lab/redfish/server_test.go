@@ -102,6 +102,7 @@ func TestEachQuirkTripsAPlainClient(t *testing.T) {
 		withETag           bool
 	}
 	patch, careless := call{"PATCH", systemPath, lastingPXE, true}, call{"PATCH", systemPath, lastingPXE, false}
+	override := func(properties string) call { return call{"PATCH", systemPath, `{"Boot": {` + properties + `}}`, true} }
 	restart := call{"POST", systemPath + resetSuffix, `{"ResetType": "ForceRestart"}`, false}
 	for _, tc := range []struct {
 		quirks Quirks
@@ -117,6 +118,12 @@ func TestEachQuirkTripsAPlainClient(t *testing.T) {
 		{Quirks{WeakETag: true}, patch, 412},
 		{Quirks{SettingsResource: true}, patch, 400},
 		{Quirks{RefusesContinuous: true}, patch, 400},
+		{Quirks{ListsOnlyOnce: true}, patch, 400},
+		{Quirks{NoOverride: true}, patch, 400},
+		{Quirks{ETagInBody: true, RequiresIfMatch: true}, patch, 428},
+		{Quirks{RequiresBootMode: true}, override(`"BootSourceOverrideTarget": "Pxe"`), 400},
+		{Quirks{NullBootMode: true}, override(`"BootSourceOverrideMode": "Legacy"`), 400},
+		{Quirks{NoBootOptions: true}, call{"GET", systemPath + bootOptionsSuffix, "", false}, 404},
 		{Quirks{NoBootMode: true}, patch, 400},
 		{Quirks{ReadOnlyBootMode: true}, patch, 400},
 		{Quirks{ResetTypes: []string{"On"}}, restart, 400},
@@ -133,6 +140,32 @@ func TestEachQuirkTripsAPlainClient(t *testing.T) {
 		}
 		if plain, quirky := status(Quirks{}), status(tc.quirks); plain >= http.StatusMultipleChoices || quirky != tc.status {
 			t.Errorf("got %d without and %d with %+v, want success and %d", plain, quirky, tc.quirks, tc.status)
+		}
+	}
+}
+
+func TestEachQuirkShowsInTheSystem(t *testing.T) {
+	for shown, quirks := range map[string]Quirks{
+		`"BootSourceOverrideMode":null`:                                           {NullBootMode: true},
+		`"BootSourceOverrideMode":"Legacy"`:                                       {StartsInLegacyMode: true},
+		`"BootSourceOverrideTarget":"Pxe","BootSourceOverrideEnabled":"Disabled"`: {DisabledTarget: "Pxe"},
+		`AllowableValues":["None","Pxe"]`:                                         {SystemTargets: []string{"None", "Pxe"}},
+		`"Boot":{"BootOrder":["A"]`:                                               {NoOverride: true, BootOrder: []BootOption{{Reference: "A"}}},
+	} {
+		s, _ := newServer(quirks)
+		if body := send(s, "GET", systemPath, "", "").Body.String(); !strings.Contains(body, shown) {
+			t.Errorf("got %s, want %s in it", body, shown)
+		}
+	}
+}
+
+func TestSomeQuirksSpoilAPlainClientsBoot(t *testing.T) {
+	for boots, quirks := range map[string]Quirks{"disk": {}, "disk disk": {BootModeQueuesJob: true}, "default": {UEFIDiskTarget: true}} {
+		s, m := newServer(quirks)
+		send(s, "PATCH", systemPath, strings.Replace(lastingPXE, "Pxe", "Hdd", 1), "")
+		send(s, "POST", systemPath+resetSuffix, `{"ResetType": "On"}`, "")
+		if !slices.Equal(m.boots, strings.Fields(boots)) {
+			t.Errorf("the boots were %v with %+v, want %s", m.boots, quirks, boots)
 		}
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 )
 
+const systemType = "#ComputerSystem.v1_20_0.ComputerSystem"
+
 // system is what the BMC knows of a machine beyond what the Machine says.
 type system struct {
 	System
@@ -17,7 +19,10 @@ type system struct {
 
 	// transition is PoweringOn, PoweringOff or empty.
 	transition string
-	mode       string
+	// target and mode are those of the last override.
+	target, mode string
+	// selfTest lasts until the power goes, and job until the next boot.
+	selfTest, job bool
 	// once is set for a one-time override, and spent when a boot has used it.
 	once, spent bool
 	// pending waits in the settings resource for the next boot.
@@ -30,10 +35,17 @@ func (s *system) path() string { return systemsPath + "/" + s.ID }
 
 func (s *system) describe() computerSystem {
 	body := computerSystem{
-		resource:   resource{Path: s.path(), Type: "#ComputerSystem.v1_20_0.ComputerSystem", ID: s.ID, Name: "System"},
-		UUID:       s.UUID,
-		PowerState: s.powerState(),
-		Boot:       bootResource{override: s.override(), Targets: targets},
+		resource:     resource{Path: s.path(), Type: systemType, ID: s.ID, Name: "System"},
+		Manufacturer: s.quirks.Manufacturer,
+		UUID:         s.UUID,
+		PowerState:   s.powerState(),
+		Boot:         s.describeBoot(s.override()),
+	}
+	if s.quirks.SettingsResource {
+		body.Boot.Modes = nil
+	}
+	if s.quirks.SystemTargets != nil {
+		body.Boot.Targets = s.quirks.SystemTargets
 	}
 	body.Actions.Reset.Target = s.path() + resetSuffix
 	switch {
@@ -42,7 +54,7 @@ func (s *system) describe() computerSystem {
 	case !s.quirks.ResetTypesUnlisted:
 		body.Actions.Reset.Types = s.resetTypes()
 	}
-	if s.quirks.SettingsResource {
+	if s.quirks.SettingsResource || s.quirks.PendingBootOrder != nil {
 		body.Settings = settings{Type: "#Settings.v1_3_5.Settings", SettingsObject: link{s.path() + settingsSuffix}}
 	}
 	return body
@@ -58,7 +70,11 @@ func (s *system) send(w http.ResponseWriter, body computerSystem) {
 	if s.quirks.WeakETag {
 		tag = "W/" + tag
 	}
-	w.Header().Set("ETag", tag)
+	if s.quirks.ETagInBody {
+		body.ETag = "W/" + tag
+	} else {
+		w.Header().Set("ETag", tag)
+	}
 	reply(w, http.StatusOK, body)
 }
 
@@ -70,10 +86,14 @@ func etag(body computerSystem) string {
 
 // matches answers for a request whose If-Match does not fit the resource.
 func (s *system) matches(w http.ResponseWriter, r *http.Request, current computerSystem, required bool) bool {
+	tag := etag(current)
+	if s.quirks.ETagInBody {
+		tag = "W/" + tag
+	}
 	switch given := r.Header.Get("If-Match"); {
 	case given == "" && required:
 		fail(w, http.StatusPreconditionRequired, "PreconditionRequired", "The request needs an If-Match header.")
-	case given != "" && (s.quirks.RejectsIfMatch || given != etag(current)):
+	case given != "" && (s.quirks.RejectsIfMatch || given != tag):
 		fail(w, http.StatusPreconditionFailed, "PreconditionFailed", "The ETag does not match.")
 	default:
 		return true
