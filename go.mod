@@ -2,6 +2,9 @@ module github.com/liveboot/terraform-provider-liveboot
 
 go 1.26.8
 
+// Go otherwise cannot parse a BMC's certificate whose serial number is negative.
+godebug x509negativeserial=1
+
 require (
 	filippo.io/age v1.2.1
 	github.com/ProtonMail/go-crypto v1.5.2

@@ -83,6 +83,8 @@ type setup struct {
 	off     bool
 	login   Credentials
 	systems []string
+	// certify makes a certificate other than selfSigned's.
+	certify func(*testing.T) tls.Certificate
 	// before sees each request first, and reports whether it has answered.
 	before func(http.ResponseWriter, *http.Request) bool
 }
@@ -131,6 +133,9 @@ func newEmulator(t *testing.T, s setup) *emulator {
 	if s.systems == nil {
 		s.systems = []string{"1"}
 	}
+	if s.certify == nil {
+		s.certify = selfSigned
+	}
 	e := &emulator{setup: s, accepted: make(chan net.Conn)}
 	config := redfish.Config{Username: s.login.Username, Password: s.login.Password, Quirks: s.quirks}
 	for _, id := range s.systems {
@@ -138,7 +143,7 @@ func newEmulator(t *testing.T, s setup) *emulator {
 		e.machine, e.machines = cmp.Or(e.machine, m), append(e.machines, m)
 		config.Systems = append(config.Systems, redfish.System{ID: id, UUID: emulatorUUID, Machine: m})
 	}
-	e.Server, e.certificate = redfish.New(config), selfSigned(t)
+	e.Server, e.certificate = redfish.New(config), s.certify(t)
 	return e
 }
 

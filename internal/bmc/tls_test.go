@@ -1,7 +1,10 @@
 package bmc
 
 import (
+	"bytes"
+	"crypto/ed25519"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/pem"
 	"log/slog"
 	"net/http/httptest"
@@ -34,6 +37,33 @@ func TestNothingIsSentBeforeTheCertificateIsVerified(t *testing.T) {
 		must(t, check(spec.BMC{URL: url, CABundle: pemOf(stranger) + pemOf(e.certificate)}))
 		must(t, check(spec.BMC{URL: "redfish://other.test", Fingerprint: strings.ToLower(seen)}))
 		must(t, check(spec.BMC{URL: "redfish://other.test", Insecure: true}))
+	})
+}
+
+// negativeSerial edits a certificate and signs it again, since Go issues none such.
+func negativeSerial(t *testing.T) tls.Certificate {
+	t.Helper()
+	c := selfSigned(t)
+	der, signed := c.Leaf.Raw, c.Leaf.RawTBSCertificate
+	// The serial number follows the version, 3, and its own tag and length.
+	version := []byte{0xa0, 3, 2, 1, 2}
+	signed[bytes.Index(signed, version)+len(version)+2] = 0x80
+	copy(der[len(der)-ed25519.SignatureSize:], ed25519.Sign(c.PrivateKey.(ed25519.PrivateKey), signed))
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: c.PrivateKey, Leaf: &x509.Certificate{Raw: der}}
+}
+
+// The godebug line in go.mod allows this.
+func TestACertificateWithANegativeSerialNumberCanBeTrusted(t *testing.T) {
+	emulate(t, setup{certify: negativeSerial}, func(t *testing.T, e *emulator) {
+		const url = "redfish://" + emulatorHost
+		check := func(settings spec.BMC) error {
+			_, err := e.controller(t, func(b *spec.BMC) { *b = settings }).Check(t.Context())
+			return err
+		}
+		must(t, check(spec.BMC{URL: url, Insecure: true}))
+		must(t, check(spec.BMC{URL: url, Fingerprint: fingerprint(e.certificate.Leaf)}))
+		must(t, check(spec.BMC{URL: url, CABundle: pemOf(e.certificate)}))
+		wantError(t, check(spec.BMC{URL: url}), "not trusted")
 	})
 }
 
