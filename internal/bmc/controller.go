@@ -78,6 +78,8 @@ type Controller struct {
 
 	// agreed holds the terms of the last IPMI login that worked.
 	agreed atomic.Pointer[terms]
+	// bootWarning is about the boot device that was set last.
+	bootWarning atomic.Pointer[string]
 }
 
 // New checks the settings, and does no I/O.

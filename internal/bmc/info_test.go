@@ -22,3 +22,11 @@ func TestAGUIDContradictsOnlyAnotherMachinesUUID(t *testing.T) {
 		}
 	}
 }
+
+// Some Supermicro BMCs give such a UUID. It still tells one BMC from another.
+func TestZerosAndAMACAreAUUID(t *testing.T) {
+	info := Info{GUID: normalGUID("00000000-0000-0000-0000-52540000000A")}
+	if info.GUID != "00000000-0000-0000-0000-52540000000a" || info.Contradicts(info.GUID) || !info.Contradicts("00000000-0000-0000-0000-52540000000b") {
+		t.Errorf("the GUID %q does not tell its BMC from the next", info.GUID)
+	}
+}

@@ -18,6 +18,8 @@ type ipmiDriver struct {
 	client *client.Client
 	// expiring is set if the BMC will drop the boot override after a minute.
 	expiring bool
+	// confirmed is set if the BMC reported the last boot flags as valid.
+	confirmed bool
 }
 
 func (*ipmiDriver) Name() string { return "ipmi" }
@@ -119,7 +121,7 @@ func commandError(ctx context.Context, doing string, err error) error {
 	if response, ok := types.IsResponseError(err); ok {
 		code := response.CompletionCode()
 		if code == types.CodeInsufficientPrivilege {
-			return fmt.Errorf("%s: %w: the account lacks the privilege; make it an operator or an administrator", doing, ErrLogin)
+			return fmt.Errorf("%s: %w: the account lacks the privilege; make it an operator or an administrator, and check that the BMC's firmware firewall allows the command", doing, ErrLogin)
 		}
 		if slices.Contains(busyCodes, code) {
 			return fmt.Errorf("%s: %w, with code %#02x (%w); try again later, or restart the BMC", doing, errBusy, uint8(code), code)

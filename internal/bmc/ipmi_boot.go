@@ -76,12 +76,17 @@ func (d *ipmiDriver) setOverride(ctx context.Context, want types.BootDeviceSelec
 	err := d.send(ctx, "setting the boot device", func() error {
 		return d.client.SetBootDevice(ctx, want, types.BIOSBootType(efi), persistent)
 	})
+	if persistent && errors.Is(err, ErrLogin) {
+		// An account that may not set a lasting flag may still set one for a boot.
+		return refusal{err}
+	}
 	if err != nil {
 		return err
 	}
 
 	var flags types.BootOptionParam_BootFlags
 	err = d.send(ctx, "reading the boot device back", func() error { return d.client.GetSystemBootOptionsParamFor(ctx, &flags) })
+	d.confirmed = err == nil && flags.BootFlagsValid
 	switch {
 	case errors.Is(err, ErrUnreachable), err != nil && ctx.Err() != nil:
 		return err
@@ -98,3 +103,8 @@ func (d *ipmiDriver) setOverride(ctx context.Context, want types.BootDeviceSelec
 	}
 	return nil
 }
+
+func (d *ipmiDriver) overrideConfirmed() bool { return d.confirmed }
+
+// netbootsByOrder cannot tell, since IPMI has no boot order.
+func (*ipmiDriver) netbootsByOrder(context.Context) bool { return false }

@@ -1,6 +1,7 @@
 package bmc
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
@@ -51,6 +52,74 @@ func TestFlagsThatReadBackOtherwiseAreWarnedOf(t *testing.T) {
 			must(t, c.Netboot(t.Context()))
 			wantWarning(t, log, warning)
 		})
+	}
+}
+
+func TestTheBootWarningGoesByTheFlagsThatAreReadBack(t *testing.T) {
+	for name, tc := range map[string]struct {
+		dropped    byte
+		unreadable bool
+		warning    string
+	}{
+		"all are kept":               {},
+		"the persistent bit is lost": {dropped: 0x40, warning: "for one boot only"},
+		"only the device is kept":    {dropped: 0xe0, warning: "did not confirm"},
+		"none can be read":           {unreadable: true, warning: "did not confirm"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := startReference(t, quirks{refuse: func(c types.Command, data []byte) types.CompletionCode {
+				if setsFlags(c, data) {
+					data[1] &^= tc.dropped
+				}
+				if c == types.CommandGetSystemBootOptions && tc.unreadable {
+					return types.CodeRequestDataFieldInvalid
+				}
+				return 0
+			}})
+			c := controllerAt(t, r.address, "uefi", admin)
+			must(t, c.Netboot(t.Context()))
+			wantBootWarning(t, c, tc.warning)
+		})
+	}
+}
+
+func TestTheSimulatorConfirmsNoLastingFlag(t *testing.T) {
+	s := startSimulator(t, "1")
+	c := controllerAt(t, s.address, "uefi", admin)
+	must(t, c.Netboot(t.Context()))
+	s.want(t, "1", "boot pxe", "reset 1")
+	wantBootWarning(t, c, "did not confirm")
+}
+
+func TestAnAccountThatMayNotSetALastingFlagNetbootsOnce(t *testing.T) {
+	r := startReference(t, quirks{refuse: func(c types.Command, data []byte) types.CompletionCode {
+		if setsFlags(c, data) && data[1]&0x40 != 0 {
+			return types.CodeInsufficientPrivilege
+		}
+		return 0
+	}})
+	c := controllerAt(t, r.address, "uefi", admin)
+	must(t, c.Netboot(t.Context()))
+	flags, err := r.chassis.GetBootFlags(t.Context())
+	must(t, err)
+	if on, _ := r.chassis.PowerState(t.Context()); !on || flags.Persist || flags.BootDeviceSelector != types.BootDeviceSelectorForcePXE {
+		t.Errorf("on = %v with %+v, want a one-time PXE boot", on, flags)
+	}
+	wantBootWarning(t, c, "for one boot only")
+	wantBootWarning(t, c, "administrator")
+}
+
+func TestAnAccountThatMaySetNoFlagLeavesThePowerAlone(t *testing.T) {
+	r := startReference(t, quirks{refuse: func(c types.Command, data []byte) types.CompletionCode {
+		if setsFlags(c, data) {
+			return types.CodeInsufficientPrivilege
+		}
+		return 0
+	}})
+	err := controllerAt(t, r.address, "uefi", admin).Netboot(t.Context())
+	wantError(t, err, "lacks the privilege", "firewall")
+	if got := r.requests(types.CommandChassisControl); len(got) != 0 || !errors.Is(err, ErrLogin) {
+		t.Errorf("got %v and the power commands %x, want ErrLogin and none", err, got)
 	}
 }
 

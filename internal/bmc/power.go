@@ -14,6 +14,7 @@ func (c *Controller) Netboot(ctx context.Context) error { return c.boot(ctx, dev
 func (c *Controller) BootFromDisk(ctx context.Context) error { return c.boot(ctx, deviceDisk) }
 
 func (c *Controller) boot(ctx context.Context, device string) error {
+	c.bootWarning.Store(nil)
 	choose := func(ctx context.Context, s session) error { return c.setBootDevice(ctx, s, device) }
 	restart := func(ctx context.Context, s session) error {
 		err := choose(ctx, s)
@@ -69,37 +70,6 @@ func (c *Controller) resetIfOn(ctx context.Context, s session) error {
 		return fmt.Errorf("%w; switch the machine off by other means, and apply again", err)
 	}
 	return err
-}
-
-var (
-	// errBootDevice ends an operation before it changes the power.
-	errBootDevice = errors.New("cannot be made the boot device")
-	// errSelfTest is a refusal that ends when the machine has booted or is off.
-	errSelfTest = errors.New("the firmware takes no boot device during its self-test")
-)
-
-func (c *Controller) setBootDevice(ctx context.Context, s session, device string) error {
-	name := map[string]string{devicePXE: "PXE", deviceDisk: "the disk"}[device]
-	efi := c.settings.BootMode != "legacy"
-	err := s.bootFrom(ctx, device, true, efi)
-	if errors.Is(err, errSelfTest) {
-		return err
-	}
-	if refused(err) {
-		if err = s.bootFrom(ctx, device, false, efi); err == nil {
-			c.log.WarnContext(ctx, "the BMC takes "+name+" for the next boot only; put it first in the firmware's boot order, or the machine may not come back from a reboot")
-		}
-	}
-	if refused(err) {
-		return fmt.Errorf("%s %w: %w; check boot_mode, and that the firmware allows that device and boot overrides", name, errBootDevice, err)
-	}
-	return err
-}
-
-// warnOfBootMode does not fail, since some firmware reports the old mode until
-// it has booted, and a netboot may work in either.
-func (c *Controller) warnOfBootMode(ctx context.Context) {
-	c.log.WarnContext(ctx, "the BMC reports another boot mode than it was given; if the machine does not boot, check boot_mode")
 }
 
 // refusal is a BMC's answer that it will not do something, from any driver.

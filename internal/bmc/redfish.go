@@ -23,11 +23,11 @@ type redfishDriver struct {
 // computerSystem is the part of that schema that is needed here. A settings
 // resource has the same one.
 type computerSystem struct {
-	UUID       string
-	PowerState redfish.PowerState
-	Boot       override
-	Settings   struct{ SettingsObject link } `json:"@Redfish.Settings"`
-	Actions    struct {
+	UUID, Manufacturer string
+	PowerState         redfish.PowerState
+	Boot               boot
+	Settings           struct{ SettingsObject link } `json:"@Redfish.Settings"`
+	Actions            struct {
 		Reset resetAction `json:"#ComputerSystem.Reset"`
 	}
 }
@@ -89,9 +89,10 @@ func (d *redfishDriver) findSystem(ctx context.Context, collection string) (stri
 	return "", fmt.Errorf("bmc.url fits %d systems, so none was told anything; %s", len(matches), remedy)
 }
 
-func (d *redfishDriver) members(ctx context.Context, next string) ([]link, error) {
+func (d *redfishDriver) members(ctx context.Context, collection string) ([]link, error) {
 	const maxPages = 100
 	var members []link
+	next := collection
 	for range maxPages {
 		page, _, err := get[struct {
 			Members []link
@@ -102,7 +103,7 @@ func (d *redfishDriver) members(ctx context.Context, next string) ([]link, error
 			return members, err
 		}
 	}
-	return nil, errors.New("its list of systems has no end; update its firmware, or use IPMI")
+	return nil, fmt.Errorf("its list at %s has no end; update its firmware, or use IPMI", oneLine(collection))
 }
 
 func (d *redfishDriver) PowerStateGet(ctx context.Context) (string, error) {
@@ -112,6 +113,9 @@ func (d *redfishDriver) PowerStateGet(ctx context.Context) (string, error) {
 	}
 	if system.PowerState == "" {
 		return "", refusal{errors.New("it reports no power state; check that it has finished starting, or use IPMI")}
+	}
+	if err := d.requireReset(system); err != nil {
+		return "", err
 	}
 	d.uuid = system.UUID
 	return system.power(), nil

@@ -1,9 +1,13 @@
 package bmc
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/stmcginnis/gofish/redfish"
 )
@@ -15,10 +19,25 @@ type override struct {
 	Mode    redfish.BootSourceOverrideMode    `json:"BootSourceOverrideMode,omitempty"`
 }
 
+// boot is a system's Boot as it is read. A list that is empty rules nothing out.
+type boot struct {
+	override
+	bootOrder
+	Targets   []redfish.BootSourceOverrideTarget  `json:"BootSourceOverrideTarget@Redfish.AllowableValues"`
+	Durations []redfish.BootSourceOverrideEnabled `json:"BootSourceOverrideEnabled@Redfish.AllowableValues"`
+	Modes     []redfish.BootSourceOverrideMode    `json:"BootSourceOverrideMode@Redfish.AllowableValues"`
+}
+
+func (b boot) hasOverride() bool { return b.override != override{} || len(b.Targets) > 0 }
+
 var bootTargets = map[string]redfish.BootSourceOverrideTarget{
 	devicePXE:  redfish.PxeBootSourceOverrideTarget,
 	deviceDisk: redfish.HddBootSourceOverrideTarget,
 }
+
+// uefiDiskTarget is not in the specification. Supermicro's X10 has no boot mode,
+// and lists this beside Hdd.
+const uefiDiskTarget redfish.BootSourceOverrideTarget = "UefiHdd"
 
 func (d *redfishDriver) BootDeviceSet(ctx context.Context, device string, persistent, efi bool) (bool, error) {
 	want := override{Target: bootTargets[device], Enabled: redfish.OnceBootSourceOverrideEnabled, Mode: redfish.LegacyBootSourceOverrideMode}
@@ -32,17 +51,28 @@ func (d *redfishDriver) BootDeviceSet(ctx context.Context, device string, persis
 		want.Mode = redfish.UEFIBootSourceOverrideMode
 	}
 
-	system, _, err := get[computerSystem](ctx, d.service, d.system)
+	system, pending, err := d.readBoot(ctx)
 	if err != nil {
 		return false, err
 	}
-	places, err := d.overridePlaces(ctx, system)
-	if err != nil {
-		return false, err
+	if !system.Boot.hasOverride() && !pending.hasOverride() && len(system.Boot.references()) > 0 {
+		err := d.requireInOrder(ctx, device, system.Boot, pending)
+		return err == nil, err
 	}
+	if device == deviceDisk && efi && slices.Contains(slices.Concat(system.Boot.Targets, pending.Targets), uefiDiskTarget) {
+		want.Target = uefiDiskTarget
+	}
+	if listed := slices.Concat(system.Boot.Durations, pending.Durations); persistent && len(listed) > 0 && !slices.Contains(listed, want.Enabled) {
+		return false, refusal{errors.New("the BMC offers no lasting override")}
+	}
+	sent := want
+	if !d.needsMode(system, pending, want.Mode) {
+		sent.Mode = ""
+	}
+
 	var first error
-	for _, place := range places {
-		if err = d.patchOverride(ctx, place, want, system.Boot); err == nil {
+	for _, place := range d.overridePlaces(system, pending) {
+		if err = d.patchOverride(ctx, place, sent, system.Boot.override); err == nil {
 			err = d.confirmOverride(ctx, place, want)
 		}
 		if !refused(err) {
@@ -55,33 +85,56 @@ func (d *redfishDriver) BootDeviceSet(ctx context.Context, device string, persis
 	return false, first
 }
 
+// overrideConfirmed always holds, since an override that does not read back is refused.
+func (*redfishDriver) overrideConfirmed() bool { return true }
+
+// readBoot returns the system, and the Boot of its settings resource if it has one.
+func (d *redfishDriver) readBoot(ctx context.Context) (system computerSystem, pending boot, err error) {
+	if system, _, err = get[computerSystem](ctx, d.service, d.system); err == nil {
+		err = d.requireReset(system)
+	}
+	link := system.Settings.SettingsObject.To
+	if err != nil || link == "" {
+		return system, pending, err
+	}
+	settings, _, err := get[computerSystem](ctx, d.service, link)
+	if refused(err) {
+		return system, pending, nil
+	}
+	return system, settings.Boot, err
+}
+
+// needsMode holds wherever there is a mode, even a null one: AMI's firmware
+// wants it in every request. Only iDRAC is spared one that is right already,
+// for which it would queue a BIOS job and boot twice.
+func (d *redfishDriver) needsMode(system computerSystem, pending boot, mode redfish.BootSourceOverrideMode) bool {
+	if d.vendor == "Dell" || strings.HasPrefix(system.Manufacturer, "Dell") {
+		return system.Boot.Mode != "" && cmp.Or(pending.Mode, system.Boot.Mode) != mode
+	}
+	return system.Boot.Mode != "" || len(system.Boot.Modes) > 0 || len(pending.Modes) > 0
+}
+
 // overridePlaces lists where the override may be written, the likelier first.
 // Some firmware takes it only in the system's settings resource, and some keeps
 // that for other properties.
-func (d *redfishDriver) overridePlaces(ctx context.Context, system computerSystem) ([]string, error) {
-	link := system.Settings.SettingsObject.To
-	if link == "" {
-		return []string{d.system}, nil
+func (d *redfishDriver) overridePlaces(system computerSystem, pending boot) []string {
+	switch link := system.Settings.SettingsObject.To; {
+	case link == "":
+		return []string{d.system}
+	case pending.Target != "":
+		return []string{link, d.system}
+	default:
+		return []string{d.system, link}
 	}
-	settings, _, err := get[computerSystem](ctx, d.service, link)
-	switch {
-	case err != nil && !refused(err):
-		return nil, err
-	case settings.Boot.Target != "":
-		return []string{link, d.system}, nil
-	}
-	return []string{d.system, link}, nil
 }
 
-// patchOverride names every property that the system has, since some firmware
-// resets those that are left out. Other firmware refuses one that is read-only
-// or unchanged, so those that are right already are then dropped.
+// patchOverride first sends every property, since some firmware resets those
+// that are left out. Other firmware refuses one that is read-only or unchanged,
+// so those that are right already are then dropped.
 func (d *redfishDriver) patchOverride(ctx context.Context, place string, want, current override) error {
-	if current.Mode == "" {
-		want.Mode = ""
-	}
 	err := d.patch(ctx, place, want)
-	if refused(err) && want.Mode != "" && want.Mode == current.Mode {
+	// A null mode is taken for UEFI.
+	if refused(err) && want.Mode == cmp.Or(current.Mode, redfish.UEFIBootSourceOverrideMode) {
 		want.Mode = ""
 		err = d.patch(ctx, place, want)
 	}

@@ -13,21 +13,29 @@ import (
 
 func TestTheOverrideLandsWhateverTheFirmwareWants(t *testing.T) {
 	for name, quirks := range map[string]redfish.Quirks{
-		"428 without If-Match":           {RequiresIfMatch: true},
-		"412 with If-Match":              {RejectsIfMatch: true},
-		"a -gzip ETag":                   {RequiresIfMatch: true, GzipETag: true},
-		"a weak ETag":                    {RequiresIfMatch: true, WeakETag: true},
-		"a settings resource":            {SettingsResource: true},
-		"settings with a -gzip ETag":     {SettingsResource: true, RequiresIfMatch: true, GzipETag: true, WeakETag: true},
-		"If-Match on the reset as well":  {RequiresIfMatch: true, ResetNeedsIfMatch: true},
-		"no boot mode":                   {NoBootMode: true},
-		"a boot mode that cannot be set": {ReadOnlyBootMode: true},
+		"428 without If-Match":            {RequiresIfMatch: true},
+		"412 with If-Match":               {RejectsIfMatch: true},
+		"a -gzip ETag":                    {RequiresIfMatch: true, GzipETag: true},
+		"a weak ETag":                     {RequiresIfMatch: true, WeakETag: true},
+		"a settings resource":             {SettingsResource: true},
+		"settings with a -gzip ETag":      {SettingsResource: true, RequiresIfMatch: true, GzipETag: true, WeakETag: true},
+		"If-Match on the reset as well":   {RequiresIfMatch: true, ResetNeedsIfMatch: true},
+		"no boot mode":                    {NoBootMode: true},
+		"a boot mode that cannot be set":  {ReadOnlyBootMode: true},
+		"an ETag in the body alone":       {RequiresIfMatch: true, ETagInBody: true},
+		"a mode in every request":         {RequiresBootMode: true, StartsInLegacyMode: true},
+		"a null mode that must be named":  {RequiresBootMode: true, NullBootMode: true, SettingsResource: true},
+		"a disk target for UEFI":          {UEFIDiskTarget: true, NoBootMode: true},
+		"a null mode that cannot be set":  {NullBootMode: true, ReadOnlyBootMode: true},
+		"settings with only a boot order": {PendingBootOrder: []string{}},
+		"a disk in the settings alone":    {SettingsResource: true, SystemTargets: []string{"None", "Pxe"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			emulate(t, setup{quirks: quirks}, func(t *testing.T, e *emulator) {
 				c := e.controller(t)
 				log := logOf(c)
 				must(t, c.Netboot(t.Context()))
+				wantBootWarning(t, c, "")
 				must(t, c.BootFromDisk(t.Context()))
 				e.want(t, "reset pxe", "reset disk")
 				wantWarning(t, log, "")
@@ -44,7 +52,8 @@ func TestTheOverrideLandsWhateverTheFirmwareWants(t *testing.T) {
 }
 
 func TestASettingsResourceForOtherThingsIsPassedOver(t *testing.T) {
-	const system = `{"PowerState": "Off", "@Redfish.Settings": {"SettingsObject": {"@odata.id": "/redfish/v1/Systems/1/Pending"}}}`
+	const system = `{"PowerState": "Off", "@Redfish.Settings": {"SettingsObject": {"@odata.id": "/redfish/v1/Systems/1/Pending"}},
+		"Actions": {"#ComputerSystem.Reset": {"target": "/redfish/v1/Systems/1/Actions/ComputerSystem.Reset"}}}`
 	described, pending := answering("GET", "/1", 1, http.StatusOK, system), answering("GET", "/Pending", always, http.StatusOK, `{"Boot": {"BootOrder": []}}`)
 	emulate(t, setup{before: func(w http.ResponseWriter, r *http.Request) bool { return described(w, r) || pending(w, r) }}, func(t *testing.T, e *emulator) {
 		must(t, e.controller(t).Netboot(t.Context()))
@@ -82,8 +91,70 @@ func TestAnOverrideForOneBootIsUsedWithAWarning(t *testing.T) {
 			must(t, c.Netboot(t.Context()))
 			e.want(t, "reset pxe", "reset pxe")
 			wantWarning(t, log, "next boot only")
+			wantBootWarning(t, c, "for one boot only")
+			must(t, c.BootFromDisk(t.Context()))
+			wantBootWarning(t, c, "")
 		})
 	}
+}
+
+func TestALastingOverrideThatIsNotListedIsNotSent(t *testing.T) {
+	emulate(t, setup{quirks: redfish.Quirks{ListsOnlyOnce: true, PendingBootOrder: []string{}}}, func(t *testing.T, e *emulator) {
+		c := e.controller(t)
+		must(t, c.Netboot(t.Context()))
+		e.want(t, "reset pxe")
+		if writes := e.matching(isWrite); len(writes) != 2 {
+			t.Errorf("wrote %v, want one override and a reset", writes)
+		}
+		wantBootWarning(t, c, "for one boot only")
+	})
+}
+
+func TestDellIsToldTheBootModeOnlyToChangeIt(t *testing.T) {
+	for name, tc := range map[string]struct {
+		quirks redfish.Quirks
+		events []string
+	}{
+		"by its manufacturer": {redfish.Quirks{Manufacturer: "Dell Inc."}, []string{"reset pxe"}},
+		"under another brand": {redfish.Quirks{Manufacturer: "Example", Vendor: "Dell"}, []string{"reset pxe"}},
+		"in the other mode":   {redfish.Quirks{Manufacturer: "Dell Inc.", StartsInLegacyMode: true}, []string{"reset pxe", "reset pxe"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tc.quirks.BootModeQueuesJob, tc.quirks.PendingBootOrder = true, []string{}
+			emulate(t, setup{quirks: tc.quirks}, func(t *testing.T, e *emulator) {
+				c := e.controller(t)
+				log := logOf(c)
+				must(t, c.Netboot(t.Context()))
+				e.want(t, tc.events...)
+				wantWarning(t, log, "")
+			})
+		})
+	}
+}
+
+func TestALegacyDiskIsNotNamedByTheUEFITarget(t *testing.T) {
+	emulate(t, setup{quirks: redfish.Quirks{UEFIDiskTarget: true, NoBootMode: true, StartsInLegacyMode: true}}, func(t *testing.T, e *emulator) {
+		must(t, e.controller(t, func(b *spec.BMC) { b.BootMode = "legacy" }).BootFromDisk(t.Context()))
+		e.want(t, "reset disk")
+	})
+}
+
+func TestLegacyModeIsRefusedWhereOnlyUEFIIsListed(t *testing.T) {
+	emulate(t, setup{quirks: redfish.Quirks{NullBootMode: true, SettingsResource: true}}, func(t *testing.T, e *emulator) {
+		wantError(t, e.controller(t, func(b *spec.BMC) { b.BootMode = "legacy" }).Netboot(t.Context()), "cannot be Legacy", "check boot_mode")
+		e.want(t)
+	})
+}
+
+func TestATargetThatIsDisabledIsNotTakenForAnOverride(t *testing.T) {
+	emulate(t, setup{quirks: redfish.Quirks{DisabledTarget: "Pxe"}}, func(t *testing.T, e *emulator) {
+		must(t, e.controller(t).Netboot(t.Context()))
+		e.want(t, "reset pxe")
+	})
+	emulate(t, setup{quirks: redfish.Quirks{DisabledTarget: "Pxe", IgnoresOverride: true}}, func(t *testing.T, e *emulator) {
+		wantError(t, e.controller(t).Netboot(t.Context()), `then reported "Pxe, Disabled"`)
+		e.want(t)
+	})
 }
 
 func TestAMachineThatOutlastsTheOverrideNetbootsNowAndLater(t *testing.T) {
@@ -116,10 +187,9 @@ func TestAnOverrideThatComesTooSoonStillLasts(t *testing.T) {
 }
 
 func TestAMachineInItsSelfTestIsSwitchedOffToSetTheOverride(t *testing.T) {
-	emulate(t, setup{}, func(t *testing.T, e *emulator) {
-		body := message("iLO.2.15.UnableToModifyDuringSystemPOST")
-		running, justOff := answering("PATCH", "/1", always, http.StatusBadRequest, body), answering("PATCH", "/1", 5, http.StatusBadRequest, body)
-		e.before = func(w http.ResponseWriter, r *http.Request) bool { return e.On() && running(w, r) || justOff(w, r) }
+	emulate(t, setup{quirks: redfish.Quirks{InSelfTest: true}}, func(t *testing.T, e *emulator) {
+		justOff := answering("PATCH", "/1", 5, http.StatusBadRequest, message("iLO.2.15.UnableToModifyDuringSystemPOST"))
+		e.before = func(w http.ResponseWriter, r *http.Request) bool { return !e.On() && justOff(w, r) }
 		c := e.controller(t)
 		log := logOf(c)
 		must(t, c.Netboot(t.Context()))

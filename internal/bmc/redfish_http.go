@@ -32,6 +32,8 @@ type service struct {
 	origin *url.URL
 	http   *http.Client
 
+	// vendor is the service's maker, if its root is public and names one.
+	vendor string
 	// basic says that each request carries the password.
 	basic bool
 	// sessions is where to log in otherwise, and session and token are the result.

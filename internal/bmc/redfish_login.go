@@ -18,6 +18,7 @@ type link struct {
 }
 
 type serviceRoot struct {
+	Vendor                  string
 	Systems, SessionService link
 	Links                   struct{ Sessions link }
 }
@@ -46,6 +47,7 @@ func (s *service) open(ctx context.Context) (string, error) {
 		}
 	}
 
+	s.vendor = root.Vendor
 	if s.sessions = root.Links.Sessions.To; s.sessions == "" && root.SessionService.To != "" {
 		s.sessions = strings.TrimSuffix(root.SessionService.To, "/") + "/Sessions"
 	}

@@ -28,10 +28,10 @@ func (d *redfishDriver) PowerSet(ctx context.Context, command string) (bool, err
 	if err != nil {
 		return false, err
 	}
-	action := system.Actions.Reset
-	if action.Target == "" {
-		return false, fmt.Errorf("it has no reset action for %s; check that bmc.url names the machine itself, or use IPMI", oneLine(d.system))
+	if err := d.requireReset(system); err != nil {
+		return false, err
 	}
+	action := system.Actions.Reset
 	offered, err := d.offered(ctx, action)
 	if err != nil {
 		return false, err
@@ -71,6 +71,15 @@ func (d *redfishDriver) PowerSet(ctx context.Context, command string) (bool, err
 		return false, fmt.Errorf("%w: %s", errNoReset, first.Error())
 	}
 	return false, first
+}
+
+// requireReset tells a machine from a part of one, such as a baseboard of GPUs,
+// which is listed as a system too.
+func (d *redfishDriver) requireReset(system computerSystem) error {
+	if system.Actions.Reset.Target == "" {
+		return fmt.Errorf("it has no reset action for %s; check that bmc.url names the machine itself, or use IPMI", oneLine(d.system))
+	}
+	return nil
 }
 
 // usable falls back on the power button only where that is all there is.

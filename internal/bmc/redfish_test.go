@@ -47,3 +47,22 @@ func TestALoneSystemIsNotTakenForAnother(t *testing.T) {
 		wantError(t, e.controller(t).PowerOff(t.Context()), "lists no system")
 	})
 }
+
+func TestABaseboardIsNotTakenForTheMachine(t *testing.T) {
+	emulate(t, setup{quirks: redfish.Quirks{Baseboard: "GPUs"}}, func(t *testing.T, e *emulator) {
+		wantError(t, e.controller(t).Netboot(t.Context()), "its systems are 1, GPUs")
+		c := e.controller(t, atPath("/GPUs"))
+		_, checked := c.Check(t.Context())
+		for _, err := range []error{checked, c.Netboot(t.Context()), c.PowerOff(t.Context())} {
+			wantError(t, err, "no reset action", "names the machine itself")
+			if refused(err) {
+				t.Errorf("%v is a refusal, which would be waited out", err)
+			}
+		}
+		if writes := e.matching(isWrite); len(writes) > 0 {
+			t.Errorf("wrote %v", writes)
+		}
+		must(t, e.controller(t, atPath("/1")).Netboot(t.Context()))
+		e.want(t, "reset pxe")
+	})
+}

@@ -31,14 +31,23 @@ type driver interface {
 	libbmc.PowerSetter
 	libbmc.BootDeviceSetter
 	Name() string
+	inspector
+}
+
+// inspector asks a driver what bmclib has no call for.
+type inspector interface {
 	guid(context.Context) string
+	// overrideConfirmed reports whether the last override was read back in full.
+	overrideConfirmed() bool
+	// netbootsByOrder reports whether the firmware's own boot order is seen to
+	// start with the network.
+	netbootsByOrder(context.Context) bool
 }
 
 // session is an open connection to a BMC through bmclib.
 type session struct {
 	client *bmclib.Client
-	// guid goes straight to the driver, since bmclib has no call for it.
-	guid func(context.Context) string
+	inspector
 }
 
 func (c *Controller) inSession(ctx context.Context, do func(session) error) error {
@@ -55,7 +64,7 @@ func (c *Controller) inSession(ctx context.Context, do func(session) error) erro
 		return driverError(err)
 	}
 	defer c.logOut(ctx, client.Close)
-	return do(session{client: client, guid: driver.guid})
+	return do(session{client: client, inspector: driver})
 }
 
 // logOut works for a cancelled run too, or the session would hold one of the

@@ -57,6 +57,14 @@ func wantWarning(t *testing.T, log *strings.Builder, part string) {
 	}
 }
 
+// wantBootWarning wants none if part is empty.
+func wantBootWarning(t *testing.T, c *Controller, part string) {
+	t.Helper()
+	if got := c.BootWarning(); !strings.Contains(got, part) || part == "" && got != "" {
+		t.Errorf("the boot warning is %q, want %q", got, part)
+	}
+}
+
 func controllerAt(t *testing.T, address, bootMode string, login Credentials) *Controller {
 	t.Helper()
 	c, err := New(spec.BMC{URL: "ipmi://" + address, BootMode: bootMode}, login, nil)
