@@ -7,6 +7,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
@@ -46,7 +47,10 @@ func TestAccRedfishBesideIPMI(t *testing.T) {
 			before[name] = s.mark(name)
 		}
 		s.taint(names...)
-		s.apply()
+		// ipmi_sim forgets that the boot device was to last.
+		output := s.apply()
+		s.mentions(output, "Warning", "lasting boot device")
+		s.equal("nodes that are warned of it", fmt.Sprint(strings.Count(strings.Join(strings.Fields(output), " "), "lasting boot device")), "1")
 		for name, id := range before {
 			s.isReimaged(name, id)
 		}

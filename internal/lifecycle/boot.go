@@ -49,11 +49,22 @@ func (j *job) reset(ctx context.Context) error {
 	j.resetAt = time.Now()
 	switch {
 	case j.bmc != nil:
-		return j.bmc.Netboot(ctx)
+		return j.netboot(ctx)
 	case j.host != nil:
 		return j.host.Reboot(ctx)
 	}
 	j.log.WarnContext(ctx, j.Name+" has no bmc: netboot it by hand now")
+	return nil
+}
+
+// netboot warns only of a live node, which has to netboot again at every restart.
+func (j *job) netboot(ctx context.Context) error {
+	if err := j.bmc.Netboot(ctx); err != nil {
+		return err
+	}
+	if warning := j.bmc.BootWarning(); warning != "" && !j.Install {
+		j.warn("%s", warning)
+	}
 	return nil
 }
 

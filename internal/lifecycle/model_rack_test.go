@@ -64,6 +64,7 @@ type server struct {
 	skew, ntpDelay time.Duration
 	// uuid is in its DMI table, and bmcUUID is what its BMC reports.
 	uuid, bmcUUID string
+	bootWarning   string
 	// refusal is what its sshd answers every login with, and stoppedUnit why its kubelet does not run.
 	refusal     error
 	stoppedUnit string

@@ -240,6 +240,8 @@ func (b modelBMC) Knock(ctx context.Context) error {
 
 func (b modelBMC) Netboot(context.Context) error { return b.order(func() { b.p.restart(b.s, true) }) }
 
+func (b modelBMC) BootWarning() string { return b.s.bootWarning }
+
 func (b modelBMC) BootFromDisk(context.Context) error {
 	return b.order(func() { b.p.restart(b.s, false) })
 }

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
@@ -58,4 +59,14 @@ func TestABMCThatHasBootedTheMachineIsKnownByItsOwnUUID(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestOnlyALiveNodeIsWarnedOfABootDeviceThatDoesNotLast(t *testing.T) {
+	simulate(t, 0, func(o *operator) {
+		o.servers["w1"].bootWarning, o.servers["w2"].bootWarning = "once", "once"
+		o.must(o.apply())
+		if !slices.Equal(o.warnings, []string{"w1: once"}) {
+			o.t.Errorf("the warnings are %q", o.warnings)
+		}
+	})
 }

@@ -44,6 +44,7 @@ type power interface {
 	Knock(context.Context) error
 	Check(context.Context) (bmc.Info, error)
 	Netboot(context.Context) error
+	BootWarning() string
 	BootFromDisk(context.Context) error
 	PowerOff(context.Context) error
 }
