@@ -112,6 +112,7 @@ func (d *decoder) bootstrap(ctx context.Context, config tfsdk.Config) (m bootstr
 	d.check(path.Root("files"), b.Node.CheckFiles(nil))
 	var patches []spec.Patch
 	variadic(d, path.Root("kubeadm_patches"), m.KubeadmPatches, spec.ParsePatches, &patches)
+	d.check(path.Root("kubeadm_patches"), errors.Join(spec.CheckPatches(patches, b.Cluster.KubernetesVersion)...))
 	b.Cluster.KubeadmPatches = slices.Concat(b.Cluster.KubeadmPatches, patches)
 	if d.present(path.Root("role"), m.Role) {
 		d.checkRole(m, b, patches)

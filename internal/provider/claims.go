@@ -20,8 +20,8 @@ type claims struct {
 	systems map[string]map[string]holder
 	// departing describes the node that is to be erased from each machine.
 	departing map[spec.MAC]string
-	// pendingClusters counts the clusters whose spec is unknown in this plan.
-	pendingClusters int
+	// pendingClusters holds what is known of the clusters whose spec is unknown in this plan.
+	pendingClusters []spec.Cluster
 }
 
 type claim struct {
@@ -32,10 +32,21 @@ type claim struct {
 
 type holder struct{ owner, description string }
 
-func (c *claims) addPendingCluster() {
+func (c *claims) addPendingCluster(known spec.Cluster) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.pendingClusters++
+	c.pendingClusters = append(c.pendingClusters, known)
+}
+
+// onlyPendingCluster returns what is known of the cluster of a node whose spec is
+// unknown, which is nothing if several could be its.
+func (c *claims) onlyPendingCluster() spec.Cluster {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.pendingClusters) != 1 {
+		return spec.Cluster{}
+	}
+	return c.pendingClusters[0]
 }
 
 // add claims for owner what is known of a node, and reports what another holds.
@@ -78,7 +89,7 @@ func (c *claims) add(d *decoder, owner string, n lifecycle.Node) {
 	switch {
 	case d.has("name", "cluster"):
 		take(path.Root("name"), n.Name, n.Cluster.ID)
-	case d.has("name") && c.pendingClusters == 1:
+	case d.has("name") && len(c.pendingClusters) == 1:
 		take(path.Root("name"), n.Name, "")
 	}
 }

@@ -30,22 +30,21 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 		return
 	}
 	if req.State.Raw.IsNull() {
-		r.session.claims.addPendingCluster()
-		var c spec.Cluster
-		m, _ := load[clusterModel](ctx, req.Plan, &resp.Diagnostics)
-		d := newDecoder(&resp.Diagnostics)
-		if d.cluster(ctx, m, &c); len(d.unknown) == 0 {
+		c, whole := checkClusterFit(ctx, req.Plan, spec.Cluster{}, &resp.Diagnostics)
+		r.session.claims.addPendingCluster(c)
+		if whole {
 			r.planRestore(&resp.Diagnostics, c)
 		}
 		return
 	}
 	earlierMinor, _ := req.Private.GetKey(ctx, earlierMinorKey)
 	u := planClusterUpdate(ctx, req.State, req.Plan, string(earlierMinor), &resp.Diagnostics)
+	known, _ := checkClusterFit(ctx, req.Plan, u.from, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() {
 		return
 	}
 	if u.model.Spec.IsUnknown() {
-		r.session.claims.addPendingCluster()
+		r.session.claims.addPendingCluster(known)
 	} else if u.change.Touches("restore_from") {
 		r.planRestore(&resp.Diagnostics, u.to)
 	}

@@ -63,11 +63,12 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 			"kubernetes_version": schema.StringAttribute{
 				Required: true,
 				MarkdownDescription: fmt.Sprintf("A Kubernetes release from 1.%d.0 on, such as `1.34.3`, with or without `v`. Changing it drains and upgrades the controllers one by one, and then the workers, with no reboot. "+
-					"A minor version cannot be skipped, or gone back to.", spec.MinKubernetesMinor),
+					"A minor version cannot be skipped, or gone back to. One after 1.%d draws a warning.", spec.MinKubernetesMinor, spec.NewestKubernetesMinor),
 			},
 			"os_version": schema.StringAttribute{
-				Required:            true,
-				MarkdownDescription: "A Flatcar release of `os_channel`, such as `4593.2.5`. Changing it reboots or reinstalls each node that has no `os_version` of its own, `max_unavailable` at a time.",
+				Required: true,
+				MarkdownDescription: "A Flatcar release of `os_channel`, such as `4593.2.5`. On Stable it must be 3602.2.0 or later, and 4459.2.0 or later from Kubernetes 1.38 on. " +
+					"Changing it reboots or reinstalls each node that has no `os_version` of its own, `max_unavailable` at a time.",
 			},
 			"os_channel": withDefault(spec.DefaultOSChannel, "The Flatcar channel: `stable`, `beta`, `alpha` or `lts`.", rebootsNodes),
 			"os_signing_key": schema.StringAttribute{
@@ -89,8 +90,8 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 			"kubeadm_patches": schema.ListAttribute{
 				Optional: true, ElementType: types.StringType,
 				MarkdownDescription: fmt.Sprintf("Up to %d YAML documents of up to %d KiB, applied in order as JSON merge patches. Each has a `kind`: `ClusterConfiguration`, `InitConfiguration`, "+
-					"`JoinConfiguration`, `KubeletConfiguration` or `KubeProxyConfiguration`. They are stored in state, and cannot set what another attribute does. Default: none. "+
-					"Changing them has kubeadm write its files again, with no reboot.", spec.MaxPatches, spec.MaxPatchBytes>>10),
+					"`JoinConfiguration`, `KubeletConfiguration` or `KubeProxyConfiguration`. They are stored in state, and cannot set what another attribute does. "+
+					"A kubeadm feature gate, a kubelet flag or an etcd that `kubernetes_version` has dropped is refused. Default: none. Changing them has kubeadm write its files again, with no reboot.", spec.MaxPatches, spec.MaxPatchBytes>>10),
 			},
 			"mirrors": schema.SingleNestedAttribute{
 				Optional:            true,

@@ -69,6 +69,10 @@ func (d *decoder) ignition(ctx context.Context, config tfsdk.Config) (m ignition
 		required(d, path.Root("role"), m.Role, spec.ParseRole, &n.Role)
 		d.boot(ctx, m.bootModel, &c, &n)
 		d.checkAddress(c, n)
+		// The cluster answers for its own release.
+		if n.OSVersion != "" {
+			d.check(path.Root("os_version"), spec.CheckOS(n.OSVersion, c.KubernetesVersion))
+		}
 	}
 	return m, c, n
 }

@@ -53,6 +53,7 @@ func (r *nodeResource) planCreate(ctx context.Context, req resource.ModifyPlanRe
 	}
 	mark{Intent: intentCreate, MAC: n.MAC, Address: n.Address}.write(ctx, resp.Private, d.diags)
 	r.checkAgainstSite(d, owner, n)
+	r.checkFit(d, n, nil)
 
 	if d.has("mac") {
 		m.ID = types.StringValue(string(n.MAC))
@@ -81,6 +82,13 @@ func (r *nodeResource) planUpdate(ctx context.Context, req resource.ModifyPlanRe
 		r.planForeign(ctx, d, prior, m, resp)
 		return
 	}
+	change := spec.Diff(old.Cluster, old.Node, n.Cluster, n.Node)
+	// A node that is left running may keep what it could not boot.
+	var stored misfits
+	if !change.Boots() {
+		stored = r.misfits(old.Cluster, old.Node)
+	}
+	r.checkFit(d, n, stored)
 	if n.MAC == old.MAC && movesController(old.Node, n.Address) {
 		resp.RequiresReplace.Append(path.Root("address"))
 		d.diags.AddAttributeWarning(path.Root("address"), "A new address replaces controller "+old.Name,
@@ -96,7 +104,6 @@ func (r *nodeResource) planUpdate(ctx context.Context, req resource.ModifyPlanRe
 		r.warnIfStranded(d, n)
 		return
 	}
-	change := spec.Diff(old.Cluster, old.Node, n.Cluster, n.Node)
 	refuse(d.diags, old, change)
 	if d.diags.HasError() {
 		return

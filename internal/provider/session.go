@@ -53,6 +53,7 @@ type session struct {
 	site     Site
 	logins   map[string]bmc.Credentials
 	embedded bool
+	external bool
 	log      *slog.Logger
 
 	claims          claims

@@ -31,6 +31,8 @@ const (
 	MaxNameLength = 63
 	// MinKubernetesMinor is the first 1.x release with kubeadm's v1beta4 API.
 	MinKubernetesMinor = 31
+	// NewestKubernetesMinor is the last whose kubeadm and removals are known here.
+	NewestKubernetesMinor = 37
 	// MaxKernelArgsBytes leaves half of the kernel's command line to liveboot.
 	MaxKernelArgsBytes = 1024
 

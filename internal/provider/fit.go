@@ -1,0 +1,99 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// This file checks that a declaration fits its releases of Flatcar and Kubernetes.
+// That is left to the plan, since validation sees no state and also precedes a
+// destroy. What is unknown is checked when the apply plans again.
+
+// A misfit is something that a declared release cannot do.
+type misfit struct{ attribute, reason string }
+
+type misfits []misfit
+
+func (m *misfits) add(attribute string, problems ...error) {
+	for _, err := range problems {
+		if err != nil {
+			*m = append(*m, misfit{attribute, err.Error()})
+		}
+	}
+}
+
+// report only warns of those that are stored already, so that their resource
+// can still be refreshed, edited and destroyed.
+func (m misfits) report(diags *diag.Diagnostics, stored misfits) {
+	for _, found := range m {
+		if p := path.Root(found.attribute); slices.Contains(stored, found) {
+			diags.AddAttributeWarning(p, "The stored "+found.attribute+" cannot work", found.reason)
+		} else {
+			diags.AddAttributeError(p, "Invalid "+found.attribute, found.reason)
+		}
+	}
+}
+
+// clusterMisfits takes a cluster in which what is unknown is empty.
+func clusterMisfits(c spec.Cluster) (m misfits) {
+	if c.OSVersion != "" {
+		m.add("os_version", spec.CheckOS(c.OSVersion, c.KubernetesVersion))
+	}
+	m.add("kubeadm_patches", spec.CheckPatches(c.KubeadmPatches, c.KubernetesVersion)...)
+	return m
+}
+
+// checkClusterFit returns what the plan knows of the cluster, and whether that is all.
+func checkClusterFit(ctx context.Context, plan tfsdk.Plan, stored spec.Cluster, diags *diag.Diagnostics) (c spec.Cluster, whole bool) {
+	m, _ := load[clusterModel](ctx, plan, diags)
+	d := newDecoder(diags)
+	d.cluster(ctx, m, &c)
+	clusterMisfits(c).report(diags, clusterMisfits(stored))
+	if spec.Minor(c.KubernetesVersion) > spec.NewestKubernetesMinor {
+		diags.AddAttributeWarning(path.Root("kubernetes_version"), "Kubernetes "+c.KubernetesVersion+" is newer than any that this provider knows",
+			fmt.Sprintf("The newest that it knows is 1.%d. A later kubeadm may refuse its configuration or the steps that it runs. "+
+				"Upgrade the provider, or try this version on a cluster that you can spare.", spec.NewestKubernetesMinor))
+	}
+	return c, len(d.unknown) == 0
+}
+
+func (r *nodeResource) misfits(c spec.Cluster, n spec.Node) (m misfits) {
+	release := n.EffectiveOSVersion(c)
+	if release == "" {
+		return nil
+	}
+	m.add("os_version", spec.CheckOS(release, c.KubernetesVersion))
+	// An external boot server gives the config by URL.
+	if !n.Network.IsZero() && r.session.site != nil && !r.session.external {
+		m.add("network", spec.CheckConfigInitrd(release))
+	}
+	return m
+}
+
+// checkFit leaves out what is unknown, for which n may hold the prior value.
+func (r *nodeResource) checkFit(d *decoder, n lifecycle.Node, stored misfits) {
+	if !d.has("os_version") {
+		return
+	}
+	if !d.has("network") {
+		n.Network = spec.Network{}
+	}
+	if !d.has("cluster") {
+		n.Cluster = r.session.claims.onlyPendingCluster()
+	}
+	r.misfits(n.Cluster, n.Node).report(d.diags, stored)
+	if paths := n.UnrunnableFiles(n.Cluster); len(paths) > 0 && d.has("persist_paths", "files", "pool", "ignition_snippets") {
+		d.diags.AddWarning("Programs in /etc cannot run on "+describe(d, n),
+			fmt.Sprintf("Flatcar %s mounts /etc noexec, so the executable mode of %s has no effect. Put each program in /opt/bin, or take that mode off a file that is only read.",
+				n.EffectiveOSVersion(n.Cluster), strings.Join(paths, ", ")))
+	}
+}
