@@ -37,6 +37,23 @@ func worker() Node {
 	return n
 }
 
+// nameless is a worker that joins with bootstrap data.
+func nameless() Node {
+	return Node{Cluster: controller().Cluster, Member: spec.Member{Role: spec.Worker}}
+}
+
+func withoutKubeProxy(n Node) Node {
+	n.Cluster.KubeProxy = false
+	return n
+}
+
+func onIPv6(n Node) Node {
+	n.IP, n.Member.Address = netip.MustParseAddr("2001:db8::11"), "2001:db8::11"
+	n.Cluster.Endpoint.Host, n.Cluster.ControllerAddresses = "2001:db8::10", []string{"2001:db8::11", "2001:db8::12"}
+	n.Cluster.PodCIDR, n.Cluster.ServiceCIDR = netip.MustParsePrefix("fd00:10::/56"), netip.MustParsePrefix("fd00:20::/112")
+	return n
+}
+
 func with(t *testing.T, n Node, texts ...string) Node {
 	t.Helper()
 	patches, err := spec.ParsePatches(texts...)
@@ -49,8 +66,7 @@ func with(t *testing.T, n Node, texts ...string) Node {
 
 func customised(t *testing.T, n Node) Node {
 	t.Helper()
-	n.Cluster.KubeProxy = false
-	return with(t, n, read(t, "testdata/patches.yaml"))
+	return with(t, withoutKubeProxy(n), read(t, "testdata/patches.yaml"))
 }
 
 func read(t *testing.T, path string) string {
@@ -69,9 +85,18 @@ func configurations(t *testing.T, version string) map[string]string {
 	for name, n := range map[string]Node{
 		"init": controller(), "init-patched": customised(t, controller()),
 		"join-controller": controller(), "join-worker": worker(), "join-patched": customised(t, worker()),
+		"init-ipv6": onIPv6(controller()), "join-controller-ipv6": onIPv6(controller()), "join-worker-ipv6": onIPv6(worker()),
+		"init-no-kube-proxy": withoutKubeProxy(controller()), "join-nameless": nameless(), "join-controller-with-key": controller(),
 	} {
 		n.Cluster.KubernetesVersion = version
-		config, err := JoinConfig(n, testDiscovery)
+		discovery := testDiscovery
+		if n.IP.Is6() {
+			discovery.APIServer = n.Cluster.Endpoint.On("2001:db8::12")
+		}
+		if strings.HasSuffix(name, "with-key") {
+			discovery.CertificateKey = strings.Repeat("b", 64)
+		}
+		config, err := JoinConfig(n, discovery)
 		if strings.HasPrefix(name, "init") {
 			config, err = InitConfig(n)
 		}

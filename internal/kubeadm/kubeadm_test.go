@@ -11,25 +11,38 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/testenv"
 )
 
 // run keeps what a dry run of kubeadm writes in dir.
-func run(t *testing.T, dir string, args ...string) string {
+func run(t *testing.T, kubeadm, dir string, args ...string) string {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), testenv.Tool(t, "kubeadm"), args...)
+	cmd := exec.CommandContext(t.Context(), kubeadm, args...)
 	cmd.Dir = dir
 	cmd.Env = append(os.Environ(), "KUBEADM_INIT_DRYRUN_DIR="+dir)
 	out, err := cmd.CombinedOutput()
 	if err != nil {
-		t.Fatalf("kubeadm %s: %v\n%s", strings.Join(args, " "), err, out)
+		t.Fatalf("%s %s: %v\n%s", kubeadm, strings.Join(args, " "), err, out)
 	}
 	return string(out)
 }
 
-func installedVersion(t *testing.T) string {
+// kubeadms returns the kubeadm on PATH and each kubeadm-1.NN beside it, by its
+// version without "v".
+func kubeadms(t *testing.T) map[string]string {
 	t.Helper()
-	return strings.TrimPrefix(strings.TrimSpace(run(t, t.TempDir(), "version", "--output=short")), "v")
+	first := testenv.Tool(t, "kubeadm")
+	others, err := filepath.Glob(filepath.Join(filepath.Dir(first), "kubeadm-1.[0-9][0-9]"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	byVersion := map[string]string{}
+	for _, kubeadm := range append(others, first) {
+		version := run(t, kubeadm, t.TempDir(), "version", "--output=short")
+		byVersion[strings.TrimPrefix(strings.TrimSpace(version), "v")] = kubeadm
+	}
+	return byVersion
 }
 
 func directoryWith(t *testing.T, config string) string {
@@ -42,24 +55,56 @@ func directoryWith(t *testing.T, config string) string {
 }
 
 func TestKubeadmAcceptsEachConfiguration(t *testing.T) {
-	for name, config := range configurations(t, installedVersion(t)) {
-		// kubeadm only warns of an unknown field in a component's document.
-		if out := run(t, directoryWith(t, config), "config", "validate", "--config=kubeadm.yaml"); strings.Contains(out, "unknown field") {
-			t.Errorf("%s: %s", name, out)
+	for version, kubeadm := range kubeadms(t) {
+		for name, config := range configurations(t, version) {
+			t.Run(version+"/"+name, func(t *testing.T) {
+				// kubeadm only warns of an unknown field in a component's document.
+				if out := run(t, kubeadm, directoryWith(t, config), "config", "validate", "--config=kubeadm.yaml"); strings.Contains(out, "unknown field") {
+					t.Error(out)
+				}
+			})
+		}
+	}
+}
+
+func TestThePlanRefusesTheFeatureGatesThatKubeadmDoes(t *testing.T) {
+	// Each has the first minor version with it, of those that a cluster may have.
+	gates := map[string]int{
+		"ControlPlaneKubeletLocalMode": 31, "EtcdLearnerMode": 31, "NodeLocalCRISocket": 32,
+		"PublicKeysECDSA": 31, "RootlessControlPlane": 31, "WaitForAllControlPlaneComponents": 31,
+	}
+	for version, kubeadm := range kubeadms(t) {
+		// This lists even the gates that are deprecated or locked.
+		help := run(t, kubeadm, t.TempDir(), "init", "--help")
+		for gate, since := range gates {
+			patches := with(t, controller(), "kind: ClusterConfiguration\nfeatureGates: {"+gate+": true}").Cluster.KubeadmPatches
+			removed := spec.Minor(version) >= since && !strings.Contains(help, gate+"=")
+			if problems := spec.CheckPatches(patches, version); removed != (len(problems) > 0) {
+				t.Errorf("%s is removed from %s: %t, and the plan says %v", gate, version, removed, problems)
+			}
 		}
 	}
 }
 
 func TestKubeadmWritesWhatWasDeclared(t *testing.T) {
+	for version, kubeadm := range kubeadms(t) {
+		// In 1.31 each phase of a dry run has a new directory, and so lacks the certificates.
+		if spec.Minor(version) > 31 {
+			t.Run(version, func(t *testing.T) { writesWhatWasDeclared(t, kubeadm, version) })
+		}
+	}
+}
+
+func writesWhatWasDeclared(t *testing.T, kubeadm, version string) {
 	n := with(t, customised(t, controller()), "kind: ClusterConfiguration\nencryptionAlgorithm: ECDSA-P256")
-	n.Cluster.KubernetesVersion = installedVersion(t)
+	n.Cluster.KubernetesVersion = version
 	config, err := InitConfig(n)
 	if err != nil {
 		t.Fatal(err)
 	}
 	dir := directoryWith(t, string(config))
 	for _, phase := range [][2]string{{"certs", "all"}, {"control-plane", "all"}, {"etcd", "local"}} {
-		run(t, dir, "init", "phase", phase[0], phase[1], "--dry-run", "--config=kubeadm.yaml")
+		run(t, kubeadm, dir, "init", "phase", phase[0], phase[1], "--dry-run", "--config=kubeadm.yaml")
 	}
 
 	for file, flags := range map[string][]string{

@@ -1,0 +1,39 @@
+apiVersion: kubeadm.k8s.io/v1beta4
+bootstrapTokens:
+- description: 'Unused: each join gets a token of its own.'
+  ttl: 1s
+kind: InitConfiguration
+localAPIEndpoint:
+  advertiseAddress: 2001:db8::11
+  bindPort: 8443
+nodeRegistration:
+  criSocket: unix:///run/containerd/containerd.sock
+  ignorePreflightErrors:
+  - DirAvailable--etc-kubernetes-manifests
+  imagePullSerial: false
+  kubeletExtraArgs:
+  - name: node-ip
+    value: 2001:db8::11
+  name: c1
+  taints: []
+---
+apiServer:
+  certSANs:
+  - 2001:db8::11
+  - 2001:db8::12
+apiVersion: kubeadm.k8s.io/v1beta4
+clusterName: lab
+controlPlaneEndpoint: '[2001:db8::10]:8443'
+kind: ClusterConfiguration
+kubernetesVersion: v1.34.3
+networking:
+  podSubnet: fd00:10::/56
+  serviceSubnet: fd00:20::/112
+---
+apiVersion: kubelet.config.k8s.io/v1beta1
+cgroupDriver: systemd
+kind: KubeletConfiguration
+---
+apiVersion: kubeproxy.config.k8s.io/v1alpha1
+clusterCIDR: fd00:10::/56
+kind: KubeProxyConfiguration
