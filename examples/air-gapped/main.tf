@@ -23,22 +23,22 @@ resource "liveboot_cluster" "main" {
   name                 = "vault"
   endpoint             = local.controllers.cp1.address
   controller_addresses = [for c in local.controllers : c.address]
-  kubernetes_version   = "1.34.3"
-  os_version           = "4593.2.5"
+  kubernetes_version   = "1.36.8"
+  os_version           = "4757.2.4"
   ssh_authorized_keys  = var.ssh_authorized_keys
 
   mirrors = {
-    # Below amd64-usr/4593.2.5/, each with its .sig beside it:
+    # Below amd64-usr/4757.2.4/, each with its .sig beside it:
     #   flatcar_production_pxe.vmlinuz
     #   flatcar_production_pxe_image.cpio.gz
     #   flatcar_production_image.bin.bz2, unless enable_install is false
     # Flatcar's key verifies them. For a build of your own, set os_signing_key.
     os = "https://mirror.example.com/flatcar"
 
-    # kubernetes-v1.34.3-x86-64.raw and kubernetes/SHA256SUMS, from the sysext bakery.
+    # kubernetes-v1.36.8-x86-64.raw and kubernetes/SHA256SUMS, from the sysext bakery.
     extensions = "https://mirror.example.com/extensions"
 
-    # What `kubeadm config images list --kubernetes-version 1.34.3` prints, and
+    # What `kubeadm config images list --kubernetes-version 1.36.8` prints, and
     # the images of your network plugin and workloads.
     registries = { "*" = "https://registry.example.com" }
   }

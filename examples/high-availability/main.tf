@@ -36,8 +36,8 @@ resource "liveboot_cluster" "main" {
   endpoint             = local.virtual_ip
   virtual_ip           = local.virtual_ip
   controller_addresses = [for c in local.controllers : c.address]
-  kubernetes_version   = "1.34.3"
-  os_version           = "4593.2.5"
+  kubernetes_version   = "1.36.8"
+  os_version           = "4757.2.4"
   ssh_authorized_keys  = var.ssh_authorized_keys
 
   # Cilium takes its place.

@@ -20,15 +20,15 @@ variable "ssh_authorized_keys" {
 }
 
 variable "kubernetes_version" {
-  description = "A version that Flatcar's sysext bakery has."
+  description = "A version that Flatcar's sysext bakery has, such as 1.36.8."
   type        = string
-  default     = "1.34.3"
+  default     = null
 }
 
 variable "os_version" {
-  description = "A release of Flatcar Stable."
+  description = "A release of Flatcar Stable, such as 4757.2.4."
   type        = string
-  default     = "4593.2.5"
+  default     = null
 }
 
 variable "mirrors" {

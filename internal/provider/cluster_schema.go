@@ -62,12 +62,12 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 			},
 			"kubernetes_version": schema.StringAttribute{
 				Required: true,
-				MarkdownDescription: fmt.Sprintf("A Kubernetes release from 1.%d.0 on, such as `1.34.3`, with or without `v`. Changing it drains and upgrades the controllers one by one, and then the workers, with no reboot. "+
+				MarkdownDescription: fmt.Sprintf("A Kubernetes release from 1.%d.0 on, such as `1.36.8`, with or without `v`. Changing it drains and upgrades the controllers one by one, and then the workers, with no reboot. "+
 					"A minor version cannot be skipped, or gone back to. One after 1.%d draws a warning.", spec.MinKubernetesMinor, spec.NewestKubernetesMinor),
 			},
 			"os_version": schema.StringAttribute{
 				Required: true,
-				MarkdownDescription: "A Flatcar release of `os_channel`, such as `4593.2.5`. On Stable it must be 3602.2.0 or later, and 4459.2.0 or later from Kubernetes 1.38 on. " +
+				MarkdownDescription: "A Flatcar release of `os_channel`, such as `4757.2.4`. On Stable it must be 3602.2.0 or later, and 4459.2.0 or later from Kubernetes 1.38 on. " +
 					"Changing it reboots or reinstalls each node that has no `os_version` of its own, `max_unavailable` at a time.",
 			},
 			"os_channel": withDefault(spec.DefaultOSChannel, "The Flatcar channel: `stable`, `beta`, `alpha` or `lts`.", rebootsNodes),

@@ -67,6 +67,16 @@ func TestTyphoonInventoryMovesAsItIs(t *testing.T) {
 	w.run("plan", "-detailed-exitcode").lacks("does not install")
 }
 
+func TestTyphoonUpgradesNoClusterUnasked(t *testing.T) {
+	const warning = "no longer maintained"
+	w := newTyphoon(t)
+	w.inventory(nil)
+	w.apply().has(warning)
+	prints(t, "the version", w.site.request("node1.example.com").Cluster.KubernetesVersion, "1.34.3")
+	w.inventory(attrs{"kubernetes_version": `"1.34.3"`})
+	w.run("plan", "-detailed-exitcode").lacks(warning)
+}
+
 func TestTyphoonOptionsReachTheirMachines(t *testing.T) {
 	w := newTyphoon(t)
 	w.inventory(attrs{

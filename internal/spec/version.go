@@ -13,7 +13,7 @@ var release = regexp.MustCompile(`^[vV]?((0|[1-9]\d{0,5})\.(0|[1-9]\d{0,5})\.(?:
 func ParseKubernetesVersion(s string) (string, error) {
 	parts := release.FindStringSubmatch(word(s))
 	if parts == nil {
-		return "", fmt.Errorf("%q is not a Kubernetes release; give all three numbers, like 1.34.3", s)
+		return "", fmt.Errorf("%q is not a Kubernetes release; give all three numbers, like 1.36.8", s)
 	}
 	if parts[2] != "1" || Minor(parts[1]) < MinKubernetesMinor {
 		return "", fmt.Errorf("version %s of Kubernetes is not supported; use 1.%d.0 or a later 1.x release", parts[1], MinKubernetesMinor)
@@ -21,7 +21,7 @@ func ParseKubernetesVersion(s string) (string, error) {
 	return parts[1], nil
 }
 
-// Minor returns the second number of a release, such as v1.34.3, or 0 if it has none.
+// Minor returns the second number of a release, such as v1.36.8, or 0 if it has none.
 func Minor(version string) int {
 	_, rest, _ := strings.Cut(version, ".")
 	digits, _, _ := strings.Cut(rest, ".")
@@ -43,11 +43,11 @@ func CheckUpgrade(from, to string) error {
 // ParseOSVersion takes a full Flatcar release number, with or without "v".
 func ParseOSVersion(s string) (string, error) {
 	if w := strings.ToLower(word(s)); strings.HasPrefix(w, "current") || w == "latest" {
-		return "", fmt.Errorf("%q would let any reboot change a node's OS; give a release number, like 4593.2.5", s)
+		return "", fmt.Errorf("%q would let any reboot change a node's OS; give a release number, like 4757.2.4", s)
 	}
 	parts := release.FindStringSubmatch(word(s))
 	if parts == nil {
-		return "", fmt.Errorf("%q is not a Flatcar release; give all three numbers, like 4593.2.5", s)
+		return "", fmt.Errorf("%q is not a Flatcar release; give all three numbers, like 4757.2.4", s)
 	}
 	return parts[1], nil
 }

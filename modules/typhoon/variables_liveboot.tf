@@ -27,10 +27,9 @@ variable "abandon_cluster" {
 }
 
 variable "kubernetes_version" {
-  description = "A version that Flatcar's sysext bakery has. Set it, or a new default will upgrade the cluster."
+  description = "A version that Flatcar's sysext bakery has, such as 1.36.8. Left out, it stays at 1.34.3, with a warning."
   type        = string
-  default     = "1.34.3"
-  nullable    = false
+  default     = null
 }
 
 variable "bmcs" {

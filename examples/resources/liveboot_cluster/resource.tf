@@ -10,8 +10,8 @@ resource "liveboot_cluster" "main" {
   name                 = "lab"
   endpoint             = "k8s.example.com"
   controller_addresses = [for c in local.controllers : c.address]
-  kubernetes_version   = "1.34.3"
-  os_version           = "4593.2.5"
+  kubernetes_version   = "1.36.8"
+  os_version           = "4757.2.4"
   ssh_authorized_keys  = [file("~/.ssh/id_ed25519.pub")]
 
   kubeadm_patches = [
