@@ -23,7 +23,8 @@ members() {
 		members rack
 		echo etcd openssh-server:sshd shellcheck:shellcheck chromium:chromium
 		echo git:git puppet-agent:puppet systemd:systemd-analyze terraform-provider-helm
-		echo kubeadm-1.33 kubeadm-1.34 kubeadm-1.35 kubeadm-1.37
+		# With kubeadm itself, these are all the minor versions that the provider knows.
+		echo kubeadm-1.{31..35} kubeadm-1.37
 		;;
 	lab)
 		members base
@@ -56,6 +57,8 @@ pin() {
 	terraform) echo 1.15.5 ;;
 	tofu) echo 1.11.5 ;;
 	terraform-provider-helm) echo 3.1.2 ;;
+	kubeadm-1.31) echo 1.31.4 ;;
+	kubeadm-1.32) echo 1.32.3 ;;
 	kubeadm-1.33) echo 1.33.4 ;;
 	kubeadm-1.34) echo 1.34.3 ;;
 	kubeadm-1.35) echo 1.35.12 ;;
@@ -99,7 +102,7 @@ conda_package() {
 	tofu) echo "opentofu=$(pin "$1")" ;;
 	terraform-provider-helm) echo "$1=$(pin "$1")" ;;
 	# conda-forge has no later Kubernetes.
-	kubeadm-1.3[34]) echo "kubernetes-node=$(pin "$1")" ;;
+	kubeadm-1.3[1-4]) echo "kubernetes-node=$(pin "$1")" ;;
 	terraform | coredns | golangci-lint | goreleaser) echo "$1=$(pin "$1")" ;;
 	esac
 }

@@ -14,24 +14,14 @@ resource "liveboot_cluster" "main" {
   name                 = "quickstart"
   endpoint             = var.endpoint
   controller_addresses = [for c in var.controllers : c.address]
+  kubernetes_version   = var.kubernetes_version
+  os_version           = var.os_version
   ssh_authorized_keys  = var.ssh_authorized_keys
-
-  # Set both. These fallbacks never change, since that would upgrade a cluster
-  # whose owner only took a newer copy of this example.
-  kubernetes_version = coalesce(var.kubernetes_version, "1.34.3")
-  os_version         = coalesce(var.os_version, "4593.2.5")
 
   # Only a site without the internet needs these.
   mirrors         = var.mirrors
   os_signing_key  = var.os_signing_key
   kubeadm_patches = var.kubeadm_patches
-}
-
-check "versions" {
-  assert {
-    condition     = var.kubernetes_version != null && var.os_version != null
-    error_message = "Set kubernetes_version and os_version: without them this is 1.34.3 on 4593.2.5, and both are out of date. For a new cluster, use 1.36.8 and 4757.2.4. For one that exists, begin with what it runs, and raise Kubernetes by one minor version in each apply."
-  }
 }
 
 resource "liveboot_controller" "all" {

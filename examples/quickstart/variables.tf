@@ -20,15 +20,15 @@ variable "ssh_authorized_keys" {
 }
 
 variable "kubernetes_version" {
-  description = "A version that Flatcar's sysext bakery has, such as 1.36.8."
+  description = "A version that Flatcar's sysext bakery has."
   type        = string
-  default     = null
+  default     = "1.36.8"
 }
 
 variable "os_version" {
-  description = "A release of Flatcar Stable, such as 4757.2.4."
+  description = "A release of Flatcar Stable."
   type        = string
-  default     = null
+  default     = "4757.2.4"
 }
 
 variable "mirrors" {

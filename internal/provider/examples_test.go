@@ -85,9 +85,7 @@ func TestQuickstartExample(t *testing.T) {
 		`-var=controllers={ c1 = { mac = "52:54:00:00:00:01", address = "192.0.2.1", bmc = "198.51.100.1" } }`,
 		`-var=workers={ w1 = { mac = "52:54:00:00:00:02", address = "192.0.2.2", bmc = "198.51.100.2", disk = "/dev/sdb" } }`,
 	}
-	w.run(append(plan, "-var=kubernetes_version=1.36.8", "-var=os_version=4757.2.4")...).has("Plan: 3 to add", `"1.36.8"`, `"4757.2.4"`).lacks("out of date")
-	// Other fallbacks would upgrade the clusters that were made with these.
-	w.run(plan...).has("Plan: 3 to add", `kubernetes_version = "1.34.3"`, `os_version = "4593.2.5"`, "out of date")
+	w.run(plan...).has("Plan: 3 to add", `kubernetes_version = "1.36.8"`, `os_version = "4757.2.4"`).lacks("newer")
 }
 
 func TestHighAvailabilityExample(t *testing.T) {

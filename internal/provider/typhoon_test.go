@@ -68,13 +68,12 @@ func TestTyphoonInventoryMovesAsItIs(t *testing.T) {
 }
 
 func TestTyphoonUpgradesNoClusterUnasked(t *testing.T) {
-	const warning = "no longer maintained"
 	w := newTyphoon(t)
-	w.inventory(nil)
-	w.apply().has(warning)
-	prints(t, "the version", w.site.request("node1.example.com").Cluster.KubernetesVersion, "1.34.3")
+	// This was the default of the first release.
 	w.inventory(attrs{"kubernetes_version": `"1.34.3"`})
-	w.run("plan", "-detailed-exitcode").lacks(warning)
+	w.apply()
+	w.inventory(nil)
+	w.fail("plan").has("from 1.34.3 to 1.36.8", "no minor version may be skipped")
 }
 
 func TestTyphoonOptionsReachTheirMachines(t *testing.T) {

@@ -1,7 +1,4 @@
 locals {
-  # Never raise this: it would upgrade every cluster that sets no version.
-  kubernetes_version = coalesce(var.kubernetes_version, "1.34.3")
-
   # The smallest disk may be one that Typhoon left to the workloads.
   persist_disk = var.persist_disk == null && var.enable_install ? var.install_disk : var.persist_disk
   install_disk = var.enable_install ? var.install_disk : null
@@ -25,7 +22,7 @@ resource "liveboot_cluster" "main" {
   name                 = var.cluster_name
   endpoint             = var.k8s_domain_name
   controller_addresses = var.controllers[*].domain
-  kubernetes_version   = local.kubernetes_version
+  kubernetes_version   = var.kubernetes_version
   os_channel           = trimprefix(var.os_channel, "flatcar-")
   os_version           = var.os_version
   ssh_authorized_keys  = [var.ssh_authorized_key]
@@ -84,13 +81,6 @@ resource "liveboot_worker" "all" {
   node_labels       = merge({ "node.kubernetes.io/node" = "" }, lookup(local.labels, each.key, {}))
   node_taints       = lookup(local.taints, each.key, null)
   timeouts          = var.timeouts
-}
-
-check "kubernetes_version" {
-  assert {
-    condition     = var.kubernetes_version != null
-    error_message = "Without kubernetes_version this is Kubernetes 1.34.3, which is no longer maintained. For a new cluster, set it to 1.36.8. For one that exists, set it to 1.34.3, and then raise it by one minor version in each apply."
-  }
 }
 
 # A warning and no refusal, since an inventory that says nothing asks for Cilium.

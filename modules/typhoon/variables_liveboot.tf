@@ -27,9 +27,10 @@ variable "abandon_cluster" {
 }
 
 variable "kubernetes_version" {
-  description = "A version that Flatcar's sysext bakery has, such as 1.36.8. Left out, it stays at 1.34.3, with a warning."
+  description = "A version that Flatcar's sysext bakery has. Set it, or a new default will upgrade the cluster."
   type        = string
-  default     = null
+  default     = "1.36.8"
+  nullable    = false
 }
 
 variable "bmcs" {

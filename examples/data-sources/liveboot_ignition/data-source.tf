@@ -8,11 +8,13 @@ data "liveboot_ignition" "w1" {
 }
 
 # Serve data.liveboot_ignition.w1.rendered at the URL that this script names.
+# Most builds of iPXE have no HTTPS, so serve verified copies of the data source's
+# kernel_url and initrd_url there too.
 output "w1_ipxe_script" {
   value = <<-EOT
     #!ipxe
-    kernel ${data.liveboot_ignition.w1.kernel_url} initrd=initrd ignition.config.url=http://boot.example.com/w1.ign ${data.liveboot_ignition.w1.kernel_cmdline}
-    initrd --name initrd ${data.liveboot_ignition.w1.initrd_url}
+    kernel http://boot.example.com/vmlinuz initrd=initrd ignition.config.url=http://boot.example.com/w1.ign ${data.liveboot_ignition.w1.kernel_cmdline}
+    initrd --name initrd http://boot.example.com/image.cpio.gz
     boot
   EOT
 }
