@@ -104,7 +104,7 @@ func (d *ipmiDriver) setOverride(ctx context.Context, want types.BootDeviceSelec
 	return nil
 }
 
-func (d *ipmiDriver) overrideConfirmed() bool { return d.confirmed }
+func (d *ipmiDriver) overrideConfirmed() bool { return d.confirmed && !d.expiring }
 
 // netbootsByOrder cannot tell, since IPMI has no boot order.
 func (*ipmiDriver) netbootsByOrder(context.Context) bool { return false }

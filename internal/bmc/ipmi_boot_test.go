@@ -59,11 +59,13 @@ func TestTheBootWarningGoesByTheFlagsThatAreReadBack(t *testing.T) {
 	for name, tc := range map[string]struct {
 		dropped    byte
 		unreadable bool
+		expires    bool
 		warning    string
 	}{
 		"all are kept":               {},
 		"the persistent bit is lost": {dropped: 0x40, warning: "for one boot only"},
 		"only the device is kept":    {dropped: 0xe0, warning: "did not confirm"},
+		"they are kept for a minute": {expires: true, warning: "did not confirm"},
 		"none can be read":           {unreadable: true, warning: "did not confirm"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -71,7 +73,8 @@ func TestTheBootWarningGoesByTheFlagsThatAreReadBack(t *testing.T) {
 				if setsFlags(c, data) {
 					data[1] &^= tc.dropped
 				}
-				if c == types.CommandGetSystemBootOptions && tc.unreadable {
+				// Parameter 3 turns the timeout off.
+				if c == types.CommandGetSystemBootOptions && tc.unreadable || c == types.CommandSetSystemBootOptions && data[0] == 3 && tc.expires {
 					return types.CodeRequestDataFieldInvalid
 				}
 				return 0
