@@ -38,16 +38,16 @@ func (ms Members) CanRun(target *version.Version) error {
 		}
 	}
 	name := fmt.Sprintf("%d.%d", target.Major(), target.Minor())
+	started := len(behind)+len(silent)+len(ahead) < len(ms)
 	for _, m := range behind {
 		running := version.MustParseGeneric(m.Version)
 		if running.Minor()+1 < target.Minor() {
 			return fmt.Errorf("etcd cannot go to %s while %s runs %s, as it skips no minor version", name, m, m.Version)
 		}
-		if least := leastBefore[target.Minor()]; least != nil && running.LessThan(least) {
+		if least := leastBefore[target.Minor()]; least != nil && !started && running.LessThan(least) {
 			return &TooOldError{Member: m, Target: name, First: least.String()}
 		}
 	}
-	started := len(behind)+len(silent)+len(ahead) < len(ms)
 	switch {
 	case len(behind) > 0 && len(silent) > 0 && !started:
 		return fmt.Errorf("etcd cannot go to %s while the version of %s is unknown; repair that member first", name, silent[0])

@@ -20,6 +20,7 @@ func TestCanRun(t *testing.T) {
 		{"a skipped minor", "3.5.30", "v3.7.0", "skips no minor version"},
 		{"a member whose version is unknown", "3.6.11,,3.6.11", "3.7", "the version of c2 is unknown"},
 		{"on, with the member that is down being mended", "3.7.0,,3.6.11", "3.7", ""},
+		{"on, where an earlier run has begun without the check", "3.6.5,3.5.21,3.5.21", "3.6", ""},
 		{"back from half way", "3.7.0,3.6.11,3.6.11", "3.6.11-0", ""},
 		{"back from the end", "3.7.0,3.7.0,3.7.0", "3.6.11-0", "cannot go back to 3.6"},
 	} {
