@@ -1,6 +1,7 @@
 package bmc
 
 import (
+	"bytes"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -24,6 +25,12 @@ func (i Info) Contradicts(systemUUID string) bool {
 		return false
 	}
 	return !encodes(swapFields(ours), theirs)
+}
+
+// IsOwn reports whether the GUID is zeros and a MAC. Some BMCs name themselves so, in place of their machine.
+func (i Info) IsOwn() bool {
+	guid, zeros := parseUUID(i.GUID), make([]byte, 10)
+	return bytes.HasPrefix(guid, zeros) || bytes.HasSuffix(guid, zeros)
 }
 
 // encodes reports whether wire is uuid in SMBIOS order, in RFC 4122 order, or

@@ -208,9 +208,10 @@ func (j *job) provenBMC() string {
 }
 
 // isAnothersBMC allows for BMCs that give a UUID of their own in place of the machine's.
+// Any other must agree with the machine: two that are swapped boot each other's at once.
 func (j *job) isAnothersBMC(systemUUID string) bool {
 	proven := j.provenBMC()
-	if proven != "" && !j.bmcInfo.Contradicts(proven) {
+	if proven != "" && j.bmcInfo.IsOwn() && !j.bmcInfo.Contradicts(proven) {
 		return false
 	}
 	return j.bmcInfo.Contradicts(cmp.Or(systemUUID, proven))

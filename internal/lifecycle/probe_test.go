@@ -38,7 +38,7 @@ func TestABMCWithAnotherUUIDIsToldNothing(t *testing.T) {
 }
 
 func TestABMCThatHasBootedTheMachineIsKnownByItsOwnUUID(t *testing.T) {
-	const own, reported, another = "00112233-4455-6677-8899-aabbccddee01", "00112233-4455-6677-8899-aabbccddee02", "00112233-4455-6677-8899-aabbccddee03"
+	const own, reported, another = "00112233-4455-6677-8899-aabbccddee01", "00000000-0000-0000-0000-3cecef000002", "00000000-0000-0000-0000-3cecef000003"
 	for _, dmi := range []string{own, ""} {
 		simulate(t, 0, func(o *operator) {
 			w1 := o.servers["w1"]
@@ -67,6 +67,21 @@ func TestOnlyALiveNodeIsWarnedOfABootDeviceThatDoesNotLast(t *testing.T) {
 		o.must(o.apply())
 		if !slices.Equal(o.warnings, []string{"w1: once"}) {
 			o.t.Errorf("the warnings are %q", o.warnings)
+		}
+	})
+}
+
+func TestBootingTogetherDoesNotProveSwappedBMCs(t *testing.T) {
+	const first, second = "00112233-4455-6677-8899-aabbccddee01", "00112233-4455-6677-8899-aabbccddee02"
+	simulate(t, 0, func(o *operator) {
+		// Each machine comes up, by the other's order.
+		w1, w2 := o.servers["w1"], o.servers["w2"]
+		w1.uuid, w1.bmcUUID, w2.uuid, w2.bmcUUID = first, second, second, first
+		o.must(o.apply())
+		resets := o.resets()
+		o.taint("w1")
+		if o.fails(o.apply(), "it is another machine's"); o.resets() != resets {
+			o.t.Error("a machine was reset")
 		}
 	})
 }
