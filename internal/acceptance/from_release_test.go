@@ -67,7 +67,7 @@ func TestAccFromRelease(t *testing.T) {
 		}
 		untouched()
 		s.equal("the running containers", containers(), running)
-		s.equal("keepalived's faults", s.on("c1", "journalctl --unit keepalived --since @$(stat -c %Y /liveboot/bin/persist) | grep -c FAULT || true"), "0")
+		s.equal("keepalived's faults", s.on("c1", "journalctl --unit keepalived --since @$(stat -c %Y /var/liveboot/bin/persist) | grep -c FAULT || true"), "0")
 		for _, name := range all {
 			s.runsNothingFromEtc(name)
 		}

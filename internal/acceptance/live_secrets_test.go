@@ -40,7 +40,7 @@ func TestAccLiveSecrets(t *testing.T) {
 		for _, route := range []string{"ipxe", "ignition"} {
 			places[name+"'s "+route] = s.run("curl", "--silent", "--fail", "http://10.77.0.2:8080/"+route+"?mac="+s.machine(name).MAC())
 		}
-		places[name+"'s boot files"] = s.on(name, "cat /proc/cmdline /etc/liveboot/* /liveboot/bin/* /persist/record.json")
+		places[name+"'s boot files"] = s.on(name, "cat /proc/cmdline /etc/liveboot/* /var/liveboot/bin/* /persist/record.json")
 	}
 	for _, plan := range []string{"first.tfplan", "second.tfplan"} {
 		places[plan] = unzip(t, s.path(plan))

@@ -3,18 +3,21 @@ package ignition
 import (
 	_ "embed"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"text/template"
 
-	"github.com/coreos/ignition/v2/config/v3_4/types"
-
 	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
-const containerdPath = "/etc/containerd/config.toml"
+// ContainerdPath is its main file.
+const ContainerdPath = "/etc/containerd/config.toml"
+
+// pauseMark tells the line that is liveboot's to change, whatever else others have put in the file.
+const pauseMark = " # liveboot keeps this to the image that kubeadm lists.\n"
 
 var (
 	//go:embed files/containerd.toml.tmpl
@@ -46,29 +49,33 @@ func (b *builder) containerd(c spec.Cluster) {
 	}
 }
 
-// ContainerdConfig returns its main file, which suits any distribution.
-func ContainerdConfig(c spec.Cluster) (spec.File, error) {
+func pauseLine(c spec.Cluster) string {
+	return fmt.Sprintf("sandbox_image = %q%s", kubeadm.PauseImage(c), pauseMark)
+}
+
+func containerdConfig(pauseLine string) string {
 	var content strings.Builder
-	err := containerdTemplate.Execute(&content, kubeadm.PauseImage(c))
-	return spec.File{Path: containerdPath, Mode: 0o644, Content: content.String()}, err
+	_ = containerdTemplate.Execute(&content, pauseLine) // it only inserts a string
+	return content.String()
 }
 
-// ReplacesContainerdConfig reports whether one of the node's snippets brings that file.
-func ReplacesContainerdConfig(n spec.Node) bool {
-	return slices.ContainsFunc(n.IgnitionSnippets, func(text string) bool {
-		snippet, _ := spec.DecodeIgnitionSnippet(text) // the node has booted with it
-		return slices.ContainsFunc(snippet.Storage.Files, func(f types.File) bool { return f.Path == containerdPath }) ||
-			slices.ContainsFunc(snippet.Storage.Links, func(l types.Link) bool { return l.Path == containerdPath })
-	})
-}
-
-// ContainerdFiles returns the main file, and one for each mirror.
-func ContainerdFiles(c spec.Cluster) ([]spec.File, error) {
-	config, err := ContainerdConfig(c)
-	if err != nil {
-		return nil, err
+// WithPauseImage returns a node's main file with the cluster's pause image. A file
+// without liveboot's line stays as it is, unless it is the first release's and adopt is set.
+func WithPauseImage(present string, c spec.Cluster, adopt bool) (content string, ours bool) {
+	if adopt && present == containerdConfig("") {
+		return containerdConfig(pauseLine(c)), true
 	}
-	files, registries := []spec.File{config}, c.Mirrors.Registries
+	for line := range strings.Lines(present) {
+		if strings.HasSuffix(line, pauseMark) {
+			return strings.Replace(present, line, pauseLine(c), 1), true
+		}
+	}
+	return present, false
+}
+
+// ContainerdFiles returns its configuration, which suits any distribution.
+func ContainerdFiles(c spec.Cluster) ([]spec.File, error) {
+	files, registries := []spec.File{{Path: ContainerdPath, Mode: 0o644, Content: containerdConfig(pauseLine(c))}}, c.Mirrors.Registries
 	for _, registry := range slices.Sorted(maps.Keys(registries)) {
 		url := registries[registry]
 		_, location, _ := strings.Cut(url, "://")

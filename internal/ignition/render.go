@@ -82,9 +82,10 @@ func overwrite(s *types.Storage) {
 	}
 }
 
-// Downloads reports whether the node's snippets may have Ignition fetch something.
+// Downloads reports whether the node's snippets may have the initramfs fetch something:
+// a file, or the official extensions that enabled-sysext.conf names.
 func Downloads(n spec.Node) bool {
-	return slices.ContainsFunc(n.IgnitionSnippets, remoteSource.MatchString)
+	return slices.ContainsFunc(n.IgnitionSnippets, download.MatchString)
 }
 
-var remoteSource = regexp.MustCompile(`"source"\s*:\s*"(https?|tftp|s3|gs|arn):`)
+var download = regexp.MustCompile(`"source"\s*:\s*"(https?|tftp|s3|gs|arn):|enabled-sysext\.conf`)

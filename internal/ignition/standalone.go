@@ -13,7 +13,7 @@ import (
 var bootstrapUnit string
 
 // Standalone returns the config of an installed Flatcar machine that liveboot
-// does not manage, and that runs /liveboot/bin/bootstrap, one of the files. The
+// does not manage, and that runs /var/liveboot/bin/bootstrap, one of the files. The
 // name may be empty. Unlike Render's, this config holds whatever the files do.
 func Standalone(c spec.Cluster, name, kubernetesURL string, files []spec.File) ([]byte, error) {
 	const image = "/opt/extensions/kubernetes.raw"

@@ -21,7 +21,7 @@ func TestFiles(t *testing.T) {
 		contents[f.Path] = f.Content
 	}
 	for path, want := range map[string]string{
-		"/liveboot/bin/check-api":         "https://localhost:8443/readyz",
+		"/var/liveboot/bin/check-api":     "https://localhost:8443/readyz",
 		"/etc/keepalived/keepalived.conf": "interface bond0\n  virtual_router_id 255\n",
 		// Of a unit's drop-ins the last by name wins, and the extension's is 10-keepalived.conf.
 		"/etc/systemd/system/keepalived.service.d/20-liveboot.conf": "ExecStart=\nExecStart=keepalived ",

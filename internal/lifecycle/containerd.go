@@ -2,27 +2,32 @@ package lifecycle
 
 import (
 	"context"
-	"strings"
+	"slices"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/ignition"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 // mayNeedPauseImage is false after a boot, which has brought containerd's present settings.
 func (j *job) mayNeedPauseImage() bool { return j.runsFlatcar() && !j.needsBoot }
 
 // setPauseImage keeps containerd to the image that kubeadm lists, unless its settings
-// are the user's. Settings that name none are the first release's, and wait for an
-// upgrade. A restart of containerd ends no container.
+// are the user's. The first release's wait for an upgrade. A restart of containerd
+// ends no container.
 func (j *job) setPauseImage(ctx context.Context) error {
-	wanted, err := ignition.ContainerdConfig(j.Cluster)
-	if err != nil || ignition.ReplacesContainerdConfig(j.Node.Node) || declares(j.member().AllFiles(), wanted.Path) || declares(j.Secrets, wanted.Path) {
+	if declares(slices.Concat(j.member().AllFiles(), j.Secrets), ignition.ContainerdPath) {
+		return nil
+	}
+	present, err := j.host.ReadFile(ctx, ignition.ContainerdPath)
+	if err != nil {
 		return err
 	}
-	present, err := j.host.ReadFile(ctx, wanted.Path)
-	if err != nil || !j.isUpgrading() && (string(present) == wanted.Content || !strings.Contains(string(present), "sandbox_image")) {
-		return err
+	// An upgrade that was cut short may have left out only the restart.
+	content, ours := ignition.WithPauseImage(string(present), j.Cluster, j.isUpgrading())
+	if !ours || content == string(present) && !j.isUpgrading() {
+		return nil
 	}
-	if err := j.host.WriteFile(ctx, wanted); err != nil {
+	if err := j.host.WriteFile(ctx, spec.File{Path: ignition.ContainerdPath, Mode: 0o644, Content: content}); err != nil {
 		return err
 	}
 	return j.host.Systemctl(ctx, "restart", "containerd.service")

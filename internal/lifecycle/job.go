@@ -72,6 +72,8 @@ type job struct {
 	// hasSecrets is true if the partition has the secret files' current version.
 	hasSecrets bool
 
+	// hasUpdatedPrograms is true once an earlier release's have been replaced.
+	hasUpdatedPrograms bool
 	// hasFetchedUpgrade is true once the partition has the new kubeadm.
 	hasFetchedUpgrade bool
 

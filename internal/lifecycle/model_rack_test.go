@@ -14,6 +14,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
 	"github.com/liveboot/terraform-provider-liveboot/internal/host"
 	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/keepalived"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
@@ -85,6 +86,8 @@ type boot struct {
 	since               time.Time
 	revision            int
 	containerdConfig    string
+	// check is the program that its keepalived runs.
+	check string
 	// busy is true while kubeadm runs.
 	busy, joining, registered bool
 	// pausedUntil is when its components are back from a restart.
@@ -106,6 +109,16 @@ type disk struct {
 	etcd         string
 	// files are the paths of the declared ones.
 	files []string
+}
+
+// check is the program that keepalived's stored settings name.
+func (d *disk) check() string {
+	for _, path := range []string{keepalived.CheckPath, keepalived.FirstCheckPath} {
+		if slices.Contains(d.files, path) {
+			return path
+		}
+	}
+	return ""
 }
 
 func (r *rack) next() int {
@@ -224,7 +237,7 @@ func (r *rack) restart(s *server, netboot bool) {
 			os.live, os.installer, os.digest = true, s.Install, entry.BootDigest
 		}
 		if s.disk != nil {
-			os.hostKey = s.disk.hostKey
+			os.hostKey, os.check = s.disk.hostKey, s.disk.check()
 		}
 		if s.resets == resets && os.digest != "" && !slices.Contains(entry.KernelArgs, "fatal") {
 			s.os = os

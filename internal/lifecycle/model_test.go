@@ -49,6 +49,7 @@ var operations = map[string]operation{
 	"upgrade":                     upgradeOperation,
 	"repair expired certificates": expiryOperation,
 	"upgrade with a node off":     upgradeOffOperation,
+	"take over in a blackout":     firstReleaseOffOperation,
 	"take over from 0.1.0":        firstReleaseOperation,
 	"restore":                     restoreOperation,
 	"destroy": func(o *operator) (func() error, func()) {

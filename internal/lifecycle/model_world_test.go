@@ -14,7 +14,9 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
 	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
 	"github.com/liveboot/terraform-provider-liveboot/internal/host"
+	"github.com/liveboot/terraform-provider-liveboot/internal/ignition"
 	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/keepalived"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/netboot"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
@@ -22,7 +24,8 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 )
 
-const containerdConfigPath = "/etc/containerd/config.toml"
+// aDirectory is a path at which no file can be put.
+const aDirectory = "/etc/ssh"
 
 var errNoAnswer = errors.New("no answer")
 
@@ -288,7 +291,7 @@ func (l modelLogin) PutSecrets(context.Context, []spec.File) error { return l.wr
 
 func (l modelLogin) WriteFile(_ context.Context, f spec.File) error {
 	return l.write(func() {
-		if f.Path == containerdConfigPath {
+		if f.Path == ignition.ContainerdPath {
 			l.os.containerdConfig = f.Content
 		}
 	})
@@ -299,12 +302,19 @@ func (l modelLogin) Link(context.Context) error {
 }
 
 func (l modelLogin) PutFiles(_ context.Context, files []spec.File) error {
-	return l.write(func() {
+	err := l.write(func() {
 		l.s.disk.files = nil
 		for _, f := range files {
 			l.s.disk.files = append(l.s.disk.files, f.Path)
 		}
+		if l.os.check != "" && !declares(files, l.os.check) {
+			l.p.t.Errorf("keepalived on %s has lost its check, %s", l.s.Name, l.os.check)
+		}
 	})
+	if err == nil && declares(files, aDirectory) {
+		return &sshconn.ExitError{Stderr: "could not install " + aDirectory}
+	}
+	return err
 }
 
 func (l modelLogin) StoppedUnit(context.Context) (report string, err error) {
@@ -326,12 +336,16 @@ func (l modelLogin) Checksums(context.Context, []string) (map[string]string, err
 	return map[string]string{}, nil
 }
 
-func (l modelLogin) Systemctl(context.Context, string, string) error {
-	return l.write(func() { l.os.registered = false })
+func (l modelLogin) Systemctl(_ context.Context, _, unit string) error {
+	return l.write(func() {
+		if l.os.registered = false; unit == keepalived.Service {
+			l.os.check = l.s.disk.check()
+		}
+	})
 }
 
 func (l modelLogin) ReadFile(_ context.Context, path string) ([]byte, error) {
-	if path == containerdConfigPath {
+	if path == ignition.ContainerdPath {
 		var content string
 		err := l.read(func() { content = l.os.containerdConfig })
 		return []byte(content), err

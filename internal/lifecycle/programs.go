@@ -2,11 +2,13 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/keepalived"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 )
 
 // A running node keeps the programs of the release that booted or installed it.
@@ -19,8 +21,12 @@ func hasOldPrograms(status persist.Status) bool {
 
 // canUpdatePrograms leaves a node that is new, or that is not known to be ours, to the later steps.
 func (j *job) canUpdatePrograms() bool {
-	return j.host != nil && hasOldPrograms(j.status) && hasJoined(j.status) && !j.isInstaller() &&
-		j.status.Record.ClusterID == j.Cluster.ID && j.host.HostKey() == j.pin
+	return j.host != nil && j.needsPrograms() && !j.isInstaller() && j.status.Record.ClusterID == j.Cluster.ID && j.host.HostKey() == j.pin
+}
+
+// needsPrograms leaves out a host, which is given the script with every claim.
+func (j *job) needsPrograms() bool {
+	return hasOldPrograms(j.status) && hasJoined(j.status) && j.runsFlatcar() && !j.hasUpdatedPrograms
 }
 
 // updatePrograms goes by what the node was last given, since the rest of this
@@ -47,10 +53,19 @@ func (j *job) updatePrograms(ctx context.Context) error {
 	if i := slices.IndexFunc(files, func(f spec.File) bool { return f.Path == keepalived.CheckPath }); i >= 0 {
 		files = withDefault(files, spec.File{Path: keepalived.FirstCheckPath, Mode: files[i].Mode, Content: files[i].Content})
 	}
-	if err := j.host.PutFiles(ctx, files); err != nil || !j.hadKeepalived() {
+	// A file of the user's that cannot be put in place holds up no other, and this run may be the one that drops it.
+	if err := j.host.PutFiles(ctx, files); errors.As(err, new(*sshconn.ExitError)) {
+		j.log.DebugContext(ctx, "not all of the files that were last declared are in place", "error", err)
+	} else if err != nil {
 		return err
 	}
-	return j.host.Systemctl(ctx, "try-reload-or-restart", keepalived.Service)
+	if j.hadKeepalived() {
+		if err := j.host.Systemctl(ctx, "try-reload-or-restart", keepalived.Service); err != nil {
+			return err
+		}
+	}
+	j.hasUpdatedPrograms = true
+	return nil
 }
 
 // noteRevision follows the pushing of all files. A new node's record is saved when it joins.

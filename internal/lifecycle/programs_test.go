@@ -3,16 +3,21 @@ package lifecycle
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/keepalived"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/upkeep"
 )
 
 // asFirstRelease leaves every node as the first release would have.
 func (o *operator) asFirstRelease() {
 	for _, s := range o.servers {
-		s.os.revision, s.disk.record.Revision, s.disk.files = 0, 0, []string{keepalived.FirstCheckPath}
+		s.os.revision, s.disk.record.Revision, s.disk.files = 0, 0, nil
+		if s.Role == spec.Controller {
+			s.disk.files, s.os.check = []string{keepalived.FirstCheckPath}, keepalived.FirstCheckPath
+		}
 	}
 }
 
@@ -39,6 +44,32 @@ func firstReleaseOperation(o *operator) (func() error, func()) {
 	}
 }
 
+func firstReleaseOffOperation(o *operator) (func() error, func()) {
+	o.must(o.apply())
+	o.asFirstRelease()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.stop(o.servers["c1"])
+	o.servers["c1"].on = false
+	return func() error {
+		// A plan leaves alone a machine that a killed run has left booting.
+		time.Sleep(time.Minute)
+		return o.apply()
+	}, o.isWhole
+}
+
+func TestAFileThatCannotBePutInPlaceCanBeDroppedFromAnOldNode(t *testing.T) {
+	simulate(t, 0, func(o *operator) {
+		o.must(o.apply())
+		o.asFirstRelease()
+		o.servers["w1"].Files = []spec.File{{Path: aDirectory}}
+		o.fails(o.apply(), "could not install")
+		o.servers["w1"].Files = nil
+		o.must(o.apply())
+		o.isWhole()
+	})
+}
+
 func TestAnOldNodeGetsItsProgramsBeforeItBootsANewOS(t *testing.T) {
 	simulate(t, 0, func(o *operator) {
 		o.must(o.apply())
@@ -46,7 +77,7 @@ func TestAnOldNodeGetsItsProgramsBeforeItBootsANewOS(t *testing.T) {
 		o.cluster.OSVersion, o.killAt = "4757.2.4", "c1: publish the boot entry"
 		o.fails(o.applyPlan([]string{"c1"}), "canceled")
 		// keepalived may not have been reloaded yet, so its old check stays for now.
-		for _, path := range []string{upkeep.ScriptPath, keepalived.CheckPath, keepalived.FirstCheckPath} {
+		for _, path := range []string{upkeep.ProgramPath, keepalived.CheckPath, keepalived.FirstCheckPath} {
 			if !slices.Contains(o.servers["c1"].disk.files, path) {
 				o.t.Errorf("c1 lacks %s", path)
 			}

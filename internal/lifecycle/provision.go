@@ -58,6 +58,7 @@ func memberSteps() []step {
 	return []step{
 		{name: "wait for the right time", run: (*job).awaitClock, when: (*job).isSkewed},
 		{name: "stop Puppet", run: (*job).stopPuppet, when: (*job).dropsPuppet},
+		{name: "update the programs on the partition", run: (*job).updatePrograms, when: (*job).needsPrograms},
 		{name: "push the files", run: (*job).pushFiles},
 		{name: "start the timers", run: (*job).startTimers, when: (*job).isController},
 		{name: "renew the certificates", run: (*job).renewControlPlane, when: (*job).isControlPlaneDue},

@@ -56,16 +56,22 @@ func (j *job) offerUpgrade(ctx context.Context) (bootserver.Download, error) {
 }
 
 // canCheckUpgrade leaves out an upgrade that is under way, whose damage is what this run mends.
+// A worker's checks concern only its OS, which a boot is about to replace.
 func (j *job) canCheckUpgrade() bool {
-	return j.isUpgrading() && j.canDrain() && j.status.Record.Upgrade == ""
+	return j.isUpgrading() && j.canDrain() && j.status.Record.Upgrade == "" && (j.isController() || !j.needsBoot)
 }
 
 // runUpgradeChecks has the new kubeadm make its objections before the drain.
 func (j *job) runUpgradeChecks(ctx context.Context) error {
-	if err := j.fetchUpgrade(ctx); err != nil {
+	fetch := j.fetchUpgrade
+	if j.needsBoot {
+		// The images wait for the boot, which may bring the mirror that has them.
+		fetch = j.borrowKubeadm
+	}
+	if err := fetch(ctx); err != nil {
 		return err
 	}
-	j.hasFetchedUpgrade = true
+	j.hasFetchedUpgrade = !j.needsBoot
 	if err := j.runTask(ctx, host.CheckUpgrade); err != nil {
 		return fmt.Errorf("%w\nThe node was not drained. Mend what kubeadm found, or name the check in nodeRegistration.ignorePreflightErrors "+
 			"of an InitConfiguration among kubeadm_patches", err)
@@ -84,6 +90,9 @@ func (j *job) runTask(ctx context.Context, task host.Task) error {
 
 func (j *job) awaitControllers(ctx context.Context) error {
 	defer j.clock.pause()()
+	// A worker that was down holds a turn, for which the controllers would wait.
+	j.shared.turns.advance(j.Name, repairing, waiting)
+	defer j.shared.turns.advance(j.Name, waiting, repairing)
 	return j.withAPI(ctx, func(api kubernetes) error { return j.requireNoSkew(ctx, api) })
 }
 
@@ -107,12 +116,16 @@ func (j *job) requireNoSkew(ctx context.Context, api kubernetes) error {
 	return err
 }
 
-func (j *job) fetchUpgrade(ctx context.Context) error {
+func (j *job) borrowKubeadm(ctx context.Context) error {
 	download, err := j.offerUpgrade(ctx)
 	if err != nil {
 		return err
 	}
-	if err := j.host.Borrow(ctx, spec.KubernetesExtension, download.URL, download.SHA256, "kubeadm"); err != nil {
+	return j.host.Borrow(ctx, spec.KubernetesExtension, download.URL, download.SHA256, "kubeadm")
+}
+
+func (j *job) fetchUpgrade(ctx context.Context) error {
+	if err := j.borrowKubeadm(ctx); err != nil {
 		return err
 	}
 	if j.isWorker() {

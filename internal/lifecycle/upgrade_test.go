@@ -2,9 +2,11 @@ package lifecycle
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/ignition"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -57,14 +59,27 @@ func TestKubeadmObjectsBeforeAnyDrain(t *testing.T) {
 func TestAnUpgradeSetsThePauseImageUnlessTheSettingsAreTheUsers(t *testing.T) {
 	simulate(t, 0, func(o *operator) {
 		o.cluster.KubernetesVersion = "1.35.12"
-		o.servers["c1"].Files = []spec.File{{Path: containerdConfigPath}}
-		o.servers["w1"].IgnitionSnippets = []string{`{"ignition":{"version":"3.4.0"},"storage":{"files":[{"path":"` + containerdConfigPath + `"}]}}`}
+		o.servers["c1"].Files = []spec.File{{Path: ignition.ContainerdPath}}
 		o.must(o.apply())
+		files, err := ignition.ContainerdFiles(o.cluster)
+		o.must(err)
+		ours, theirs := files[0].Content, `sandbox_image = "example.com/pause:1"`
+		first := regexp.MustCompile("sandbox_image.*\n").ReplaceAllString(ours, "")
+		for name, content := range map[string]string{"c1": ours, "c2": ours + "added = true\n", "c3": first, "w1": theirs, "w2": ours} {
+			o.servers[name].os.containerdConfig = content
+		}
+
+		o.must(o.applyPlan(everyone))
+		if got := o.servers["c3"].os.containerdConfig; got != first {
+			o.t.Errorf("with no upgrade, the first release's settings became %q", got)
+		}
+
 		o.cluster.KubernetesVersion = "1.36.8"
 		o.must(o.apply())
-		for name, s := range o.servers {
-			if strings.Contains(s.os.containerdConfig, "registry.k8s.io/pause:3.10.2") == (name == "c1" || name == "w1") {
-				o.t.Errorf("%s was given %q", name, s.os.containerdConfig)
+		upgraded := strings.Replace(ours, "pause:3.10.1", "pause:3.10.2", 1)
+		for name, want := range map[string]string{"c1": ours, "c2": upgraded + "added = true\n", "c3": upgraded, "w1": theirs, "w2": upgraded} {
+			if got := o.servers[name].os.containerdConfig; got != want || upgraded == ours {
+				o.t.Errorf("%s has %q, want %q", name, got, want)
 			}
 		}
 	})

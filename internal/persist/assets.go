@@ -14,7 +14,7 @@ const (
 	// ProgramPath is where a node has the script.
 	ProgramPath = spec.ProgramDirectory + "/persist"
 	// ScriptPath leads to the script on a node of any release. It is a link to ProgramPath.
-	ScriptPath = "/etc/liveboot/persist"
+	ScriptPath = spec.LinkDirectory + "/persist"
 	// Revision counts the changes to a node's programs that running nodes must be
 	// given. The first release has none. It must agree with REVISION in the script.
 	Revision = 1

@@ -225,7 +225,7 @@ func TestAHostedNodeKeepsFilesAndTouchesNoDisk(t *testing.T) {
 
 	isRefusal(t, m.Erase(t.Context(), "another"), "not of cluster another")
 	check(t, m.Erase(t.Context(), m.cluster))
-	m.expect("theirs", `cat /etc/shadowed; ls -A /etc/liveboot; [[ ! -e /var/lib/liveboot && ! -e /persist && ! -e /liveboot ]]`)
+	m.expect("theirs", `cat /etc/shadowed; ls -A /etc/liveboot; [[ ! -e /var/lib/liveboot && ! -e /persist && ! -e /var/liveboot ]]`)
 	contains(t, m.sh(`cat /test/calls`), "kubeadm reset")
 	if m.fingerprint(m.disks...) != before {
 		t.Error("a disk was written to")

@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	// ScriptPath is where a node has the script.
-	ScriptPath = spec.ProgramDirectory + "/puppet"
+	// programPath is where a node has the script, and ScriptPath leads to it.
+	programPath = spec.ProgramDirectory + "/puppet"
+	ScriptPath  = spec.LinkDirectory + "/puppet"
 	// OutcomePath holds the latest Outcome since the node booted, if there is one.
 	OutcomePath = "/run/liveboot/puppet.json"
 	// Timers matches the units that start it.
@@ -75,7 +76,7 @@ func Files(p spec.Puppet, nodeValues string, facts Facts) ([]spec.File, error) {
 		return nil, fmt.Errorf("puppet_values: %w", err)
 	}
 	files := []spec.File{
-		{Path: ScriptPath, Content: script, Mode: 0o755},
+		{Path: programPath, Content: script, Mode: 0o755},
 		jsonFile("settings.json", settings{p.Repository, p.Tag, p.Manifest, p.Enforce, facts.Name}),
 		jsonFile("values.json", values),
 		jsonFile("facts.d/liveboot.json", map[string]Facts{"liveboot": facts}),

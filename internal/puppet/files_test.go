@@ -37,7 +37,7 @@ func TestSystemdTakesTheUnits(t *testing.T) {
 				t.Errorf("the timer does not average four hours:\n%s", f.Content)
 			}
 			path := filepath.Join(dir, "liveboot-"+name)
-			must(t, os.WriteFile(path, []byte(strings.ReplaceAll(f.Content, ScriptPath, "/bin/true")), 0o644))
+			must(t, os.WriteFile(path, []byte(strings.ReplaceAll(f.Content, programPath, "/bin/true")), 0o644))
 			args = append(args, path)
 		}
 	}

@@ -92,6 +92,7 @@ func (n node) declare(p spec.Puppet, values string) {
 	for _, f := range files {
 		n.write(f)
 	}
+	n.sh("ln -sf " + programPath + " " + ScriptPath)
 }
 
 // standIn replaces Puppet, which takes seconds, where only git is under test.

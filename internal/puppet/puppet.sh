@@ -167,7 +167,7 @@ cmd_run() {
 	local answer
 	cd /
 	answer=$(env --ignore-environment HOME=/root LANG=C.UTF-8 PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin:/opt/puppetlabs/bin \
-		setsid --fork /liveboot/bin/puppet detached "$@" </dev/null)
+		setsid --fork /var/liveboot/bin/puppet detached "$@" </dev/null)
 	if [[ ! $answer ]]; then
 		echo "the run ended without an outcome; see $log" >&2
 		return 1

@@ -12,9 +12,14 @@ import (
 // ManifestDirectory is where the kubelet looks for static pods.
 const ManifestDirectory = "/etc/kubernetes/manifests"
 
-// ProgramDirectory holds liveboot's programs on a node. Flatcar runs none from /etc,
-// an extension can make /opt read-only, and a data disk may be mounted over /var.
-const ProgramDirectory = "/liveboot/bin"
+const (
+	// ProgramDirectory holds liveboot's programs on a node. Flatcar runs none from /etc,
+	// an extension can make /opt read-only, and some hosts let nothing be added to /.
+	ProgramDirectory = "/var/liveboot/bin"
+	// LinkDirectory has a link to each. The first release had the programs themselves
+	// there, so these are the paths that lead to them on any node.
+	LinkDirectory = "/etc/liveboot"
+)
 
 // A reservation keeps users from paths, and from all below them. The last
 // element of a path may be a pattern.
@@ -27,7 +32,7 @@ var systemPaths = []reservation{
 	{"it is read-only on Flatcar; use /opt or /etc", []string{"/usr", "/bin", "/sbin", "/lib", "/lib64"}},
 	{"it belongs to the kernel; use /etc/sysctl.d, a udev rule or a unit", []string{"/proc", "/sys", "/dev"}},
 	{"it belongs to liveboot; choose another path", []string{
-		"/persist", "/liveboot", "/etc/liveboot", "/run/liveboot", "/var/lib/liveboot", "/etc/systemd/system/liveboot-*",
+		"/persist", "/var/liveboot", "/etc/liveboot", "/run/liveboot", "/var/lib/liveboot", "/etc/systemd/system/liveboot-*",
 	}},
 	{"the machine id follows from the cluster and the node's name, and with this file no unit would be enabled", []string{"/etc/machine-id"}},
 	{"the host name is the node's name", []string{"/etc/hostname"}},

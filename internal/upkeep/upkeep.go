@@ -11,11 +11,12 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
-// Where a controller has the script, and the configuration that it gives kubeadm.
+// Where a controller has the script, the link to it, and the configuration that it gives kubeadm.
 const (
-	ScriptPath = spec.ProgramDirectory + "/upkeep"
-	configPath = "/etc/liveboot/kubeadm.yaml"
-	units      = "/etc/systemd/system/"
+	ProgramPath = spec.ProgramDirectory + "/upkeep"
+	ScriptPath  = spec.LinkDirectory + "/upkeep"
+	configPath  = "/etc/liveboot/kubeadm.yaml"
+	units       = "/etc/systemd/system/"
 )
 
 var (
@@ -29,7 +30,7 @@ var (
 // Files returns a controller's files.
 func Files(c spec.Cluster, kubeadmConfig []byte) ([]spec.File, error) {
 	files := []spec.File{
-		{Path: ScriptPath, Content: script, Mode: 0o755},
+		{Path: ProgramPath, Content: script, Mode: 0o755},
 		{Path: configPath, Content: string(kubeadmConfig), Mode: 0o644},
 	}
 	names := []string{"kubelet.service.d/30-liveboot-upkeep.conf", "liveboot-renew.service", "liveboot-renew.timer"}

@@ -102,7 +102,7 @@ storage:
 
         [plugins."io.containerd.grpc.v1.cri"]
         enable_selinux = true
-        sandbox_image = "registry.k8s.io/pause:3.10"
+        sandbox_image = "registry.k8s.io/pause:3.10" # liveboot keeps this to the image that kubeadm lists.
 
         [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
         runtime_type = "io.containerd.runc.v2"
@@ -204,7 +204,7 @@ storage:
     group: {}
     mode: 493
     overwrite: true
-    path: /liveboot/bin/persist
+    path: /var/liveboot/bin/persist
     user: {}
   - contents:
       source: |
@@ -239,7 +239,7 @@ storage:
   - group: {}
     overwrite: true
     path: /etc/liveboot/persist
-    target: /liveboot/bin/persist
+    target: /var/liveboot/bin/persist
     user: {}
 systemd:
   units:

@@ -1,7 +1,7 @@
 # Flatcar runs no program from /etc, so liveboot's lie elsewhere. Each has a link
 # in /etc/liveboot, which is the path that a person types.
 
-readonly PROGRAMS=/liveboot/bin LINKS=/etc/liveboot
+readonly PROGRAMS=/var/liveboot/bin LINKS=/etc/liveboot
 
 cmd_link() { relink "$PROGRAMS/persist" "$LINKS/persist"; }
 
