@@ -76,23 +76,23 @@ func TestAccLiveFailures(t *testing.T) {
 }
 
 func TestAccLiveStuck(t *testing.T) {
-	s := newScenario(t, "terraform", lab.Machines("c1", "closed", "broken", "good"))
+	s := newScenario(t, "terraform", lab.Machines("c1", "shut", "broken", "good"))
 	s.serve()
 	for _, node := range s.Nodes {
 		// The default of 45 minutes.
 		node.Timeout = ""
 	}
-	s.Nodes["closed"].KernelArgs = []string{"systemd.mask=sshd.socket"}
+	s.Nodes["shut"].KernelArgs = []string{"systemd.mask=sshd.socket"}
 	s.Nodes["broken"].Files = map[string]file{"/etc/sysconfig/kubelet": {Content: "KUBELET_EXTRA_ARGS=--coffee\n"}}
 
 	s.stage("a machine that refuses SSH, and one whose kubelet fails, say so", func() {
 		s.mentions(s.applyFails(),
-			"worker closed", "the machine is up, and nothing has changed", "connection refused",
+			"worker shut", "the machine is up, and nothing has changed", "connection refused",
 			"worker broken", "unknown flag: --coffee", "the kubelet does not stay up")
 	})
 
 	s.stage("the next apply completes", func() {
-		s.Nodes["closed"].KernelArgs, s.Nodes["broken"].Files = nil, nil
+		s.Nodes["shut"].KernelArgs, s.Nodes["broken"].Files = nil, nil
 		s.bringUp()
 	})
 

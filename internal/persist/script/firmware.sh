@@ -22,7 +22,7 @@ remove_boot_entries() {
 
 # add_boot_entry DISK puts it first, but for network entries that lead the order.
 add_boot_entry() {
-	local loader=bootx64.efi esp own network before number order=()
+	local loader=bootx64.efi esp own network before number leading='' rest=''
 	is_uefi || return 0
 	[[ $HOSTTYPE != aarch64 ]] || loader=bootaa64.efi
 	esp=$(entries_of "$1" | jq -er 'map(select(.name == "EFI-SYSTEM"))[0].node') || return
@@ -33,8 +33,8 @@ add_boot_entry() {
 	network=$(boot_entries '.*(MAC\(|PXE|Pxe|Network|NIC)') || return
 	before=$(efibootmgr | sed -n 's/^BootOrder: //p') || return
 	for number in ${before//,/ }; do
-		if [[ $own && $network != *"$number"* ]]; then order+=("$own") && own=''; fi
-		order+=("$number")
+		[[ $number != "$own" ]] || continue
+		if [[ ! $rest && $network == *"$number"* ]]; then leading+=$number,; else rest+=,$number; fi
 	done
-	efibootmgr --quiet --bootorder "$(printf '%s\n' "${order[@]}" ${own:+"$own"} | awk '!seen[$0]++' | paste -sd,)"
+	efibootmgr --quiet --bootorder "$leading$own$rest"
 }
