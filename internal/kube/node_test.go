@@ -30,7 +30,7 @@ func (p *controlPlane) addNode(t *testing.T, name string, ready corev1.Condition
 		Status: corev1.NodeStatus{
 			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready}},
 			Addresses:  []corev1.NodeAddress{{Type: corev1.NodeHostName, Address: name}, {Type: corev1.NodeInternalIP, Address: "192.0.2.7"}},
-			NodeInfo:   corev1.NodeSystemInfo{BootID: "boot", MachineID: "machine", SystemUUID: "system", KubeletVersion: "v1.34.3"},
+			NodeInfo:   corev1.NodeSystemInfo{BootID: "boot", MachineID: "machine", SystemUUID: "system", KubeletVersion: "v1.36.8"},
 		},
 	}, metav1.CreateOptions{})
 	check(t, err)
@@ -57,7 +57,7 @@ func (p *controlPlane) meddle(t *testing.T, name string, change func(*corev1.Nod
 func (p *controlPlane) testNodes(t *testing.T) {
 	want := Node{
 		Name: "plain", UID: p.addNode(t, "plain", corev1.ConditionTrue), Ready: true,
-		BootID: "boot", MachineID: "machine", SystemUUID: "system", KubeletVersion: "v1.34.3",
+		BootID: "boot", MachineID: "machine", SystemUUID: "system", KubeletVersion: "v1.36.8",
 		Addresses: []string{"192.0.2.7"}, Labels: map[string]string{"theirs": "1"}, Taints: []spec.Taint{notReady},
 	}
 	same(t, p.node(t, "plain"), want)

@@ -9,7 +9,7 @@ nodeRegistration:
 ---
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
-kubernetesVersion: v1.34.3
+kubernetesVersion: v1.36.8
 controlPlaneEndpoint: k8s.invalid:6443
 certificatesDir: DIR
 encryptionAlgorithm: ECDSA-P256
