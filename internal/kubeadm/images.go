@@ -30,7 +30,7 @@ func EtcdVersion(c spec.Cluster) string {
 		return "3.5"
 	case minor < 37:
 		return "3.6"
-	case minor == 37:
+	case minor <= spec.NewestKubernetesMinor:
 		return "3.7"
 	}
 	return ""

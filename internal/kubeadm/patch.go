@@ -93,10 +93,6 @@ func restore[T comparable](list *[]T, entries []T) {
 // patched returns what the patches of one kind set, as far as T has fields for it.
 // A value of the wrong type reads as unset, and is left for kubeadm to refuse.
 func patched[T any](patches []spec.Patch, kind string) (settings T) {
-	merged := []byte("{}")
-	for _, patch := range ofKind(patches, kind) {
-		merged, _ = jsonpatch.MergePatch(merged, []byte(patch.JSON)) // both are JSON objects
-	}
-	_ = json.Unmarshal(merged, &settings)
+	_ = json.Unmarshal([]byte(spec.MergePatches(patches, kind).JSON), &settings)
 	return settings
 }

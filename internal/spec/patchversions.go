@@ -63,7 +63,7 @@ func CheckPatches(patches []Patch, kubernetes string) (problems []error) {
 		}
 	}
 
-	cluster := merged(patches, ClusterConfiguration)
+	cluster := MergePatches(patches, ClusterConfiguration)
 	var gates object
 	_ = json.Unmarshal(cluster.Field("featureGates"), &gates) // unless it is a mapping, it names no gate
 	for _, name := range slices.Sorted(maps.Keys(gates)) {
@@ -73,7 +73,7 @@ func CheckPatches(patches []Patch, kubernetes string) (problems []error) {
 	for _, kind := range []string{InitConfiguration, JoinConfiguration} {
 		const field = "nodeRegistration.kubeletExtraArgs"
 		var args []struct{ Name string }
-		_ = json.Unmarshal(merged(patches, kind).Field(field), &args) // checkArgs has passed it, if it is set
+		_ = json.Unmarshal(MergePatches(patches, kind).Field(field), &args) // checkArgs has passed it, if it is set
 		for _, arg := range args {
 			// The kubelet reads an underscore as a hyphen.
 			refuseRemoved("kubelet flag", arg.Name, field+" in "+kind, removedKubeletFlags[strings.ReplaceAll(arg.Name, "_", "-")])
@@ -97,8 +97,8 @@ func isBeforeEtcd36(tag json.RawMessage) bool {
 	return slices.Compare([]int{major, minor}, []int{3, 6}) < 0
 }
 
-// merged returns what is left set once all patches of a kind have been applied.
-func merged(patches []Patch, kind string) Patch {
+// MergePatches returns what is left set once all patches of a kind have been applied.
+func MergePatches(patches []Patch, kind string) Patch {
 	document := []byte("{}")
 	for _, patch := range patches {
 		if patch.Kind == kind {
