@@ -27,10 +27,7 @@ func TestAccInstallDefault(t *testing.T) {
 	})
 	s.stage("and returns from a power cycle with no boot server", func() {
 		stopServer()
-		before := s.mark("vm")
-		s.ipmitool("vm", "power", "off")
-		s.ipmitool("vm", "power", "on")
-		s.rejoins("vm", before)
+		s.survivesPowerCycle("vm")
 	})
 }
 
@@ -76,10 +73,7 @@ func TestAccInstallUEFI(t *testing.T) {
 	})
 	s.stage("and returns from a power cycle with no boot server", func() {
 		stopServer()
-		before := s.mark("vm")
-		s.ipmitool("vm", "power", "off")
-		s.ipmitool("vm", "power", "on")
-		s.rejoins("vm", before)
+		s.survivesPowerCycle("vm")
 		bootedByOwnEntry()
 	})
 	s.stage("destroy removes it", func() {
@@ -87,4 +81,12 @@ func TestAccInstallUEFI(t *testing.T) {
 		s.succeed("destroy", "-auto-approve")
 		s.isRetired("vm", 0)
 	})
+}
+
+func (s *scenario) survivesPowerCycle(name string) {
+	s.Helper()
+	before := s.mark(name)
+	s.ipmitool(name, "power", "off")
+	s.ipmitool(name, "power", "on")
+	s.rejoins(name, before)
 }
