@@ -14,7 +14,7 @@ chroot "$tree" useradd --key UID_MIN=500 --uid 500 --gid 500 --groups systemd-jo
 rm -rf "$tree"/usr/bin/{perl*,apt*,dpkg*} "$tree"/usr/lib/{apt,cni} "$tree"/usr/lib/*/perl-base
 rm -rf "$units"/{console-getty.service,ssh.service,ssh.socket,apt-*,dpkg-*,systemd-firstboot.service} \
 	"$tree"/usr/lib/systemd/{system-preset/*,network/[78]*,system-generators/systemd-{ssh,gpt-auto}-generator} \
-	"$tree"/etc/{systemd/system/*,ssh/ssh_host_*,machine-id,hostname,cni}
+	"$tree"/etc/{systemd/system/*,ssh/ssh_host_*,machine-id,hostname,cni,init.d,rc?.d}
 # The rest would only slow the boot.
 rm -rf "$tree"/usr/bin/etcdutl "$tree"/usr/lib/*/{gconv,libapt-*} "$tree"/usr/lib/udev/hwdb.*
 find "$tree/usr/lib/git-core" -type f -size +100k ! -name git ! -name git-remote-http -delete
