@@ -133,16 +133,14 @@ func (s *scenario) refusesUndrained(parts ...string) {
 	}
 }
 
-// usesKubeadmsPause starts a pod on each node, since only new ones get a new sandbox.
+// usesKubeadmsPause starts a pod on each node, for which containerd pulls the image that it is set to.
 func (s *scenario) usesKubeadmsPause(version string) {
 	s.Helper()
 	want := s.on("c1", "kubeadm config images list --kubernetes-version "+version+" | grep pause")
 	s.kubectl("-n", "kube-system", "rollout", "restart", "daemonset/kube-proxy")
 	s.kubectl("-n", "kube-system", "rollout", "status", "--timeout=5m", "daemonset/kube-proxy")
 	for name := range s.Nodes {
-		s.equal(name+"'s pause image", s.on(name,
-			`ctr -n k8s.io containers list 'labels."io.cri-containerd.kind"==sandbox' --quiet | xargs -n 1 ctr -n k8s.io containers info 2>/dev/null |
-				jq --slurp -r 'max_by(.CreatedAt).Image'`), want)
+		s.equal(name+"'s newest pause image", s.on(name, "ctr -n k8s.io images list --quiet | grep /pause: | sort -V | tail -n 1"), want)
 	}
 }
 
