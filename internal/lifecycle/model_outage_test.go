@@ -14,7 +14,7 @@ func TestARunOutlastsABastionThatFailsAtAnyLogin(t *testing.T) {
 				simulate(t, seed, func(o *operator) {
 					run, check := prepare(o)
 					o.outageAfter = 1 + o.random.IntN(1+int(seed))
-					o.must(run())
+					o.finish(run)
 					if o.outages != 1 {
 						o.t.Errorf("the bastion failed %d times", o.outages)
 					}
