@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
 )
 
 func TestUsage(t *testing.T) {

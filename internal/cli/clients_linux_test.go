@@ -20,8 +20,8 @@ import (
 	"github.com/insomniacslk/dhcp/dhcpv4"
 	"github.com/pin/tftp/v3"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
-	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/flatcar"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
-	"github.com/liveboot/terraform-provider-liveboot/internal/netboot"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/netboot"
 )
 
 //go:embed help/serve.txt

@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
-	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
-	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/flatcar"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/inventory"
 )
 
 // ledger is what one writer has been told of its machines. Version 0 is no entry.

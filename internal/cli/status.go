@@ -14,10 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
-	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/status"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
-	"github.com/liveboot/terraform-provider-liveboot/internal/status"
 )
 
 //go:embed help/status.txt

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/status"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
-	"github.com/liveboot/terraform-provider-liveboot/internal/status"
 )
 
 func TestAccServeShowsProgress(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/status"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/status"
 )
 
 const (

@@ -3,7 +3,7 @@ package host
 import (
 	"context"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/puppet"
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/puppet"
 )
 
 // RunPuppet runs it once, unless a run is going.

@@ -3,7 +3,7 @@ package host
 import (
 	"context"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/upkeep"
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/upkeep"
 )
 
 // RenewCertificates renews those of a controller that are due, with no help from the API.

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/host"
-	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"

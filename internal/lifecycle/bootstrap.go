@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/host"
-	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
 )
 

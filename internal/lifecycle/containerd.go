@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/ignition"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 

@@ -5,12 +5,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
-	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
-	"github.com/liveboot/terraform-provider-liveboot/internal/keepalived"
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/keepalived"
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/upkeep"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/flatcar"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
-	"github.com/liveboot/terraform-provider-liveboot/internal/upkeep"
 )
 
 // fetchExtensions has the boot server download them while the machine tests itself.

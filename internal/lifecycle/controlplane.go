@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
 	"github.com/liveboot/terraform-provider-liveboot/internal/host"
-	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )

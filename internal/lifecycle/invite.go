@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/host"
-	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"

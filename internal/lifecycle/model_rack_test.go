@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/keepalived"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
 	"github.com/liveboot/terraform-provider-liveboot/internal/host"
-	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
-	"github.com/liveboot/terraform-provider-liveboot/internal/keepalived"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/backup"
-	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )

@@ -11,14 +11,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/keepalived"
 	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
-	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/netboot"
 	"github.com/liveboot/terraform-provider-liveboot/internal/host"
-	"github.com/liveboot/terraform-provider-liveboot/internal/ignition"
-	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
-	"github.com/liveboot/terraform-provider-liveboot/internal/keepalived"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
-	"github.com/liveboot/terraform-provider-liveboot/internal/netboot"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
@@ -355,7 +355,7 @@ func (l modelLogin) ReadFile(_ context.Context, path string) ([]byte, error) {
 	if missing {
 		return nil, errors.New("no such file")
 	}
-	ca, caErr := os.ReadFile("../ignition/testdata/ca.crt")
+	ca, caErr := os.ReadFile("../boot/ignition/testdata/ca.crt")
 	return ca, errors.Join(err, caErr)
 }
 

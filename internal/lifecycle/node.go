@@ -3,8 +3,8 @@ package lifecycle
 import (
 	"time"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/puppet"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
-	"github.com/liveboot/terraform-provider-liveboot/internal/puppet"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 

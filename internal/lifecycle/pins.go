@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/inventory"
 )
 
 // The inventory's pins share a node's host key with the jobs of other nodes,

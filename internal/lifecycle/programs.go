@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/keepalived"
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/keepalived"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"

@@ -5,10 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/keepalived"
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/keepalived"
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/upkeep"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
-	"github.com/liveboot/terraform-provider-liveboot/internal/upkeep"
 )
 
 // asFirstRelease leaves every node as the first release would have.

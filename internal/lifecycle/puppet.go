@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/puppet"
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/puppet"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 

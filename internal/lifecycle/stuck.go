@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/ignition"
-	"github.com/liveboot/terraform-provider-liveboot/internal/netboot"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/netboot"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/ignition"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 

@@ -6,13 +6,13 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/puppet"
 	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
 	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
 	"github.com/liveboot/terraform-provider-liveboot/internal/host"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
-	"github.com/liveboot/terraform-provider-liveboot/internal/puppet"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 

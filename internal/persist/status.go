@@ -7,7 +7,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/puppet"
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/puppet"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 

@@ -99,7 +99,7 @@ func TestHighAvailabilityExample(t *testing.T) {
 }
 
 func TestAirGappedExample(t *testing.T) {
-	ca, err := os.ReadFile("../ignition/testdata/ca.crt")
+	ca, err := os.ReadFile("../boot/ignition/testdata/ca.crt")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -16,8 +16,8 @@ import (
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/backup"
 	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
-	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
-	"github.com/liveboot/terraform-provider-liveboot/internal/netboot"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/netboot"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 )

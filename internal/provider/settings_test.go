@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
-	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
 )
 
 var serverToken = "liveboot1." + strings.Repeat("CANARY", 5) + "." + strings.Repeat("0", 64)

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
-	"github.com/liveboot/terraform-provider-liveboot/internal/ignition"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/flatcar"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 

@@ -19,9 +19,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
-	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
-	"github.com/liveboot/terraform-provider-liveboot/internal/netboot"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/flatcar"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/netboot"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/flatcar"
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab/image"
 )

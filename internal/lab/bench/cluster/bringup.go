@@ -16,8 +16,8 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
-	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/flatcar"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab/bench"
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab/image"

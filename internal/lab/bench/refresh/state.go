@@ -11,9 +11,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
-	"github.com/liveboot/terraform-provider-liveboot/internal/ignition"
-	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/inventory"
 )
 
 // Terraform writes its whole state after each resource, so an apply of a thousand

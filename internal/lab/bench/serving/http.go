@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
 )
 
 var web = netip.AddrPortFrom(serverAddress, bootserver.DefaultHTTPPort)

@@ -16,10 +16,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/bootserver"
-	"github.com/liveboot/terraform-provider-liveboot/internal/flatcar"
-	"github.com/liveboot/terraform-provider-liveboot/internal/ignition"
-	"github.com/liveboot/terraform-provider-liveboot/internal/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/flatcar"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab/bench"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
