@@ -1,16 +1,14 @@
-// Package host does typed operations on a running machine, over SSH.
+// Package host serves nodeapi by running scripts over SSH.
 package host
 
 import (
 	"context"
 	"embed"
-	"fmt"
 	"io"
-	"io/fs"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
@@ -19,31 +17,31 @@ import (
 //go:embed scripts
 var scripts embed.FS
 
-// Host is a connection to a machine, on which commands run as root.
+var _ nodeapi.Node = (*Host)(nil)
+
+// Host is a machine on which commands run as root.
 type Host struct {
-	*sshconn.Conn
-	*persist.Client
-	// elevate goes before each command.
-	elevate []string
+	shell
+	partition *persist.Client
 }
 
-// Connect makes one attempt to log in. An empty pin takes any host key.
-func Connect(ctx context.Context, dialer *sshconn.Dialer, address, pin string) (*Host, error) {
-	conn, err := dialer.Dial(ctx, address, pin)
-	if err != nil {
-		return nil, err
-	}
-	h := &Host{Conn: conn}
-	if conn.User() != "root" {
-		h.elevate = []string{"sudo", "-n", "--"}
-	}
-	h.Client = persist.NewClient(h)
-	return h, nil
+// New does no I/O. The caller closes the connection.
+func New(conn *sshconn.Conn) *Host {
+	return &Host{shell: shell{conn}, partition: persist.NewClient(shell{conn})}
 }
 
-// Run runs a program as root.
-func (h *Host) Run(ctx context.Context, stdin io.Reader, argv ...string) ([]byte, error) {
-	return h.Conn.Run(ctx, stdin, slices.Concat(h.elevate, argv)...)
+type shell struct{ conn *sshconn.Conn }
+
+// Run runs a command as root.
+func (s shell) Run(ctx context.Context, stdin io.Reader, argv ...string) ([]byte, error) {
+	if s.conn.User() != "root" {
+		argv = slices.Concat([]string{"sudo", "-n", "--"}, argv)
+	}
+	return s.conn.Run(ctx, stdin, argv...)
+}
+
+func (s shell) runScript(ctx context.Context, name string, stdin io.Reader, args ...string) ([]byte, error) {
+	return s.Run(ctx, stdin, append([]string{"bash", "-c", script(name), name}, args...)...)
 }
 
 func script(name string) string {
@@ -54,29 +52,30 @@ func script(name string) string {
 	return string(text)
 }
 
-func (h *Host) runScript(ctx context.Context, name string, stdin io.Reader, args ...string) ([]byte, error) {
-	return h.Run(ctx, stdin, append([]string{"bash", "-c", script(name), name}, args...)...)
+// Run implements nodeapi.Actor.
+func (h *Host) Run(ctx context.Context, program string, args ...string) ([]byte, error) {
+	return h.shell.Run(ctx, nil, append([]string{program}, args...)...)
 }
 
-// ReadFile returns a file's content.
+// Claim implements nodeapi.Actor.
+func (h *Host) Claim(ctx context.Context, r nodeapi.Record, consent spec.Consent) (nodeapi.Claimed, error) {
+	return h.partition.Claim(ctx, r, consent)
+}
+
+// Status implements nodeapi.Reader.
+func (h *Host) Status(ctx context.Context) (nodeapi.Status, error) { return h.partition.Status(ctx) }
+
+// Record implements nodeapi.Reader.
+func (h *Host) Record(ctx context.Context) (*nodeapi.Record, error) { return h.partition.Record(ctx) }
+
+// ReadFile implements nodeapi.Reader.
 func (h *Host) ReadFile(ctx context.Context, path string) ([]byte, error) {
-	return h.Run(ctx, nil, "cat", "--", path)
+	return h.Run(ctx, "cat", "--", path)
 }
 
-// WriteFile replaces a file atomically. The content is never on a command line.
-func (h *Host) WriteFile(ctx context.Context, f spec.File) error {
-	return h.WriteStream(ctx, f.Path, f.Mode, strings.NewReader(f.Content), int64(len(f.Content)))
-}
-
-// WriteStream is WriteFile, for content that need not fit in memory.
-func (h *Host) WriteStream(ctx context.Context, path string, mode fs.FileMode, content io.Reader, size int64) error {
-	_, err := h.runScript(ctx, "write-file.sh", content, path, fmt.Sprintf("%o", mode.Perm()), strconv.FormatInt(size, 10))
-	return err
-}
-
-// Checksums returns the SHA-256 of each file, by path.
+// Checksums implements nodeapi.Reader.
 func (h *Host) Checksums(ctx context.Context, paths []string) (map[string]string, error) {
-	output, err := h.Run(ctx, nil, append([]string{"sha256sum", "--"}, paths...)...)
+	output, err := h.Run(ctx, "sha256sum", append([]string{"--"}, paths...)...)
 	sums := map[string]string{}
 	for line := range strings.Lines(string(output)) {
 		sum, path, _ := strings.Cut(strings.TrimSpace(line), "  ")
@@ -85,30 +84,7 @@ func (h *Host) Checksums(ctx context.Context, paths []string) (map[string]string
 	return sums, err
 }
 
-// Sync writes out what a hard reset would lose.
-func (h *Host) Sync(ctx context.Context) error {
-	_, err := h.Run(ctx, nil, "sync")
-	return err
-}
-
-// Reboot restarts the machine a moment after it has returned.
-func (h *Host) Reboot(ctx context.Context) error { return h.soon(ctx, "reboot") }
-
-// PowerOff stops the machine a moment after it has returned.
-func (h *Host) PowerOff(ctx context.Context) error { return h.soon(ctx, "poweroff") }
-
-func (h *Host) soon(ctx context.Context, verb string) error {
-	_, err := h.Run(ctx, nil, "systemd-run", "--quiet", "--on-active=1", "--timer-property=AccuracySec=100ms", "systemctl", verb)
-	return err
-}
-
-// Systemctl gives an order, such as restart, to a unit.
-func (h *Host) Systemctl(ctx context.Context, verb, unit string) error {
-	_, err := h.Run(ctx, nil, "systemctl", verb, unit)
-	return err
-}
-
-// StoppedUnit describes containerd or the kubelet, if one of them does not stay up.
+// StoppedUnit implements nodeapi.Reader.
 func (h *Host) StoppedUnit(ctx context.Context) (string, error) {
 	output, err := h.runScript(ctx, "stopped-unit.sh", nil)
 	return strings.TrimSpace(string(output)), err

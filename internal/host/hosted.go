@@ -16,11 +16,12 @@ import (
 
 // These operations are for a machine that runs an OS of its own.
 
-// AwaitCloudInit returns at once on a machine without it. The warning holds
-// errors that cloud-init got past.
-func (h *Host) AwaitCloudInit(ctx context.Context) (warning string, err error) {
+func (h *Host) awaitCloudInit(ctx context.Context) (warnings []string, err error) {
 	output, err := h.runScript(ctx, "cloud-init.sh", nil)
-	return strings.TrimSpace(string(output)), err
+	if text := strings.TrimSpace(string(output)); text != "" {
+		warnings = []string{text}
+	}
+	return warnings, err
 }
 
 // KubernetesVersion returns that of the machine's kubeadm, without "v", or
@@ -39,15 +40,12 @@ func (h *Host) Runtime(ctx context.Context) (found kubeadm.Host, err error) {
 	return found, err
 }
 
-// Authorize lets these keys log in as the present user.
-func (h *Host) Authorize(ctx context.Context, keys []string) error {
-	_, err := h.Conn.Run(ctx, strings.NewReader(strings.Join(keys, "\n")+"\n"), "bash", "-c", script("authorize.sh"))
+func (h *Host) authorize(ctx context.Context, keys []string) error {
+	_, err := h.conn.Run(ctx, strings.NewReader(strings.Join(keys, "\n")+"\n"), "bash", "-c", script("authorize.sh"))
 	return err
 }
 
-// RunHook runs a user's script, which finds each secret as a file in RAM, in
-// the directory $SECRETS. A failure shows the output, with the secrets blanked.
-func (h *Host) RunHook(ctx context.Context, command string, secrets map[string]string) error {
+func (h *Host) runHook(ctx context.Context, command string, secrets map[string]string) error {
 	var input bytes.Buffer
 	for name, secret := range secrets {
 		fmt.Fprintln(&input, name, base64.StdEncoding.EncodeToString([]byte(secret)))

@@ -8,51 +8,17 @@ import (
 	"slices"
 	"time"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
-// Link is a network interface.
-type Link struct {
-	Name string
-	// MAC is the port's own, even in a bond. It is empty on a link that has none.
-	MAC spec.MAC
-	MTU int
-	// Carrier is true if the link is up and has a cable in it.
-	Carrier   bool
-	Addresses []netip.Addr
-}
-
-// LinkWith returns the link that has an address.
-func (id Identity) LinkWith(ip netip.Addr) (Link, error) {
-	for _, link := range id.Links {
-		if slices.Contains(link.Addresses, ip) {
-			return link, nil
-		}
-	}
-	return Link{}, fmt.Errorf("the machine's addresses are %v, without %s. A node's address must be its own, with no NAT between", id.Addresses, ip)
-}
-
-// Identity is what any Linux machine can tell of itself.
-type Identity struct {
-	BootID string
-	// SystemUUID is empty on a machine without DMI.
-	SystemUUID string
-	MACs       []spec.MAC
-	Addresses  []netip.Addr
-	Links      []Link
-	// Liveboot is true if the machine booted from liveboot's Ignition config.
-	Liveboot bool
-	// Skew is how far its clock is certain to be ahead of ours, or behind if negative.
-	Skew time.Duration
-}
-
 // Identify writes nothing, and needs neither liveboot's script nor jq.
-func (h *Host) Identify(ctx context.Context) (Identity, error) {
+func (h *Host) Identify(ctx context.Context) (nodeapi.Identity, error) {
 	asked := time.Now()
 	output, err := h.runScript(ctx, "identify.sh", nil, persist.ScriptPath)
 	if err != nil {
-		return Identity{}, err
+		return nodeapi.Identity{}, err
 	}
 	var answer struct {
 		BootID     string `json:"boot_id"`
@@ -71,12 +37,12 @@ func (h *Host) Identify(ctx context.Context) (Identity, error) {
 		} `json:"links"`
 	}
 	if err := json.Unmarshal(output, &answer); err != nil {
-		return Identity{}, fmt.Errorf("reading the machine's identity: %w", err)
+		return nodeapi.Identity{}, fmt.Errorf("reading the machine's identity: %w", err)
 	}
-	id := Identity{BootID: answer.BootID, SystemUUID: answer.SystemUUID, Liveboot: answer.Liveboot}
+	id := nodeapi.Identity{BootID: answer.BootID, SystemUUID: answer.SystemUUID, Liveboot: answer.Liveboot}
 	id.Skew = skew(time.Unix(answer.Time, 0), asked, time.Now())
 	for _, found := range answer.Links {
-		link := Link{Name: found.Name, MTU: found.MTU, Carrier: slices.Contains(found.Flags, "LOWER_UP")}
+		link := nodeapi.Link{Name: found.Name, MTU: found.MTU, Carrier: slices.Contains(found.Flags, "LOWER_UP")}
 		for _, text := range []string{found.Address, found.Permanent} {
 			if mac, err := spec.ParseMAC(text); err == nil {
 				link.MAC, id.MACs = mac, append(id.MACs, mac)

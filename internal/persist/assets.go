@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -15,9 +16,6 @@ const (
 	ProgramPath = spec.ProgramDirectory + "/persist"
 	// ScriptPath leads to the script on a node of any release. It is a link to ProgramPath.
 	ScriptPath = spec.LinkDirectory + "/persist"
-	// Revision counts the changes to a node's programs that running nodes must be
-	// given. The first release has none. It must agree with REVISION in the script.
-	Revision = 1
 
 	configPath   = "/etc/liveboot/node.json"
 	configFormat = 1
@@ -33,25 +31,9 @@ var scriptParts = []string{
 	"open", "consent", "format", "system", "firmware", "claim", "install", "erase", "hosted", "status", "main",
 }
 
-// Config tells a node who it is. It is boot data, and so holds no consent.
-type Config struct {
-	ClusterID string   `json:"cluster_id"`
-	Name      string   `json:"name"`
-	MAC       spec.MAC `json:"mac"`
-	// Disk is the disk that was declared, or empty for the smallest.
-	Disk string `json:"disk,omitempty"`
-	// Install makes a live boot an installer, which leaves the partition unused.
-	Install bool `json:"install,omitempty"`
-	// Hosted is for a machine with an OS of its own, and so with no partition.
-	Hosted bool `json:"hosted,omitempty"`
-	// Paths are more directories to keep on the partition.
-	Paths      []string `json:"paths,omitempty"`
-	BootDigest string   `json:"boot_digest"`
-}
-
 type storedConfig struct {
 	Format int `json:"format"`
-	Config
+	nodeapi.Config
 }
 
 // Asset is a file for Ignition to write.
@@ -87,7 +69,7 @@ func Script() []byte {
 }
 
 // Files returns the files that a node must boot with, beside the link at ScriptPath.
-func Files(c Config) ([]Asset, error) {
+func Files(c nodeapi.Config) ([]Asset, error) {
 	if c.ClusterID == "" || c.Name == "" {
 		return nil, errors.New("a persistent partition needs a cluster id and a node name")
 	}

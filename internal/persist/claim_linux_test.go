@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
@@ -19,7 +20,7 @@ var (
 func TestClaimTakesTheSmallestDiskAndBootsKeepIt(t *testing.T) {
 	m := newMachine(t, 9*gib, 6*gib, 2*gib)
 	larger, chosen, tiny := m.disks[0], m.disks[1], m.disks[2]
-	inState(t, m.reboot(), persist.Absent)
+	inState(t, m.reboot(), nodeapi.Absent)
 	m.sh(`test ! -e /run/liveboot/open; mkfs.ext4 -q -O ^has_journal "$1"`, larger.path)
 	others := m.fingerprint(larger, tiny)
 
@@ -36,7 +37,7 @@ func TestClaimTakesTheSmallestDiskAndBootsKeepIt(t *testing.T) {
 	newcomer := m.addDisk(5*gib, 512)
 	for range 3 {
 		slices.Reverse(m.disks)
-		inState(t, m.reboot(), persist.Open)
+		inState(t, m.reboot(), nodeapi.Open)
 		m.expect("key 1", `ls `+markers+` /run/liveboot/open >/dev/null; cat /etc/ssh/ssh_host_ed25519_key`)
 		contains(t, m.sh(`cat /test/calls`), "systemctl --no-block start kubelet.service")
 	}
@@ -69,7 +70,7 @@ func TestANamedLargeDiskKeepsRoomForAnOS(t *testing.T) {
 	m.expect(fmt.Sprintf("gpt %d %d persist AB875D88-4AE7-8BEC-8618-ED430452E3AB", 16*gib/4096, (1984*gib-mib)/4096),
 		`sfdisk --json "$1" | jq -r '.partitiontable | .label + (.partitions[] | " \(.start) \(.size) \(.name) \(.uuid)")'`, large.path)
 	m.expect("persist", `blkid -p -o value -s LABEL "$1"p1`, large.path)
-	inState(t, m.reboot(), persist.Open)
+	inState(t, m.reboot(), nodeapi.Open)
 }
 
 func TestForeignDataNeedsAllowWipe(t *testing.T) {
@@ -138,11 +139,11 @@ func TestAJoinedPartitionNeedsItsClusterNamed(t *testing.T) {
 	before := m.fingerprint(m.disks...)
 
 	m.name = "node2"
-	inState(t, m.reboot(), persist.Unusable, "node node1 of cluster c1")
+	inState(t, m.reboot(), nodeapi.Unusable, "node node1 of cluster c1")
 	m.refuses(allowWipe, "node1", "this same cluster")
 
 	m.cluster, m.name = "c2", "node1"
-	inState(t, m.reboot(), persist.Absent, "node node1 of cluster c1")
+	inState(t, m.reboot(), nodeapi.Absent, "node node1 of cluster c1")
 	m.refuses(allowWipe, `abandon_cluster = "c1"`)
 	m.refuses(spec.Consent{AllowWipe: true, AbandonCluster: "c2"}, `abandon_cluster = "c1"`)
 	check(t, m.Erase(t.Context(), "c2"))
@@ -186,7 +187,7 @@ func TestDamageIsNeverFormattedWithoutAllowWipe(t *testing.T) {
 			m.powerOn()
 			m.sh(`partx --add "$2"; udevadm settle; `+damage, part, m.disks[0].path)
 
-			inState(t, m.reboot(), persist.Unusable, "damaged")
+			inState(t, m.reboot(), nodeapi.Unusable, "damaged")
 			m.expect("", `test ! -e /run/liveboot/open; cat /test/calls`)
 			m.sh(`echo 1 >/test/writes-left`)
 			_, err := m.Claim(t.Context(), m.record(), noConsent)
@@ -205,7 +206,7 @@ func TestANewerRecordIsNeverFormatted(t *testing.T) {
 	m.powerOn()
 	m.claim(noConsent)
 	m.sh(`sed -i 's/"format":1/"format":2/' /persist/record.json`)
-	inState(t, m.reboot(), persist.Unusable, "format 2")
+	inState(t, m.reboot(), nodeapi.Unusable, "format 2")
 	_, err := m.Claim(t.Context(), m.record(), spec.Consent{AllowWipe: true, AbandonCluster: "c1"})
 	isRefusal(t, err, "newer provider")
 }
@@ -215,7 +216,7 @@ func TestACopiedPartitionIsAmbiguous(t *testing.T) {
 	m.powerOn()
 	m.claim(noConsent)
 	m.sh(`sfdisk --dump "$1" | sfdisk -q "$2"`, m.disks[0].path, m.disks[1].path)
-	inState(t, m.reboot(), persist.Unusable, "more than one disk")
+	inState(t, m.reboot(), nodeapi.Unusable, "more than one disk")
 	m.refuses(allowWipe, m.disks[0].path, m.disks[1].path)
 	isRefusal(t, m.Erase(t.Context(), "c1"), "more than one disk")
 }
@@ -254,7 +255,7 @@ func TestEraseLeavesABlankDisk(t *testing.T) {
 	m.expect("canary-key", readKey, m.disks[0].path, block)
 
 	isRefusal(t, m.Erase(t.Context(), "c2"), "not of cluster c2")
-	inState(t, m.status(), persist.Open)
+	inState(t, m.status(), nodeapi.Open)
 
 	m.sh(`echo 1 >/test/writes-left`)
 	if err := m.Erase(t.Context(), "c1"); err == nil {
@@ -263,7 +264,7 @@ func TestEraseLeavesABlankDisk(t *testing.T) {
 	for range 2 {
 		check(t, m.Erase(t.Context(), "c1"))
 	}
-	inState(t, m.status(), persist.Absent)
+	inState(t, m.status(), nodeapi.Absent)
 	m.expect("", readKey, m.disks[0].path, block)
 	m.expect("", `grep "^$1" /proc/mounts || true`, m.disks[0].path)
 	contains(t, m.sh(`cat /test/calls`), "stop kubelet.service", "stop containerd.service")
@@ -279,7 +280,7 @@ func TestEraseLeavesAPartitionThatSomeoneHasMounted(t *testing.T) {
 	m.powerOn()
 	m.sh(`partx --add "$1"; udevadm settle; mkdir /mnt; mount "$1"p1 /mnt`, m.disks[0].path)
 	isRefusal(t, m.Erase(t.Context(), "c1"), "Unmount it")
-	inState(t, m.reboot(), persist.Open)
+	inState(t, m.reboot(), nodeapi.Open)
 }
 
 func TestEraseCopesWithAnImageThatIsStillOpen(t *testing.T) {

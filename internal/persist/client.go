@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -25,27 +26,6 @@ type Client struct {
 // NewClient returns a client for the node that r reaches.
 func NewClient(r Runner) *Client { return &Client{runner: r} }
 
-// RefusedError says why the node would not write to a disk.
-type RefusedError struct {
-	Finding string `json:"finding"`
-	Remedy  string `json:"remedy"`
-}
-
-func (e *RefusedError) Error() string { return e.Finding + ". " + e.Remedy + "." }
-
-// Claimed describes a node's open partition.
-type Claimed struct {
-	// Fresh is true if this call made the filesystem.
-	Fresh bool `json:"fresh"`
-	// Disk is a link in /dev/disk/by-id, if the disk has one.
-	Disk string `json:"disk"`
-	// SizeBytes is the size of the partition.
-	SizeBytes int64 `json:"size_bytes"`
-	// Rejected says why each other device lost, if a disk was chosen.
-	Rejected []string `json:"rejected"`
-	Warnings []string `json:"warnings"`
-}
-
 type consentRequest struct {
 	AllowWipe      bool   `json:"allow_wipe"`
 	AbandonCluster string `json:"abandon_cluster"`
@@ -61,24 +41,24 @@ type claimRequest struct {
 // that runs live, it removes an OS that was installed earlier.
 // It returns a *RefusedError if the machine lacks r.MAC or booted as another
 // node, if no disk will do, or if consent does not cover what the disk holds.
-func (c *Client) Claim(ctx context.Context, r Record, consent spec.Consent) (Claimed, error) {
-	request, err := json.Marshal(claimRequest{consentRequest: consentRequest(consent), Record: r.stored()})
+func (c *Client) Claim(ctx context.Context, r nodeapi.Record, consent spec.Consent) (nodeapi.Claimed, error) {
+	request, err := json.Marshal(claimRequest{consentRequest: consentRequest(consent), Record: store(r)})
 	if err != nil {
-		return Claimed{}, fmt.Errorf("encoding the node's record: %w", err)
+		return nodeapi.Claimed{}, fmt.Errorf("encoding the node's record: %w", err)
 	}
 	out, err := c.runRefusable(ctx, bytes.NewReader(request), "claim")
-	var claimed Claimed
+	var claimed nodeapi.Claimed
 	if err == nil {
 		err = json.Unmarshal(out, &claimed)
 	}
 	if err != nil {
-		return Claimed{}, fmt.Errorf("claiming the persistent partition: %w", err)
+		return nodeapi.Claimed{}, fmt.Errorf("claiming the persistent partition: %w", err)
 	}
 	return claimed, nil
 }
 
 // Record returns what Status would give as the record, for far less of the node's work.
-func (c *Client) Record(ctx context.Context) (*Record, error) {
+func (c *Client) Record(ctx context.Context) (*nodeapi.Record, error) {
 	var stored *json.RawMessage
 	out, err := c.run(ctx, nil, "record")
 	if err == nil {
@@ -91,8 +71,8 @@ func (c *Client) Record(ctx context.Context) (*Record, error) {
 }
 
 // WriteRecord replaces the record on the open partition, durably.
-func (c *Client) WriteRecord(ctx context.Context, r Record) error {
-	record, err := json.Marshal(r.stored())
+func (c *Client) WriteRecord(ctx context.Context, r nodeapi.Record) error {
+	record, err := json.Marshal(store(r))
 	if err == nil {
 		_, err = c.run(ctx, bytes.NewReader(record), "write-record")
 	}
@@ -130,7 +110,7 @@ func (c *Client) runRefusable(ctx context.Context, stdin io.Reader, args ...stri
 		return nil, err
 	}
 	var answer struct {
-		Refused *RefusedError `json:"refused"`
+		Refused *nodeapi.RefusedError `json:"refused"`
 	}
 	if err := json.Unmarshal(out, &answer); err != nil {
 		return nil, fmt.Errorf("reading the node's answer: %w", err)

@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/testenv"
@@ -86,7 +87,7 @@ func TestABadSetLosesNothing(t *testing.T) {
 	good := file("/etc/good", "good")
 	err := m.PutFiles(t.Context(), []spec.File{good, file("/etc/ssh", "over a directory")})
 	contains(t, fmt.Sprint(err), "could not install /etc/ssh")
-	inState(t, m.reboot(), persist.Open, "could not install /etc/ssh")
+	inState(t, m.reboot(), nodeapi.Open, "could not install /etc/ssh")
 	m.expect("goodkey 1", `cat /etc/good /etc/ssh/ssh_host_ed25519_key`)
 	check(t, m.PutFiles(t.Context(), []spec.File{good}))
 
@@ -101,7 +102,7 @@ func TestNothingIsStoredInRAMWhileThePartitionIsClosed(t *testing.T) {
 	m.powerOn()
 	contains(t, fmt.Sprint(m.PutFiles(t.Context(), nil)), "not open")
 	contains(t, fmt.Sprint(m.WriteRecord(t.Context(), m.record())), "not open")
-	inState(t, m.status(), persist.Unusable, "has not run")
+	inState(t, m.status(), nodeapi.Unusable, "has not run")
 	if record, err := m.Record(t.Context()); record != nil || err != nil {
 		t.Errorf("the record is %v, with the error %v", record, err)
 	}
@@ -152,7 +153,7 @@ func TestStatusReadsARecordOfFormat1(t *testing.T) {
 	m := openMachine(t)
 	m.sh(`echo "$1" >/persist/record.json; printf a >"$2"`, fixture(t, "record-format-1.json"), kubeconfig)
 	status := m.reboot()
-	want := &persist.Record{
+	want := &nodeapi.Record{
 		ClusterID: "c1", Generation: "g1", Name: "node1", Role: spec.Controller, MAC: mac, Joined: true,
 		Declared: spec.Node{
 			Member: spec.Member{
@@ -165,7 +166,7 @@ func TestStatusReadsARecordOfFormat1(t *testing.T) {
 		Generated: map[string]string{kubeconfig: fmt.Sprintf("%x", sha256.Sum256([]byte("a")))},
 	}
 	alone, err := m.Record(t.Context())
-	if diff := cmp.Diff([]*persist.Record{want, want}, []*persist.Record{status.Record, alone}, cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{})); diff != "" {
+	if diff := cmp.Diff([]*nodeapi.Record{want, want}, []*nodeapi.Record{status.Record, alone}, cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{})); diff != "" {
 		t.Error(diff, err)
 	}
 	if status.BootID == "" || status.Uptime <= 0 || status.Config.BootDigest != "b1" || len(status.ChangedGenerated) != 0 ||
@@ -194,7 +195,7 @@ func TestStatusHasTheFirstCertificateToExpireAndNoKey(t *testing.T) {
 		echo "    client-certificate-data: $(issue 5 /dev/null | base64 -w0)" >scheduler.conf
 		issue 7 - >/var/lib/kubelet/pki/kubelet-client-current.pem`)
 	c := m.status().Certificates
-	days := func(v persist.Validity) float64 { return v.Until.Sub(v.From).Hours() / 24 }
+	days := func(v nodeapi.Validity) float64 { return v.Until.Sub(v.From).Hours() / 24 }
 	if days(c.ControlPlane) != 5 || days(c.Kubelet) != 7 || c.Expiry() != c.ControlPlane.Until {
 		t.Errorf("got %+v", c)
 	}
@@ -205,22 +206,22 @@ func TestAHostedNodeKeepsFilesAndTouchesNoDisk(t *testing.T) {
 	m := newMachine(t, 8*gib)
 	m.powerOn()
 	before := m.fingerprint(m.disks...)
-	assets, err := persist.Files(persist.Config{ClusterID: m.cluster, Name: m.name, MAC: mac, Hosted: true})
+	assets, err := persist.Files(nodeapi.Config{ClusterID: m.cluster, Name: m.name, MAC: mac, Hosted: true})
 	check(t, err)
 	for _, asset := range assets {
 		_, err := m.Run(t.Context(), bytes.NewReader(asset.Content), "tee", asset.Path)
 		check(t, err)
 	}
 	m.sh(`cp /stand-ins/ctr /stand-ins/kubeadm; echo theirs >/etc/shadowed`)
-	inState(t, m.status(), persist.Absent, "no record")
+	inState(t, m.status(), nodeapi.Absent, "no record")
 
 	if !m.claim(spec.Consent{AllowWipe: true}).Fresh || m.claim(spec.Consent{}).Fresh {
 		t.Error("only the first claim is fresh")
 	}
 	check(t, m.PutFiles(t.Context(), []spec.File{file("/etc/shadowed", "ours")}))
-	inState(t, m.status(), persist.Open)
+	inState(t, m.status(), nodeapi.Open)
 	m.expect("ours", `cat /etc/shadowed`)
-	_, err = m.Install(t.Context(), persist.System{}, "", spec.Consent{AllowWipe: true})
+	_, err = m.Install(t.Context(), nodeapi.System{}, "", spec.Consent{AllowWipe: true})
 	contains(t, fmt.Sprint(err), "usage")
 
 	isRefusal(t, m.Erase(t.Context(), "another"), "not of cluster another")
@@ -243,7 +244,7 @@ func TestADeclaredProgramRunsByItsLinkInEtc(t *testing.T) {
 
 	check(t, m.PutFiles(t.Context(), []spec.File{{Path: spec.ProgramDirectory + "/greet", Content: greeter, Mode: 0o755}}))
 	m.expect("hello", `/etc/liveboot/greet`)
-	if status := m.reboot(); status.Revision != persist.Revision || len(status.ChangedFiles) > 0 {
+	if status := m.reboot(); status.Revision != nodeapi.Revision || len(status.ChangedFiles) > 0 {
 		t.Errorf("the script is of revision %d, and %v have changed", status.Revision, status.ChangedFiles)
 	}
 	m.expect("hello", `/etc/liveboot/greet`)

@@ -6,21 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
-// System is an OS to install.
-type System struct {
-	// URL leads to the disk image, which the caller has verified to have this SHA256.
-	URL        string   `json:"url"`
-	SHA256     string   `json:"sha256"`
-	Ignition   string   `json:"ignition"`
-	KernelArgs []string `json:"kernel_args"`
-}
-
 type installRequest struct {
 	consentRequest
-	System
+	nodeapi.System
 	Disk string `json:"disk"`
 }
 
@@ -34,7 +26,7 @@ func (c *Client) CheckInstall(ctx context.Context, disk string, consent spec.Con
 // Install writes the OS to the named disk, or else to that of the partition,
 // which it keeps. The node must be a live boot with Config.Install. The work
 // goes on if the connection breaks.
-func (c *Client) Install(ctx context.Context, s System, disk string, consent spec.Consent) (warnings []string, err error) {
+func (c *Client) Install(ctx context.Context, s nodeapi.System, disk string, consent spec.Consent) (warnings []string, err error) {
 	return c.install(ctx, "install", installRequest{consentRequest: consentRequest(consent), System: s, Disk: disk})
 }
 

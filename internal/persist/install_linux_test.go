@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -34,7 +34,7 @@ func (m *machine) installWithWarnings(imageSize string, consent spec.Consent) ([
 	m.t.Helper()
 	script, err := os.ReadFile("testdata/image.sh")
 	check(m.t, err)
-	system := persist.System{URL: "http://image", SHA256: m.sh(string(script), imageSize), Ignition: `{"a": 1}`, KernelArgs: []string{"a=$b", "c"}}
+	system := nodeapi.System{URL: "http://image", SHA256: m.sh(string(script), imageSize), Ignition: `{"a": 1}`, KernelArgs: []string{"a=$b", "c"}}
 	return m.Install(m.t.Context(), system, m.declared.InstallDisk, consent)
 }
 
@@ -57,12 +57,12 @@ func TestAnInstallKeepsThePartitionAndGoingLiveRemovesIt(t *testing.T) {
 	check(t, m.install("8M", noConsent))
 
 	m.declared.Install = false
-	inState(t, m.reboot(), persist.Open)
+	inState(t, m.reboot(), nodeapi.Open)
 	m.claim(noConsent)
 	m.expect("persist own", partitionNames, d)
 	m.expect("ee", mbrTypes, d)
 	m.expect("kept", `cmp -n 440 "$1" /dev/zero; cat /persist/marker`, d)
-	inState(t, m.reboot(), persist.Open)
+	inState(t, m.reboot(), nodeapi.Open)
 	if m.fingerprint(m.disks[0]) != small {
 		t.Error("the disk that has no room for an OS was written to")
 	}
@@ -111,7 +111,7 @@ func TestAFailedInstallPutsTheEntryBack(t *testing.T) {
 
 	m.sh(`printf '#!/bin/sh\nwipefs -aq "$2"; exit 1\n' >/stand-ins/flatcar-install`)
 	contains(t, fmt.Sprint(m.install("8M", noConsent)), "flatcar-install failed")
-	inState(t, m.reboot(), persist.Open)
+	inState(t, m.reboot(), nodeapi.Open)
 }
 
 func TestAnotherDiskNeedsConsentOnceAndIsClearedWhenTheOSMoves(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/testenv"
@@ -105,7 +106,7 @@ func (m *machine) powerOn() {
 	m.rootPID = cmd.Process.Pid
 	m.boots++
 
-	assets, err := persist.Files(persist.Config{ClusterID: m.cluster, Name: m.name, MAC: mac, BootDigest: "b1", Install: m.declared.Install, Paths: m.declared.PersistPaths})
+	assets, err := persist.Files(nodeapi.Config{ClusterID: m.cluster, Name: m.name, MAC: mac, BootDigest: "b1", Install: m.declared.Install, Paths: m.declared.PersistPaths})
 	check(m.t, err)
 	for _, a := range assets {
 		_, err := m.Run(m.t.Context(), bytes.NewReader(a.Content), "sh", "-c",
@@ -118,12 +119,12 @@ func (m *machine) powerOn() {
 }
 
 // reboot does what an unattended boot does, and returns the outcome.
-func (m *machine) reboot() persist.Status {
+func (m *machine) reboot() nodeapi.Status {
 	m.t.Helper()
 	m.powerOn()
 	_, err := m.Run(m.t.Context(), nil, persist.ScriptPath, "open")
 	status := m.status()
-	if (err != nil) != (status.State == persist.Unusable) {
+	if (err != nil) != (status.State == nodeapi.Unusable) {
 		m.t.Fatalf("open gave %v, and the state is %s", err, status.State)
 	}
 	return status
@@ -161,18 +162,18 @@ func (m *machine) expect(want, script string, args ...string) {
 	}
 }
 
-func (m *machine) status() persist.Status {
+func (m *machine) status() nodeapi.Status {
 	m.t.Helper()
 	status, err := m.Status(m.t.Context())
 	check(m.t, err)
 	return status
 }
 
-func (m *machine) record() persist.Record {
-	return persist.Record{ClusterID: m.cluster, Name: m.name, Generation: "g1", Role: spec.Worker, MAC: mac, Declared: m.declared}
+func (m *machine) record() nodeapi.Record {
+	return nodeapi.Record{ClusterID: m.cluster, Name: m.name, Generation: "g1", Role: spec.Worker, MAC: mac, Declared: m.declared}
 }
 
-func (m *machine) claim(consent spec.Consent) persist.Claimed {
+func (m *machine) claim(consent spec.Consent) nodeapi.Claimed {
 	m.t.Helper()
 	claimed, err := m.Claim(m.t.Context(), m.record(), consent)
 	check(m.t, err)
@@ -199,14 +200,14 @@ func (m *machine) refuses(consent spec.Consent, words ...string) {
 
 func isRefusal(t *testing.T, err error, words ...string) {
 	t.Helper()
-	var refused *persist.RefusedError
+	var refused *nodeapi.RefusedError
 	if !errors.As(err, &refused) {
 		t.Fatalf("got %v, want a refusal", err)
 	}
 	contains(t, refused.Error(), words...)
 }
 
-func inState(t *testing.T, status persist.Status, want persist.State, words ...string) {
+func inState(t *testing.T, status nodeapi.Status, want nodeapi.State, words ...string) {
 	t.Helper()
 	if status.State != want {
 		t.Fatalf("the partition is %s (%s), want %s", status.State, status.Detail, want)

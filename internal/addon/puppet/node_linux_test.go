@@ -62,7 +62,11 @@ func newNode(t *testing.T, args ...string) node {
 }
 
 // Run kills the command's whole session when ctx ends, as the worst loss of SSH would.
-func (n node) Run(ctx context.Context, stdin io.Reader, argv ...string) ([]byte, error) {
+func (n node) Run(ctx context.Context, program string, args ...string) ([]byte, error) {
+	return n.run(ctx, nil, append([]string{program}, args...)...)
+}
+
+func (n node) run(ctx context.Context, stdin io.Reader, argv ...string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, "nsenter", append([]string{"--target", n.pid, "--mount", "--root", "--wd"}, argv...)...)
 	cmd.Stdin = stdin
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -72,7 +76,7 @@ func (n node) Run(ctx context.Context, stdin io.Reader, argv ...string) ([]byte,
 
 func (n node) sh(script string) string {
 	n.Helper()
-	out, err := n.Run(n.Context(), nil, "bash", "-ec", "exec 2>&1; "+script)
+	out, err := n.run(n.Context(), nil, "bash", "-ec", "exec 2>&1; "+script)
 	if err != nil {
 		n.Fatalf("%s: %v: %s", script, err, out)
 	}
@@ -81,7 +85,7 @@ func (n node) sh(script string) string {
 
 func (n node) write(f spec.File) {
 	n.Helper()
-	_, err := n.Run(n.Context(), strings.NewReader(f.Content), "install", "-D", fmt.Sprintf("--mode=%o", f.Mode), "/dev/stdin", f.Path)
+	_, err := n.run(n.Context(), strings.NewReader(f.Content), "install", "-D", fmt.Sprintf("--mode=%o", f.Mode), "/dev/stdin", f.Path)
 	must(n.T, err)
 }
 

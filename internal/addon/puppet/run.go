@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"time"
 )
 
@@ -39,23 +38,23 @@ type Outcome struct {
 
 // Runner runs a program on the node as root, and returns its standard output.
 type Runner interface {
-	Run(ctx context.Context, stdin io.Reader, argv ...string) ([]byte, error)
+	Run(ctx context.Context, program string, args ...string) ([]byte, error)
 }
 
 // Run runs Puppet once, unless a run is going. A failure of Puppet or git is
 // an Outcome, not an error. The run goes on if ctx ends or the connection is lost.
 func Run(ctx context.Context, runner Runner) (Outcome, error) {
-	return run(ctx, runner, ScriptPath, "run")
+	return run(ctx, runner, "run")
 }
 
 // RunWhenFree is Run, but waits for a run that is going and then makes its
 // own, which is therefore sure to have read the present settings.
 func RunWhenFree(ctx context.Context, runner Runner) (Outcome, error) {
-	return run(ctx, runner, ScriptPath, "run", "--wait")
+	return run(ctx, runner, "run", "--wait")
 }
 
-func run(ctx context.Context, runner Runner, argv ...string) (Outcome, error) {
-	out, err := runner.Run(ctx, nil, argv...)
+func run(ctx context.Context, runner Runner, args ...string) (Outcome, error) {
+	out, err := runner.Run(ctx, ScriptPath, args...)
 	if err != nil {
 		return Outcome{}, fmt.Errorf("running Puppet: %w", err)
 	}
@@ -64,4 +63,15 @@ func run(ctx context.Context, runner Runner, argv ...string) (Outcome, error) {
 		return Outcome{}, fmt.Errorf("reading the answer of %s: %w", ScriptPath, err)
 	}
 	return outcome, nil
+}
+
+func (o Outcome) String() string {
+	text := string(o.Result)
+	if o.Tag != "" {
+		text += " at " + o.Tag
+	}
+	if o.Detail != "" {
+		text += ": " + o.Detail
+	}
+	return text
 }

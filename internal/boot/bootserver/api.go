@@ -48,6 +48,7 @@ func newAPI(l *local, t token, log *slog.Logger) http.Handler {
 
 	command(a, opGrantPermit, func(ctx context.Context, k permitKey) error { return l.GrantPermit(ctx, k.ClusterID) })
 	command(a, opClaimPermit, func(ctx context.Context, k permitKey) error { return l.ClaimPermit(ctx, k.ClusterID, k.MAC) })
+	query(a, opHasPermit, func(ctx context.Context, k permitKey) (bool, error) { return l.HasPermit(ctx, k.ClusterID) })
 	command(a, opDropPermit, func(ctx context.Context, k permitKey) error { return l.DropPermit(ctx, k.ClusterID) })
 	return l.server.Metrics().Count(netboot.ViaAPI, a.mux)
 }

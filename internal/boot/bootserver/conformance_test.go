@@ -139,6 +139,11 @@ func checkTrust(t *testing.T, s Service) {
 	if taken, ok := errors.AsType[*inventory.PermitTakenError](err); !ok || taken.MAC != macA {
 		t.Errorf("a second machine got %v", err)
 	}
+	for id, want := range map[string]bool{"c1": true, "c2": false} {
+		if got, err := s.HasPermit(ctx, id); got != want || err != nil {
+			t.Errorf("whether %s has a permit: %t, %v", id, got, err)
+		}
+	}
 	must(t, s.DropPermit(ctx, "c1"))
 	wantIs(t, s.ClaimPermit(ctx, "c1", macA), inventory.ErrNoPermit)
 }

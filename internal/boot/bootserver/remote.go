@@ -153,6 +153,10 @@ func (r *remote) ClaimPermit(ctx context.Context, clusterID string, mac spec.MAC
 	return order(ctx, r, opClaimPermit, permitKey{ClusterID: clusterID, MAC: mac})
 }
 
+func (r *remote) HasPermit(ctx context.Context, clusterID string) (bool, error) {
+	return call(ctx, r, opHasPermit, permitKey{ClusterID: clusterID})
+}
+
 func (r *remote) DropPermit(ctx context.Context, clusterID string) error {
 	return order(ctx, r, opDropPermit, permitKey{ClusterID: clusterID})
 }

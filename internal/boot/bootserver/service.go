@@ -58,5 +58,6 @@ type Trust interface {
 	DropPin(ctx context.Context, clusterID, address string) error
 	GrantPermit(ctx context.Context, clusterID string) error
 	ClaimPermit(ctx context.Context, clusterID string, mac spec.MAC) error
+	HasPermit(ctx context.Context, clusterID string) (bool, error)
 	DropPermit(ctx context.Context, clusterID string) error
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/vincent-petithory/dataurl"
 	"sigs.k8s.io/yaml"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
@@ -96,7 +97,7 @@ func content(t failer, r types.Resource) string {
 // readable returns the whole config as YAML, with its files decoded. What
 // comes unchanged from package persist is named rather than repeated.
 func readable(t *testing.T, config types.Config) string {
-	assets, err := persist.Files(persist.Config{ClusterID: "other", Name: "other"})
+	assets, err := persist.Files(nodeapi.Config{ClusterID: "other", Name: "other"})
 	check(t, err)
 	var theirs []string
 	for _, asset := range assets {

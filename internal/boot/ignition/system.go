@@ -14,6 +14,7 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_4/types"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
@@ -104,7 +105,7 @@ var packedScript = sync.OnceValue(func() string {
 })
 
 func (b *builder) persistence(c spec.Cluster, n spec.Node) {
-	assets, err := persist.Files(persist.Config{
+	assets, err := persist.Files(nodeapi.Config{
 		ClusterID:  c.ID,
 		Name:       n.Name,
 		MAC:        n.MAC,

@@ -11,6 +11,7 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_4/types"
 	"pgregory.net/rapid"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
@@ -73,7 +74,7 @@ func TestUserTextStaysText(t *testing.T) {
 		if match := tomlHeader.FindStringSubmatch(hosts); match == nil || match[1] != mirror || !oneWord.MatchString(registry) {
 			t.Fatalf("hosts.toml of %q: %q", registry, hosts)
 		}
-		var node persist.Config
+		var node nodeapi.Config
 		check(t, json.Unmarshal([]byte(files["/etc/liveboot/node.json"]), &node))
 		if node.Disk != n.PersistDisk || node.Name != n.Name || files[persist.ProgramPath] != string(persist.Script()) {
 			t.Fatalf("the script or its settings changed: %+v", node)

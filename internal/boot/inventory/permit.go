@@ -58,6 +58,18 @@ func (s *Store) ClaimPermit(ctx context.Context, clusterID string, mac spec.MAC)
 	})
 }
 
+// HasPermit reports whether there is a permit, claimed or not.
+func (s *Store) HasPermit(_ context.Context, clusterID string) (bool, error) {
+	if _, err := s.exists(); err != nil {
+		return false, err
+	}
+	_, err := readJSON[permitFile](s.permitPath(clusterID))
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // DropPermit removes a permit, claimed or not, if there is one.
 func (s *Store) DropPermit(ctx context.Context, clusterID string) error {
 	return s.amend(ctx, nil, func() error { return removeFile(s.permitPath(clusterID)) })

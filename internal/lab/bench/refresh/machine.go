@@ -14,7 +14,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab/redfish"
-	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -78,12 +78,12 @@ func (m *machine) identity() ([]byte, error) {
 
 type storedConfig struct {
 	Format int `json:"format"`
-	persist.Config
+	nodeapi.Config
 }
 
 type storedRecord struct {
 	Format int `json:"format"`
-	persist.Record
+	nodeapi.Record
 }
 
 type certificates struct {
@@ -101,26 +101,26 @@ func (m *machine) status(c spec.Cluster, certificate []byte) ([]byte, error) {
 		held.ControlPlane = strings.Repeat(string(certificate), 10)
 	}
 	return json.MarshalIndent(struct {
-		persist.Status
+		nodeapi.Status
 		Uptime       float64      `json:"uptime_seconds"`
 		Config       storedConfig `json:"config"`
 		Record       storedRecord `json:"record"`
 		Certificates certificates `json:"certificates"`
 	}{
-		Status: persist.Status{
-			BootID: m.bootID, MACs: []spec.MAC{m.MAC}, Addresses: []netip.Addr{m.ip}, SystemUUID: m.uuid, Revision: persist.Revision,
-			State: persist.Open, Disk: "/dev/disk/by-id/wwn-0x5000c500a1b2c3d4", Extensions: map[string]string{spec.KubernetesExtension: digest},
+		Status: nodeapi.Status{
+			BootID: m.bootID, MACs: []spec.MAC{m.MAC}, Addresses: []netip.Addr{m.ip}, SystemUUID: m.uuid, Revision: nodeapi.Revision,
+			State: nodeapi.Open, Disk: "/dev/disk/by-id/wwn-0x5000c500a1b2c3d4", Extensions: map[string]string{spec.KubernetesExtension: digest},
 		},
 		Uptime:       86400,
-		Config:       storedConfig{1, persist.Config{ClusterID: c.ID, Name: m.Name, MAC: m.MAC, Install: m.Install, BootDigest: spec.BootDigest(c, m.Node)}},
+		Config:       storedConfig{1, nodeapi.Config{ClusterID: c.ID, Name: m.Name, MAC: m.MAC, Install: m.Install, BootDigest: spec.BootDigest(c, m.Node)}},
 		Record:       m.record(c),
 		Certificates: held,
 	}, "", "  ")
 }
 
 func (m *machine) record(c spec.Cluster) storedRecord {
-	return storedRecord{1, persist.Record{
+	return storedRecord{1, nodeapi.Record{
 		ClusterID: c.ID, Generation: m.generation, Name: m.Name, Role: m.Role, MAC: m.MAC, Joined: true, Declared: m.Node, Cluster: c,
-		Revision: persist.Revision, IP: m.ip, KubeadmDigest: digest, Extensions: c.ExtensionsOf(m.Role), Generated: map[string]string{"/var/lib/kubelet/config.yaml": digest},
+		Revision: nodeapi.Revision, IP: m.ip, KubeadmDigest: digest, Extensions: c.ExtensionsOf(m.Role), Generated: map[string]string{"/var/lib/kubelet/config.yaml": digest},
 	}}
 }

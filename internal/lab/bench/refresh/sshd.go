@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/host"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
@@ -87,7 +87,7 @@ func (s *site) answer(m *machine, command string) ([]byte, error) {
 		return json.Marshal(m.record(s.cluster))
 	case strings.Contains(command, "'identify.sh'"):
 		return m.identity()
-	case strings.HasSuffix(command, "'"+host.AdminKubeconfig+"'") && m.Role == spec.Controller:
+	case strings.HasSuffix(command, "'"+nodeapi.AdminKubeconfig+"'") && m.Role == spec.Controller:
 		return s.keys.adminConf(s.cluster)
 	}
 	return nil, errors.New("a simulated node does not know this command")

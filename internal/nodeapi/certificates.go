@@ -1,4 +1,4 @@
-package persist
+package nodeapi
 
 import (
 	"time"

@@ -1,4 +1,4 @@
-package lifecycle
+package wait
 
 import (
 	"errors"
@@ -12,10 +12,10 @@ var errTry = errors.New("the real failure")
 func TestTheClockStandsStillWhileAJobWaitsForOthers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
-		ctx, clock := startClock(t.Context(), time.Minute)
-		defer clock.stop()
+		ctx, clock := StartClock(t.Context(), time.Minute)
+		defer clock.Stop()
 		time.Sleep(20 * time.Second)
-		resume := clock.pause()
+		resume := clock.Pause()
 		time.Sleep(time.Hour)
 		resume()
 		<-ctx.Done()
@@ -27,27 +27,27 @@ func TestTheClockStandsStillWhileAJobWaitsForOthers(t *testing.T) {
 
 func TestATimeoutKeepsTheLastRealFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ctx, clock := startClock(t.Context(), time.Minute)
-		defer clock.stop()
+		ctx, clock := StartClock(t.Context(), time.Minute)
+		defer clock.Stop()
 		tries := 0
-		err := until(ctx, func() error {
+		err := Until(ctx, func() error {
 			if tries++; tries == 1 {
 				return errTry
 			}
 			<-ctx.Done()
 			return ctx.Err()
 		})
-		if !errors.Is(err, errTimeout) || !errors.Is(err, errTry) {
+		if !errors.Is(err, ErrTimeout) || !errors.Is(err, errTry) {
 			t.Errorf("got %v", err)
 		}
 	})
 }
 
-func TestPatienceLastsAsLongAsThereIsHope(t *testing.T) {
+func TestTheGraceBeginsWhenOthersHaveFinished(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
-		err := patiently(t.Context(), func() bool { return time.Since(start) <= time.Hour }, func() error { return errTry })
-		if got := time.Since(start); !errors.Is(err, errTry) || got != time.Hour+grace+pollInterval {
+		err := GraceWhile(t.Context(), func() bool { return time.Since(start) <= time.Hour }, func() error { return errTry })
+		if got := time.Since(start); !errors.Is(err, errTry) || got != time.Hour+GracePeriod+pollInterval {
 			t.Errorf("got %v after %s", err, got)
 		}
 	})
