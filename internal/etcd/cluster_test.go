@@ -63,6 +63,7 @@ func newCredentials(t *testing.T) Credentials {
 
 // cluster is real etcd on loopback, with members named a, b, c and so on.
 type cluster struct {
+	dir     string
 	creds   Credentials
 	clients map[string]string
 	kill    map[string]func()
@@ -72,8 +73,8 @@ type cluster struct {
 
 func startCluster(t *testing.T, names ...string) *cluster {
 	t.Helper()
-	program, dir := testenv.Tool(t, "etcd"), t.TempDir()
-	c := &cluster{creds: newCredentials(t), clients: map[string]string{}, kill: map[string]func(){}}
+	dir := t.TempDir()
+	c := &cluster{dir: dir, creds: newCredentials(t), clients: map[string]string{}, kill: map[string]func(){}}
 	check(t, os.WriteFile(filepath.Join(dir, "cert"), c.creds.Certificate, 0o600))
 	check(t, os.WriteFile(filepath.Join(dir, "key"), c.creds.Key, 0o600))
 
@@ -83,27 +84,32 @@ func startCluster(t *testing.T, names ...string) *cluster {
 		initial = append(initial, name+"=http://"+addresses[2*i])
 	}
 	for i, name := range names {
-		c.clients[name] = addresses[2*i+1]
-		peer, client := "http://"+addresses[2*i], "https://"+c.clients[name]
-		cmd := exec.Command(program, "--name", name, "--initial-cluster", strings.Join(initial, ","),
-			"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer,
-			"--listen-client-urls", client, "--advertise-client-urls", client,
-			"--cert-file", "cert", "--key-file", "key", "--trusted-ca-file", "cert", "--client-cert-auth")
-		var log strings.Builder
-		cmd.Dir, cmd.Stderr, cmd.Env = dir, &log, []string{"ETCD_UNSUPPORTED_ARCH=" + runtime.GOARCH}
-		check(t, cmd.Start())
-		c.kill[name] = sync.OnceFunc(func() {
-			_ = cmd.Process.Kill()
-			_ = cmd.Wait()
-		})
-		t.Cleanup(func() {
-			c.kill[name]()
-			if t.Failed() {
-				t.Logf("log of %s:\n%s", name, &log)
-			}
-		})
+		c.start(t, name, "http://"+addresses[2*i], addresses[2*i+1], "--initial-cluster", strings.Join(initial, ","))
 	}
 	return c
+}
+
+func (c *cluster) start(t *testing.T, name, peer, address string, flags ...string) {
+	t.Helper()
+	c.clients[name] = address
+	client := "https://" + address
+	cmd := exec.Command(testenv.Tool(t, "etcd"), append(flags, "--name", name,
+		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer,
+		"--listen-client-urls", client, "--advertise-client-urls", client,
+		"--cert-file", "cert", "--key-file", "key", "--trusted-ca-file", "cert", "--client-cert-auth")...)
+	var log strings.Builder
+	cmd.Dir, cmd.Stderr, cmd.Env = c.dir, &log, []string{"ETCD_UNSUPPORTED_ARCH=" + runtime.GOARCH}
+	check(t, cmd.Start())
+	c.kill[name] = sync.OnceFunc(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
+	t.Cleanup(func() {
+		c.kill[name]()
+		if t.Failed() {
+			t.Logf("log of %s:\n%s", name, &log)
+		}
+	})
 }
 
 func freeAddresses(t *testing.T, n int) []string {

@@ -74,6 +74,28 @@ func (ms Members) Voters() int {
 	return ms.count(func(m Member) bool { return !m.Learner })
 }
 
+// HasQuorum reports whether a voter is healthy, which none is without a quorum.
+func (ms Members) HasQuorum() bool { return ms.healthyVoters() > 0 }
+
+// HasQuorumWithout reports whether the other healthy voters are a quorum of all voters.
+func (ms Members) HasQuorumWithout(id uint64) bool {
+	return ms.without(id).healthyVoters() >= quorum(ms.Voters())
+}
+
+// Margin is how many more healthy voters may fail. It is negative exactly when
+// there is no quorum: one that rests on voters out of our reach has a margin of 0.
+func (ms Members) Margin() int {
+	margin := ms.healthyVoters() - quorum(ms.Voters())
+	if ms.HasQuorum() {
+		return max(margin, 0)
+	}
+	return margin
+}
+
+func (ms Members) healthyVoters() int {
+	return ms.count(func(m Member) bool { return !m.Learner && m.Healthy })
+}
+
 // CanStop returns nil if the member is already down, has no vote, or the others
 // hold a quorum. Otherwise it returns ErrTooFew or ErrQuorum.
 func (ms Members) CanStop(id uint64) error {
@@ -109,7 +131,7 @@ func (ms Members) CanRemove(id uint64) error {
 func quorum(voters int) int { return voters/2 + 1 }
 
 func (ms Members) need(voters int, action string) error {
-	healthy := ms.count(func(m Member) bool { return !m.Learner && m.Healthy })
+	healthy := ms.healthyVoters()
 	if healthy >= voters {
 		return nil
 	}

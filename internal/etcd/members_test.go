@@ -56,6 +56,24 @@ func TestStoppingAndRemovingTheFirstMember(t *testing.T) {
 	}
 }
 
+func TestQuorumAndMargin(t *testing.T) {
+	type facts struct {
+		quorum, withoutFirst bool
+		margin               int
+	}
+	for letters, want := range map[string]facts{
+		"": {false, false, -1}, "L": {false, false, -1}, "RDD": {false, false, -2},
+		"H": {true, false, 0}, "HH": {true, false, 0}, "HHL": {true, false, 0}, "LH": {true, true, 0},
+		"HHH": {true, true, 1}, "HHD": {true, false, 0}, "DHH": {true, true, 0}, "HDD": {true, false, 0},
+		"HHHD": {true, false, 0}, "HHHHH": {true, true, 2},
+	} {
+		ms := sketch(letters)
+		if got := (facts{ms.HasQuorum(), ms.HasQuorumWithout(1), ms.Margin()}); got != want {
+			t.Errorf("%q: got %+v, want %+v", letters, got, want)
+		}
+	}
+}
+
 func TestARefusalNamesWhatToRepair(t *testing.T) {
 	if err := sketch("HHD").CanStop(1); err == nil || !strings.HasSuffix(err.Error(), "first repair c3") {
 		t.Errorf("got %v", err)
