@@ -42,6 +42,8 @@ type Cluster struct {
 	SnapshotsKept int `json:"snapshots_kept,omitempty"`
 	// RestoreFrom is the path of a backup, on the host that runs Terraform.
 	RestoreFrom string `json:"restore_from,omitempty"`
+	// HealthChecks must all hold before a node that is in service goes down.
+	HealthChecks []HealthCheck `json:"health_checks,omitempty"`
 }
 
 // EndpointIsAnother is true if the endpoint is a controller other than this one.
