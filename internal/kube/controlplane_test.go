@@ -153,6 +153,8 @@ func TestWithAPIServer(t *testing.T) {
 	t.Run("a dead Node drains without its kubelet", p.testDrainDead)
 	t.Run("a drain waits for pods to end", p.testDrainWaits)
 	t.Run("a drain honours a disruption budget", p.testDrainBudget)
+	t.Run("the Lease is written only over the version that was read", p.testLease)
+	t.Run("one of several writers gets the Lease", p.testLeaseRace)
 	t.Run("a token that nothing signs is taken back", p.testUnsignedToken)
 	t.Run("a token works from creation to revocation", p.testToken)
 }
