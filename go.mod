@@ -42,6 +42,7 @@ require (
 	k8s.io/apimachinery v0.34.3
 	k8s.io/client-go v0.34.3
 	k8s.io/cluster-bootstrap v0.34.3
+	k8s.io/component-helpers v0.34.3
 	k8s.io/kubectl v0.34.3
 	pgregory.net/rapid v1.3.0
 	sigs.k8s.io/yaml v1.6.0

@@ -27,21 +27,6 @@ type declared struct {
 	Taints []string `json:"taints,omitempty"`
 }
 
-func parseDeclared(text string) (declared, error) {
-	var d declared
-	if text == "" {
-		return d, nil
-	}
-	err := json.Unmarshal([]byte(text), &d)
-	if d.Format > declaredFormat {
-		return d, fmt.Errorf("annotation %s has format %d, and this provider reads up to %d; upgrade the provider", declaredAnnotation, d.Format, declaredFormat)
-	}
-	if err != nil {
-		return d, fmt.Errorf("annotation %s is damaged (%w); remove it with kubectl annotate", declaredAnnotation, err)
-	}
-	return d, nil
-}
-
 func taintID(t spec.Taint) string { return t.Key + ":" + t.Effect }
 
 // edits take a Node to what is declared.
@@ -54,7 +39,7 @@ type edits struct {
 }
 
 func (n Node) editsFor(m spec.Member) (edits, error) {
-	earlier, err := parseDeclared(n.declared)
+	earlier, err := readRecord[declared](declaredAnnotation, n.declared, declaredFormat)
 	if err != nil {
 		return edits{}, err
 	}

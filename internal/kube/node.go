@@ -36,8 +36,10 @@ type Node struct {
 	ControlPlane bool
 	// Cordoned is true whoever did it, and Drained only if Drain did.
 	Cordoned, Drained bool
-	Labels            map[string]string
-	Taints            []spec.Taint
+	// Returning is true from Drain until Returned.
+	Returning bool
+	Labels    map[string]string
+	Taints    []spec.Taint
 
 	declared string
 }
@@ -50,6 +52,7 @@ func summarize(n *corev1.Node) Node {
 		KubeletVersion: info.KubeletVersion,
 		Cordoned:       n.Spec.Unschedulable,
 		Drained:        n.Spec.Unschedulable && metav1.HasAnnotation(n.ObjectMeta, cordonAnnotation),
+		Returning:      metav1.HasAnnotation(n.ObjectMeta, awaitedAnnotation),
 		ControlPlane:   metav1.HasLabel(n.ObjectMeta, controlPlaneLabel),
 		Labels:         n.Labels,
 		declared:       n.Annotations[declaredAnnotation],

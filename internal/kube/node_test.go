@@ -69,7 +69,11 @@ func (p *controlPlane) testNodes(t *testing.T) {
 		check(t, p.DeleteNode(t.Context(), "plain"))
 	}
 	_, err = p.Node(t.Context(), "plain")
-	for _, err := range []error{err, p.Declare(t.Context(), spec.Member{Name: "plain"}), p.Drain(t.Context(), "plain"), p.Uncordon(t.Context(), "plain")} {
+	_, drainErr := p.Drain(t.Context(), "plain")
+	for _, err := range []error{
+		err, drainErr, p.Declare(t.Context(), spec.Member{Name: "plain"}), p.Uncordon(t.Context(), "plain"),
+		p.DaemonsReady(t.Context(), "plain"), p.Returned(t.Context(), "plain"),
+	} {
 		if !errors.Is(err, ErrNotFound) {
 			t.Errorf("got %v", err)
 		}
