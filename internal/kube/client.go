@@ -1,5 +1,5 @@
 // Package kube does what provisioning needs of the Kubernetes API: Nodes, their
-// labels and taints, draining, and join tokens.
+// labels and taints, draining, join tokens, health checks and the cluster's lock.
 package kube
 
 import (
@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
@@ -31,11 +32,12 @@ type DialFunc = func(ctx context.Context, network, address string) (net.Conn, er
 
 // Client talks to one API server. It is safe for concurrent use.
 type Client struct {
-	api    kubernetes.Interface
-	http   *http.Client
-	server string
-	ca     *x509.Certificate
-	log    *slog.Logger
+	api     kubernetes.Interface
+	objects dynamic.Interface
+	http    *http.Client
+	server  string
+	ca      *x509.Certificate
+	log     *slog.Logger
 }
 
 // New does no I/O, and takes nothing from KUBECONFIG or the proxy variables.
@@ -86,7 +88,11 @@ func New(c Credentials, server string, dial DialFunc, log *slog.Logger) (*Client
 	if err != nil {
 		return nil, fmt.Errorf("making a client for the API server at %s: %w", server, err)
 	}
-	return &Client{api: api, http: httpClient, server: server, ca: cas[0], log: log}, nil
+	objects, err := dynamic.NewForConfigAndClient(config, httpClient)
+	if err != nil {
+		return nil, fmt.Errorf("making a client for the API server at %s: %w", server, err)
+	}
+	return &Client{api: api, objects: objects, http: httpClient, server: server, ca: cas[0], log: log}, nil
 }
 
 // Close drops idle connections, which otherwise linger for a minute.

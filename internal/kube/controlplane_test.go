@@ -159,6 +159,8 @@ func TestWithAPIServer(t *testing.T) {
 	t.Run("a daemon that is not wanted any more is not waited for", p.testDaemonsUnwanted)
 	t.Run("the Lease is written only over the version that was read", p.testLease)
 	t.Run("one of several writers gets the Lease", p.testLeaseRace)
+	t.Run("a health check reads built-in kinds", p.testCheckBuiltIn)
+	t.Run("a health check reads a kind that is installed later", p.testCheckCustom)
 	t.Run("a token that nothing signs is taken back", p.testUnsignedToken)
 	t.Run("a token works from creation to revocation", p.testToken)
 }
