@@ -8,11 +8,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/kubernetes"
 )
 
 // describeBudgets has a line for each disruption budget that covers one of the pods.
-func (c *Client) describeBudgets(ctx context.Context, pods []corev1.Pod) []string {
-	budgets, err := c.api.PolicyV1().PodDisruptionBudgets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
+func describeBudgets(ctx context.Context, api kubernetes.Interface, pods []corev1.Pod) []string {
+	budgets, err := api.PolicyV1().PodDisruptionBudgets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return []string{"the disruption budgets could not be read: " + err.Error()}
 	}

@@ -26,7 +26,7 @@ func (c *Client) DaemonsReady(ctx context.Context, name string) error {
 	if err != nil || len(record.DaemonSets) == 0 {
 		return nodeError("reading", name, err)
 	}
-	pods, err := c.podsOn(ctx, name)
+	pods, err := podsOn(ctx, c.api, name)
 	if err != nil {
 		return err
 	}

@@ -76,7 +76,7 @@ func (c *Client) Drain(ctx context.Context, name string) (unmanaged []string, er
 
 // cordon also records what runs on the Node, in the same write.
 func (c *Client) cordon(ctx context.Context, name string) (ready bool, err error) {
-	pods, err := c.podsOn(ctx, name)
+	pods, err := podsOn(ctx, c.api, name)
 	if err != nil {
 		return false, err
 	}
@@ -109,7 +109,7 @@ func (c *Client) Uncordon(ctx context.Context, name string) error {
 func (c *Client) reviewDrain(ctx context.Context, name string, pods []corev1.Pod, progress *drainProgress) (evicted []corev1.Pod, summary string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLookTimeout)
 	defer cancel()
-	present, err := c.podsOn(ctx, name)
+	present, err := podsOn(ctx, c.api, name)
 	if err != nil {
 		present = slices.DeleteFunc(slices.Clone(pods), func(pod corev1.Pod) bool { return progress.evicted[pod.UID] })
 	}
@@ -134,7 +134,7 @@ func (c *Client) reviewDrain(ctx context.Context, name string, pods []corev1.Pod
 	case err != nil:
 		lines = append(lines, "some of them may have been evicted, as the last look failed: "+err.Error())
 	default:
-		lines = append(lines, c.describeBudgets(ctx, left)...)
+		lines = append(lines, describeBudgets(ctx, c.api, left)...)
 	}
 	if progress.complaint != "" {
 		lines = append(lines, "last refusal: "+progress.complaint)

@@ -8,11 +8,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/kubernetes"
 )
 
-func (c *Client) podsOn(ctx context.Context, node string) ([]corev1.Pod, error) {
+func podsOn(ctx context.Context, api kubernetes.Interface, node string) ([]corev1.Pod, error) {
 	onNode := fields.OneTermEqualSelector("spec.nodeName", node)
-	list, err := c.api.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: onNode.String()})
+	list, err := api.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: onNode.String()})
 	if err != nil {
 		return nil, fmt.Errorf("listing the pods on Node %s: %w", node, err)
 	}
