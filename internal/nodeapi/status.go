@@ -63,6 +63,11 @@ type RunSummary struct {
 // Joined is true if the node has its partition, and that has joined a cluster.
 func (s Status) Joined() bool { return s.Record != nil && s.Record.Joined }
 
+// HasLapsed is true for a controller that is of no use until its certificates are renewed.
+func (s Status) HasLapsed() bool {
+	return s.Joined() && s.Record.Role == spec.Controller && (s.Certificates.ControlPlane.EndsWithin(0) || s.Certificates.Kubelet.EndsWithin(0))
+}
+
 // Config tells a node who it is. It is boot data, and so holds no consent.
 type Config struct {
 	ClusterID string   `json:"cluster_id"`

@@ -136,3 +136,6 @@ func ParseHieraValues(s string) (string, error) {
 	}
 	return values, nil
 }
+
+// IsManaged is true if configuration management runs on the cluster's nodes.
+func (c Cluster) IsManaged() bool { return c.Puppet != Puppet{} }

@@ -55,8 +55,8 @@ type bastion struct {
 	trust         *trust
 	// opening has a slot for each channel that is neither open nor refused yet.
 	opening chan struct{}
-	// knocks counts those that may still hold one of its sockets.
-	knocks atomic.Int32
+	// probes counts those that may still hold one of its sockets.
+	probes atomic.Int32
 	// life bounds the logins, which belong to no one caller.
 	life context.Context
 	end  context.CancelFunc

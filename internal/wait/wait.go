@@ -30,6 +30,9 @@ func Final(err error) error {
 	return finalError{err}
 }
 
+// IsFinal reports whether Final has marked an error.
+func IsFinal(err error) bool { return errors.As(err, new(finalError)) }
+
 // Until calls try until it succeeds or fails for good. When ctx ends first, the
 // error includes the last real failure, rather than that of the cut-off attempt.
 func Until(ctx context.Context, try func() error) error {

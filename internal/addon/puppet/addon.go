@@ -13,9 +13,6 @@ import (
 // Addon runs Puppet on the nodes of a cluster that has settings for it.
 type Addon struct{}
 
-// IsUsed reports whether a cluster has such settings.
-func IsUsed(c spec.Cluster) bool { return c.Puppet != spec.Puppet{} }
-
 // Files implements addon.Addon.
 func (Addon) Files(n addon.Node) ([]spec.File, error) {
 	return Files(n.Cluster.Puppet, n.PuppetValues, Facts{Cluster: n.Cluster.Name, Name: n.Name, Role: string(n.Role), Pool: n.Pool})
@@ -24,9 +21,9 @@ func (Addon) Files(n addon.Node) ([]spec.File, error) {
 // Hooks implements addon.Addon.
 func (Addon) Hooks(n addon.Node, stage addon.Stage) []addon.Hook {
 	switch record := n.Status.Record; {
-	case stage == addon.BeforeFiles && !IsUsed(n.Cluster) && record != nil && IsUsed(record.Cluster):
+	case stage == addon.BeforeFiles && !n.Cluster.IsManaged() && record != nil && record.Cluster.IsManaged():
 		return []addon.Hook{addon.Order("stop Puppet", nodeapi.Systemctl{Verb: "stop", Unit: Timers})}
-	case stage == addon.AfterJoin && IsUsed(n.Cluster):
+	case stage == addon.AfterJoin && n.Cluster.IsManaged():
 		return []addon.Hook{{Name: "run Puppet", Run: restart}}
 	}
 	return nil

@@ -1,0 +1,143 @@
+package node
+
+import (
+	"k8s.io/apimachinery/pkg/util/version"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/disruption"
+	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
+	"github.com/liveboot/terraform-provider-liveboot/internal/evidence"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
+	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+	"github.com/liveboot/terraform-provider-liveboot/internal/wait"
+)
+
+// markerContent explains the marker to whoever finds it.
+const markerContent = "liveboot takes etcd's data to be lost if this file is missing.\n"
+
+// checkMembership notices that a controller which still has its partition can only join afresh.
+func checkMembership(ctx context.Context, op *operation, o evidence.Observation) error {
+	if plan.HasLostEtcdData(o) && op.Decision.Boots {
+		giveControlPlaneTime(ctx, op)
+	}
+	var why string
+	err := wait.GraceWhile(ctx, op.controllerAtWork, func() (err error) {
+		why, err = plan.MustRejoin(op.r.Observer.WithPeers(ctx, o, op.session))
+		return cmp.Or(ctx.Err(), err)
+	})
+	if err != nil || why == "" {
+		return err
+	}
+	if plan.HasMoved(o) {
+		if err := leaveEtcd(ctx, op, o); err != nil {
+			return err
+		}
+	}
+	op.warn(notice.Warn("it joins etcd afresh", "It cannot go on as it was: %s. Whatever data it had is set aside until it has joined.", why))
+	return forgetCluster(ctx, op)
+}
+
+// forgetCluster makes the node a stranger that has yet to join. The record goes
+// last: beside kubeadm's traces, one that had not joined would look like a late success.
+func forgetCluster(ctx context.Context, op *operation) error {
+	if _, err := op.session.Kubeadm(ctx, nodeapi.Forget, nil); err != nil {
+		return err
+	}
+	op.record.Joined, op.record.Start, op.record.Etcd, op.record.Generated = false, nodeapi.StartBarred, nodeapi.Etcd{}, nil
+	op.outdated = true
+	return op.saveRecord(ctx)
+}
+
+func leaveEtcd(ctx context.Context, op *operation, o evidence.Observation) error {
+	return wait.GraceWhile(ctx, op.controllerAtWork, func() error { return op.r.Clusters.RemoveMember(ctx, o.Cluster, o.Subject) })
+}
+
+// guardEtcd is for a member that an earlier release started.
+func guardEtcd(ctx context.Context, op *operation, _ evidence.Observation) error {
+	if err := retakeTurn(ctx, op, disruption.RestartsEtcd); err != nil {
+		return err
+	}
+	if err := op.kubeadm(ctx, nodeapi.GuardEtcd); err != nil {
+		return err
+	}
+	sums, err := op.session.Checksums(ctx, []string{nodeapi.EtcdManifest})
+	if err != nil {
+		return err
+	}
+	op.record.Etcd.Guarded, op.record.Generated = true, merged(op.record.Generated, sums)
+	return op.saveRecord(ctx)
+}
+
+// recordEtcd follows the control plane's readiness, when the member's data is known to be the cluster's.
+func recordEtcd(ctx context.Context, op *operation, o evidence.Observation) error {
+	if err := op.r.Trust.DropPermit(ctx, o.Cluster.ID); err != nil || op.record.Generated[nodeapi.EtcdMarker] != "" && !plan.HasLostEtcdData(o) {
+		return err
+	}
+	var view etcd.View
+	err := wait.Grace(ctx, func() error {
+		client, err := wait.Look(ctx, op.session.Etcd)
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		view, err = client.View(ctx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err := op.do(ctx, nodeapi.WriteFile{File: spec.File{Path: nodeapi.EtcdMarker, Mode: 0o600, Content: markerContent}}); err != nil {
+		return err
+	}
+	op.record.Etcd.ClusterID, op.record.Etcd.Revision = view.ClusterID, view.Revision
+	op.record.Generated = merged(op.record.Generated, map[string]string{nodeapi.EtcdMarker: fmt.Sprintf("%x", sha256.Sum256([]byte(markerContent)))})
+	return op.saveRecord(ctx)
+}
+
+// merged leaves both maps as they are, since an observation may share one.
+func merged(sums, more map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, sums)
+	maps.Copy(all, more)
+	return all
+}
+
+// checkEtcdVersion keeps to etcd's rules for upgrades, which kubeadm does not check.
+func checkEtcdVersion(ctx context.Context, op *operation, o evidence.Observation) error {
+	target, err := version.ParseGeneric(kubeadm.EtcdVersion(o.Cluster))
+	if err != nil {
+		if plan.IsUpgrading(o) {
+			op.warn(notice.Warn("etcd's version was not checked", "liveboot cannot tell which version of etcd this upgrade brings, and so has not checked that etcd allows it."))
+		}
+		return nil
+	}
+	var members etcd.Members
+	err = wait.Grace(ctx, func() (err error) {
+		members, err = op.r.Clusters.Members(ctx, o.Cluster)
+		return err
+	})
+	if err != nil && plan.IsUpgrading(o) {
+		return fmt.Errorf("the versions of etcd's members cannot be read: %w", err)
+	}
+	if err != nil {
+		// No member runs, and this edit may be what mends that.
+		return ctx.Err()
+	}
+	err = members.CanRun(target)
+	if old, ok := errors.AsType[*etcd.TooOldError](err); ok {
+		return fmt.Errorf("%w. Keep the present kubernetes_version, pin etcd.local.imageTag to %s-0 or a later patch release in a ClusterConfiguration "+
+			"among kubeadm_patches, and apply. Then remove the pin in the edit that upgrades", err, old.First)
+	}
+	if err != nil {
+		return fmt.Errorf("%w. Check etcd.local.imageTag among kubeadm_patches", err)
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/disruption"
+	"github.com/liveboot/terraform-provider-liveboot/internal/disruption/lock"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+	"github.com/liveboot/terraform-provider-liveboot/internal/wait"
+)
+
+// gateGap is the longest time between two looks that still count as one unbroken watch.
+const gateGap = 30 * time.Second
+
+// gate times what must hold for a while before a node goes down.
+type gate struct {
+	// judgedAt is when the operation was last given its turn.
+	judgedAt time.Time
+	// began is when the wait did, and holding since when all has been well.
+	began, holding, looked time.Time
+}
+
+// passGates holds a verdict to what the rules cannot see in one observation.
+func passGates(ctx context.Context, op *operation, v disruption.Verdict, standing lock.Standing) error {
+	o := op.Seen
+	if o.Peers.Nodes.Err() == nil && !standing.Leased && v.Activity >= disruption.Repairing {
+		return errors.New("an API server has just become ready, and the cluster's lock has yet to be taken")
+	}
+	// The queue will object, and whatever holds now must hold again after that other node.
+	if op.ticket.Objection(v.Activity) != nil || op.ticket.Activity() == disruption.Disrupting {
+		op.gate = gate{}
+		return nil
+	}
+	if v.Activity == disruption.ResettingBlind {
+		if err := op.r.Trust.ClaimBlindReset(ctx, o.Managed); err != nil {
+			return fmt.Errorf("%w\nNothing shows that it is down, and %w. If it is dead, switch it off, which is evidence", o.Silence(), err)
+		}
+		return nil
+	}
+	var checks []spec.HealthCheck
+	if v.Gated {
+		checks = o.Cluster.HealthChecks
+	}
+	g, now := &op.gate, time.Now()
+	if now.Sub(g.looked) > gateGap {
+		g.holding = now
+	}
+	g.began = cmp.Or(g.began, now)
+	defer func() { g.looked = time.Now() }()
+
+	steady := v.Steady
+	if !g.judgedAt.IsZero() && op.Verdict.Steady > 0 {
+		steady = 0
+	}
+	for _, check := range checks {
+		if err := runCheck(ctx, op, check); err != nil {
+			g.holding = time.Now()
+			return failCheck(ctx, op, check, err)
+		}
+		steady = max(steady, check.StableFor)
+	}
+	if time.Since(g.holding) < steady {
+		op.say(ctx, "waiting to see that the cluster stays as it is")
+		return lock.Patient(fmt.Errorf("what was seen has not lasted for %s yet", steady))
+	}
+	return nil
+}
+
+func runCheck(ctx context.Context, op *operation, check spec.HealthCheck) error {
+	controller, err := op.r.Clusters.Ready(ctx, op.req.Cluster)
+	if err != nil {
+		return err
+	}
+	return wait.Briefly(ctx, func(ctx context.Context) error { return controller.API.Check(ctx, check) })
+}
+
+func failCheck(ctx context.Context, op *operation, check spec.HealthCheck, err error) error {
+	if time.Since(op.gate.began) < check.Timeout {
+		op.say(ctx, fmt.Sprintf("waiting for a health check: %v", err))
+		return lock.Patient(err)
+	}
+	err = fmt.Errorf("the health check of %s has not held for %s, so no node is taken out of service: %w", check, check.Timeout, err)
+	if op.Intent == plan.Retire {
+		err = fmt.Errorf("%w. %s", err, disruption.ForceAdvice)
+	}
+	op.ticket.Halt(err)
+	return wait.Final(err)
+}

@@ -1,0 +1,79 @@
+package node
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/flatcar"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
+	"github.com/liveboot/terraform-provider-liveboot/internal/evidence"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
+	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
+	"github.com/liveboot/terraform-provider-liveboot/internal/trust"
+)
+
+// A node with enable_install netboots only to be installed. That boot opens the
+// partition for its host keys and its record, and starts no kubelet.
+
+// prepareInstall finds out what it can while the node is still in service.
+func prepareInstall(ctx context.Context, op *operation, o evidence.Observation) error {
+	if o.Record() != nil {
+		if err := op.do(ctx, nodeapi.Install{DryRun: true, Disk: o.InstallDisk, Consent: o.Consent}); err != nil {
+			return err
+		}
+	}
+	_, err := offerDiskImage(ctx, op, o)
+	return err
+}
+
+func offerDiskImage(ctx context.Context, op *operation, o evidence.Observation) (bootserver.Download, error) {
+	return op.r.Boot.Offer(ctx, bootserver.Asset{DiskImage: new(flatcar.ReleaseOf(o.Cluster, o.Node))}, o.IP.String())
+}
+
+func installOS(ctx context.Context, op *operation, o evidence.Observation) error {
+	// An installer that an earlier run left has had no look at its BMC yet.
+	if !op.Decision.Boots {
+		if err := checkBMC(ctx, op, o); err != nil {
+			return err
+		}
+	}
+	config, err := ignition.Render(o.Cluster, o.Node)
+	if err != nil {
+		return err
+	}
+	image, err := offerDiskImage(ctx, op, o)
+	if err != nil {
+		return err
+	}
+	system := nodeapi.System{URL: image.URL, SHA256: image.SHA256, Ignition: string(config), KernelArgs: ignition.InstalledKernelArgs(o.Cluster, o.Node)}
+	warnings, err := op.session.Do(ctx, nodeapi.Install{System: system, Disk: o.InstallDisk, Consent: o.Consent})
+	op.warnOf("the install needs attention", warnings)
+	return err
+}
+
+// bootFromDisk comes after the boot entry has gone. Firmware that tries the
+// network first then gets no answer, and goes on to its disk.
+func bootFromDisk(ctx context.Context, op *operation, o evidence.Observation) error {
+	defer op.hangUp()
+	if flush(ctx, op, o); op.bmc != nil {
+		return op.bmc.BootFromDisk(ctx)
+	}
+	return op.do(ctx, nodeapi.Reboot{})
+}
+
+func awaitInstalled(ctx context.Context, op *operation, o evidence.Observation) error {
+	err := awaitFreshBoot(ctx, op, false)
+	switch login := op.Seen.Login; {
+	case hasGivenUp(err):
+		return fmt.Errorf("%w\nLook at the machine's console. Its firmware must try the OS's disk before any other, in the mode that boot_mode names", err)
+	case err != nil:
+		return err
+	case login.Status.State != nodeapi.Open:
+		return fmt.Errorf("the installed system has not opened the persistent partition: %s", login.Status.Detail)
+	case login.HostKey != o.Pin:
+		op.hangUp()
+		return trust.UnexpectedKey(&sshconn.HostKeyError{Want: o.Pin, Got: login.HostKey})
+	}
+	return endBlindReset(ctx, op)
+}

@@ -1,0 +1,85 @@
+package node
+
+import (
+	"context"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/disruption"
+	"github.com/liveboot/terraform-provider-liveboot/internal/evidence"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// noteGenerated takes kubeadm's files, as they are now, to be current.
+func noteGenerated(ctx context.Context, op *operation) error {
+	n := plan.KubeadmNode(op.Seen)
+	sums, err := op.session.Checksums(ctx, nodeapi.GeneratedFiles(op.req.Role))
+	if err != nil {
+		return err
+	}
+	op.record.KubeadmDigest, op.record.EtcdDigest = kubeadm.Digest(n), kubeadm.EtcdDigest(n)
+	op.record.IP, op.record.Upgrade, op.record.Generated = n.IP, "", merged(op.record.Generated, sums)
+	return nil
+}
+
+// rewriteKubeadm is for files that came from other inputs, or have been changed since.
+func rewriteKubeadm(ctx context.Context, op *operation, o evidence.Observation) error {
+	if o.IsController() {
+		harm := disruption.RestartsServices
+		if plan.RewritesEtcd(o) {
+			harm = disruption.RestartsEtcd
+		}
+		if err := retakeTurn(ctx, op, harm); err != nil {
+			return err
+		}
+	}
+	ca, err := op.session.ReadFile(ctx, nodeapi.ClusterCA)
+	if err != nil {
+		return err
+	}
+	content, err := kubeadm.KubeletKubeconfig(kubeletServer(o), ca)
+	if err != nil {
+		return err
+	}
+	if err := op.do(ctx, nodeapi.WriteFile{File: spec.File{Path: nodeapi.KubeletKubeconfig, Content: string(content), Mode: 0o600}}); err != nil {
+		return err
+	}
+	if err := op.kubeadm(ctx, nodeapi.RewriteKubelet); err != nil {
+		return err
+	}
+	if o.IsController() {
+		if err := rewriteControlPlane(ctx, op, o); err != nil {
+			return err
+		}
+	}
+	if err := noteGenerated(ctx, op); err != nil {
+		return err
+	}
+	op.outdated = true
+	return op.saveRecord(ctx)
+}
+
+// kubeletServer is a controller's own API server, which is never older than its kubelet.
+func kubeletServer(o evidence.Observation) string {
+	if o.IsController() {
+		return o.Cluster.Endpoint.On(o.IP.String())
+	}
+	return o.Cluster.Endpoint.String()
+}
+
+func rewriteControlPlane(ctx context.Context, op *operation, o evidence.Observation) error {
+	if plan.RewritesEtcd(o) {
+		if err := op.kubeadm(ctx, nodeapi.RewriteEtcd); err != nil {
+			return err
+		}
+		op.record.Etcd.Guarded = true
+	}
+	if err := op.kubeadm(ctx, nodeapi.RewriteControlPlane); err != nil {
+		return err
+	}
+	if err := awaitControlPlane(ctx, op, o); err != nil {
+		return err
+	}
+	return op.kubeadm(ctx, nodeapi.Upload)
+}

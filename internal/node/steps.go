@@ -1,0 +1,83 @@
+package node
+
+import (
+	"context"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon"
+	"github.com/liveboot/terraform-provider-liveboot/internal/evidence"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
+)
+
+// step is one named part of an operation. It is given the latest observation.
+type step struct {
+	name plan.Step
+	run  func(context.Context, *operation, evidence.Observation) error
+}
+
+var turnStep = step{"wait for a turn", awaitTurn}
+
+// stepsFor returns what carries out a step that has been planned.
+func stepsFor(op *operation, planned plan.Step) []step {
+	if stage, ok := hookStages[planned]; ok {
+		return op.hookSteps(stage)
+	}
+	return []step{{planned, actions[planned]}}
+}
+
+var hookStages = map[plan.Step]addon.Stage{
+	plan.HooksBeforeFiles:     addon.BeforeFiles,
+	plan.HooksAfterFiles:      addon.AfterFiles,
+	plan.HooksAfterExtensions: addon.AfterExtensions,
+	plan.HooksAfterJoin:       addon.AfterJoin,
+}
+
+var actions = map[plan.Step]func(context.Context, *operation, evidence.Observation) error{
+	plan.AwaitBoot:          awaitBoot,
+	plan.AwaitClock:         awaitClock,
+	plan.AwaitControlPlane:  awaitControlPlane,
+	plan.AwaitDaemons:       awaitDaemons,
+	plan.AwaitInstalled:     awaitInstalled,
+	plan.AwaitNode:          awaitNode,
+	plan.AwaitReady:         awaitReady,
+	plan.BootFromDisk:       bootFromDisk,
+	plan.CheckEtcdVersion:   checkEtcdVersion,
+	plan.CheckMembership:    checkMembership,
+	plan.CheckRuntime:       checkRuntime,
+	plan.ClaimHost:          claimHost,
+	plan.ClaimPartition:     claimPartition,
+	plan.DeclareNode:        declareNode,
+	plan.DeleteNode:         deleteNode,
+	plan.Drain:              drain,
+	plan.Erase:              erase,
+	plan.FetchExtensions:    fetchExtensions,
+	plan.FetchForUpgrade:    fetchForUpgrade,
+	plan.FetchKubernetes:    fetchKubernetes,
+	plan.FindAddress:        findAddress,
+	plan.ForgetHostKey:      forgetHostKey,
+	plan.ForgetOldAddress:   forgetOldAddress,
+	plan.GuardEtcd:          guardEtcd,
+	plan.HandOver:           leaveEtcd,
+	plan.InstallExtensions:  installExtensions,
+	plan.InstallOS:          installOS,
+	plan.JoinCluster:        joinCluster,
+	plan.LeaveEtcd:          leaveEtcd,
+	plan.LookAgain:          lookAgain,
+	plan.PowerOff:           powerOff,
+	plan.PowerOffIfPossible: powerOffIfPossible,
+	plan.PrepareInstall:     prepareInstall,
+	plan.Publish:            publish,
+	plan.PushFiles:          pushFiles,
+	plan.PushSecrets:        pushSecrets,
+	plan.RecordEtcd:         recordEtcd,
+	plan.RenewControlPlane:  renewControlPlane,
+	plan.RenewKubelet:       renewKubelet,
+	plan.Reset:              reset,
+	plan.RewriteKubeadm:     rewriteKubeadm,
+	plan.RunBeforeJoin:      runBeforeJoin,
+	plan.RunKubeadmChecks:   runKubeadmChecks,
+	plan.SetPauseImage:      setPauseImage,
+	plan.SnapshotEtcd:       snapshotEtcd,
+	plan.UpdatePrograms:     updatePrograms,
+	plan.Upgrade:            upgrade,
+	plan.Withdraw:           withdraw,
+}

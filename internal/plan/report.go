@@ -1,0 +1,115 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/disruption"
+	"github.com/liveboot/terraform-provider-liveboot/internal/evidence"
+	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
+	"github.com/liveboot/terraform-provider-liveboot/internal/trust"
+)
+
+// Status sums up a refresh.
+type Status string
+
+// The statuses.
+const (
+	InSync      Status = "in-sync"
+	Drifted     Status = "drifted"
+	Unreachable Status = "unreachable"
+	// Observed is for a foreign machine that answers.
+	Observed Status = "observed"
+	// Superseded means that a newer resource has taken over the machine.
+	Superseded Status = "superseded"
+)
+
+// Report is what a refresh found.
+type Report struct {
+	Status Status
+	Readings
+	// Drift lists the differences that an update mends.
+	Drift    []string
+	Warnings []notice.Warning
+}
+
+// Readings are what changes on a node by itself. Each is zero if it is not known.
+type Readings struct {
+	CertificatesExpire time.Time
+	// Managed is how the latest run of configuration management ended.
+	Managed string
+}
+
+// ReadingsOf leaves out a result that is left from configuration management that has been turned off.
+func ReadingsOf(o evidence.Observation) Readings {
+	r := Readings{CertificatesExpire: o.Login.Status.Certificates.Expiry()}
+	if o.Cluster.IsManaged() {
+		r.Managed = o.Login.Status.Managed.Result
+	}
+	return r
+}
+
+// Compare sets a node beside its declaration. One that cannot be reached is there still.
+func Compare(o evidence.Observation) Report {
+	owner, _ := trust.OwnerOf(o)
+	switch {
+	case owner == trust.NewerResource, owner == trust.Another && !o.Login.OtherKey && !o.IsForeign():
+		return Report{Status: Superseded, Warnings: []notice.Warning{notice.Warn("the machine is no longer this resource's", "%v", trust.ErrSuperseded)}}
+	case o.Login.OtherKey:
+		return Report{Status: Unreachable, Warnings: []notice.Warning{
+			notice.Warn("it shows another host key", "It is kept in state: %v%s", trust.UnexpectedKey(o.Login.Problem), marginWithout(o)),
+		}}
+	case !o.LetIn():
+		return compareSilent(o)
+	case o.IsForeign():
+		return Report{Status: Observed}
+	}
+	r := Report{Status: InSync, Readings: ReadingsOf(o), Drift: slices.Concat(machineDrift(o), certificateDrift(o), EntryDrift(o))}
+	if node, err := o.KubeNode(); err != nil {
+		r.Warnings = append(r.Warnings, notice.Warn("its Node could not be checked", "%v", err))
+	} else {
+		r.Drift = append(r.Drift, nodeDrift(o, node)...)
+	}
+	if margin := marginWithout(o); margin != "" {
+		r.Warnings = append(r.Warnings, notice.Warn("its etcd member is down", "The machine answers.%s Look at etcd's log in /var/log/pods, or taint the node.", margin))
+	}
+	if len(r.Drift) > 0 {
+		r.Status = Drifted
+	}
+	return r
+}
+
+func compareSilent(o evidence.Observation) Report {
+	r := Report{Status: Unreachable}
+	if err := strayed(o); err != nil {
+		r.Drift = []string{err.Error()}
+	} else if !o.IsForeign() && !o.IsHosted() {
+		r.Drift = causesOfSilence(o)
+	}
+	title, cure := "it does not answer", "Mend the way to it. If it has hung, taint it."
+	switch liveness := o.Liveness(); {
+	case o.Login.Answer == evidence.Refused:
+		title, cure = "it refused the provider's key", "Give the provider one of the keys that the node has."
+	case liveness == evidence.Off:
+		title, cure = "it is switched off", "An apply starts it."
+	case liveness == evidence.Down:
+		title, cure = "it is down", "Taint it, or reset it with the action liveboot_power."
+	case liveness == evidence.CutOff:
+		title, cure = "it does not answer SSH, but the cluster sees it serve", "Mend the way to it."
+	}
+	if witness, _ := o.Peers.Witness(); marginWithout(o) != "" {
+		title += ", and " + disruption.Margin(witness.Members)
+	}
+	r.Warnings = []notice.Warning{notice.Warn(title, "It is kept in state. At %s: %v\n%s%s", o.Address, o.Login.Problem, cure, marginWithout(o))}
+	return r
+}
+
+// marginWithout returns a sentence on etcd's margin, if this node's member is down.
+func marginWithout(o evidence.Observation) string {
+	witness, _ := o.Peers.Witness()
+	if self, isMember := witness.Members.Find(o.Name, o.IP); !isMember || self.Running || !o.IsController() {
+		return ""
+	}
+	return fmt.Sprintf(" Without it, of etcd's %d voting members, %s.", witness.Members.Voters(), disruption.Margin(witness.Members))
+}

@@ -1,0 +1,223 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/disruption"
+	"github.com/liveboot/terraform-provider-liveboot/internal/trust"
+)
+
+// Step is a part of an operation, under the name that logs and errors give it.
+type Step string
+
+// The steps that depend on what has been seen.
+const (
+	CheckEtcdVersion   Step = "check etcd's version"
+	FetchForUpgrade    Step = "check the upgrade"
+	UpdatePrograms     Step = "update liveboot's programs"
+	RunKubeadmChecks   Step = "run kubeadm's checks"
+	PrepareInstall     Step = "prepare the install"
+	Publish            Step = "publish the boot entry"
+	Drain              Step = "drain"
+	LookAgain          Step = "look again"
+	HandOver           Step = "hand over to the other controllers"
+	Reset              Step = "reset the machine"
+	FetchExtensions    Step = "fetch the extensions"
+	AwaitBoot          Step = "wait for the boot"
+	ClaimPartition     Step = "claim the persistent partition"
+	ClaimHost          Step = "claim the host"
+	InstallOS          Step = "install the OS"
+	Withdraw           Step = "drop the boot entry"
+	BootFromDisk       Step = "boot from disk"
+	AwaitInstalled     Step = "wait for the installed system"
+	AwaitClock         Step = "wait for the right time"
+	PushFiles          Step = "push the files"
+	PushSecrets        Step = "push the secret files"
+	RenewControlPlane  Step = "renew the certificates"
+	RenewKubelet       Step = "renew the kubelet's certificate"
+	CheckMembership    Step = "check etcd's membership"
+	FetchKubernetes    Step = "fetch the new Kubernetes"
+	SnapshotEtcd       Step = "take a snapshot of etcd"
+	Upgrade            Step = "upgrade Kubernetes"
+	SetPauseImage      Step = "set the pause image"
+	InstallExtensions  Step = "install the extensions"
+	RunBeforeJoin      Step = "run before_join"
+	CheckRuntime       Step = "check the host's runtime"
+	FindAddress        Step = "find the node's address"
+	JoinCluster        Step = "join the cluster"
+	RewriteKubeadm     Step = "rewrite kubeadm's files"
+	GuardEtcd          Step = "keep etcd from starting anew"
+	AwaitControlPlane  Step = "wait for the control plane"
+	RecordEtcd         Step = "record etcd's identity"
+	AwaitNode          Step = "wait for the Node"
+	DeclareNode        Step = "set labels and taints"
+	AwaitReady         Step = "wait until Ready"
+	AwaitDaemons       Step = "wait for the DaemonSets"
+	ForgetOldAddress   Step = "forget the old address"
+	LeaveEtcd          Step = "leave etcd"
+	DeleteNode         Step = "delete the Node"
+	Erase              Step = "erase the persistent partition"
+	PowerOff           Step = "power off"
+	PowerOffIfPossible Step = "switch the machine off"
+	ForgetHostKey      Step = "forget the host key"
+)
+
+// These stand for the add-ons' hooks, which have names of their own.
+const (
+	HooksBeforeFiles     Step = "hooks before the files"
+	HooksAfterFiles      Step = "hooks after the files"
+	HooksAfterExtensions Step = "hooks after the extensions"
+	HooksAfterJoin       Step = "hooks after the join"
+)
+
+// A Phase chooses steps from one look. The next phase has a new look, if those steps have outdated it.
+type Phase func(Situation) []Step
+
+// Phases returns what follows an operation's turn.
+func Phases(intent Intent) []Phase {
+	switch intent {
+	case Retire:
+		return []Phase{leaveService, retire}
+	case Restart, SwitchOff:
+		return []Phase{restart}
+	}
+	return []Phase{preflight, leaveService, boot, install, prepare, join, finish}
+}
+
+// steps lists those whose condition holds.
+type steps []Step
+
+func (s *steps) add(when bool, more ...Step) {
+	if when {
+		*s = append(*s, more...)
+	}
+}
+
+func needsPrograms(s Situation) bool {
+	// A host is given the programs with every claim.
+	return hasOldPrograms(s.Seen) && s.Seen.Joined() && !s.Seen.IsHosted() && !slices.Contains(s.Done, UpdatePrograms)
+}
+
+// preflight finds out what it can while the node is still in service.
+func preflight(s Situation) []Step {
+	var list steps
+	o, boots := s.Seen, s.Decision.Boots
+	node, _ := o.KubeNode()
+	list.add(node != nil && changesEtcd(o), CheckEtcdVersion)
+	list.add(IsUpgrading(o), FetchForUpgrade)
+	// They are replaced before the node boots an OS that could not run them.
+	list.add(needsPrograms(s) && !o.IsInstaller() && !o.Login.OtherKey, UpdatePrograms)
+	// An upgrade that is under way has done the damage that this run mends. A worker's
+	// checks concern only its OS, which a boot is about to replace.
+	list.add(IsUpgrading(o) && s.Verdict.Drain && o.Record().Upgrade == "" && (o.IsController() || !boots), RunKubeadmChecks)
+	list.add(o.Install && (boots || o.IsInstaller()), PrepareInstall)
+	list.add(!o.IsHosted() && (!o.Install || boots), Publish)
+	return list
+}
+
+func leaveService(s Situation) []Step {
+	var list steps
+	list.add(s.Verdict.Drain, Drain)
+	list.add(s.Decision.Harm >= disruption.Drains, LookAgain)
+	return list
+}
+
+func boot(s Situation) []Step {
+	var list steps
+	o, boots := s.Seen, s.Decision.Boots
+	list.add(o.IsForeignNode() && o.IsController(), HandOver)
+	list.add(boots, Reset)
+	list.add(boots && s.Intent == Create, FetchExtensions)
+	list.add(boots, AwaitBoot)
+	list.add(!o.IsHosted(), ClaimPartition)
+	list.add(o.IsHosted(), ClaimHost)
+	return list
+}
+
+func install(s Situation) []Step {
+	var list steps
+	installer := s.Seen.Install && s.Seen.Login.Status.Live
+	list.add(installer, InstallOS)
+	list.add(s.Seen.Install, Withdraw)
+	list.add(installer, BootFromDisk, AwaitInstalled)
+	return list
+}
+
+// prepare gives a claimed machine all that it needs to be a node.
+func prepare(s Situation) []Step {
+	var list steps
+	o := s.Seen
+	list.add(o.Login.Identity.Skew.Abs() > MaxSkew, AwaitClock)
+	list.add(true, HooksBeforeFiles)
+	list.add(needsPrograms(s), UpdatePrograms)
+	list.add(true, PushFiles)
+	list.add(sendsSecrets(s), PushSecrets)
+	list.add(true, HooksAfterFiles)
+	list.add(isControlPlaneDue(o), RenewControlPlane)
+	// A controller that has lapsed is given both at once.
+	list.add(isKubeletDue(o) && !(o.IsController() && o.Login.Status.Certificates.Kubelet.EndsWithin(0)), RenewKubelet)
+	list.add(o.IsController() && o.Joined(), CheckMembership)
+	return list
+}
+
+// join also upgrades. No kubelet may be newer than an API server that it talks to, even after a
+// blackout, so the new kubeadm is borrowed, and the new kubelet is installed after its work.
+func join(s Situation) []Step {
+	var list steps
+	o, upgrades := s.Seen, IsUpgrading(s.Seen)
+	list.add(upgrades && (s.Decision.Boots || !slices.Contains(s.Done, RunKubeadmChecks)), FetchKubernetes)
+	list.add(upgrades && o.IsController(), SnapshotEtcd)
+	list.add(changesEtcd(o), CheckEtcdVersion)
+	list.add(upgrades, Upgrade)
+	// A boot has brought containerd's present settings.
+	list.add(!o.IsHosted() && !s.Decision.Boots, SetPauseImage)
+	list.add(!o.IsHosted(), InstallExtensions)
+	list.add(true, HooksAfterExtensions)
+	list.add(o.IsHosted() && !o.Joined() && len(o.Host.BeforeJoin) > 0, RunBeforeJoin, CheckRuntime)
+	list.add(o.IsHosted(), FindAddress)
+	list.add(!o.Joined(), JoinCluster)
+	return list
+}
+
+func finish(s Situation) []Step {
+	var list steps
+	o := s.Seen
+	list.add(isStale(o), RewriteKubeadm)
+	list.add(needsGuard(o) && !RewritesEtcd(o), GuardEtcd)
+	list.add(o.IsController(), AwaitControlPlane, RecordEtcd)
+	list.add(true, AwaitNode, DeclareNode, HooksAfterJoin)
+	// A new node's network plugin may be installed only later in the same run.
+	list.add(o.WaitForReady || s.Verdict.WasReady, AwaitReady)
+	list.add(true, AwaitDaemons)
+	list.add(s.Before.Address != o.Address, ForgetOldAddress)
+	return list
+}
+
+func restart(s Situation) []Step {
+	var list steps
+	o := s.Seen
+	if s.Intent == SwitchOff {
+		return []Step{PowerOff}
+	}
+	list.add(!o.Install, Publish, LookAgain, Reset, AwaitBoot)
+	list.add(o.Install, BootFromDisk, AwaitInstalled)
+	list.add(o.IsController(), AwaitControlPlane)
+	list.add(true, AwaitNode)
+	list.add(o.WaitForReady || s.Verdict.WasReady, AwaitReady)
+	return list
+}
+
+func retire(s Situation) []Step {
+	var list steps
+	o := s.Seen
+	owner, _ := trust.OwnerOf(o)
+	ours := owner == trust.Ours
+	list.add(o.IsController() && !s.Verdict.NoSurvivors, LeaveEtcd)
+	list.add(!s.Verdict.NoSurvivors, DeleteNode)
+	// A host's erasure ends by removing the program that does it.
+	list.add(ours && o.LetIn() && o.Login.Identity.Liveboot, Erase)
+	list.add(true, Withdraw)
+	list.add(ours && !o.IsHosted(), PowerOffIfPossible)
+	list.add(true, ForgetHostKey)
+	return list
+}

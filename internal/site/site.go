@@ -1,0 +1,58 @@
+// Package site wires the parts together, for the provider and the subcommands.
+package site
+
+import (
+	"crypto/rand"
+	"cmp"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/access"
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon"
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/keepalived"
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/puppet"
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/upkeep"
+	"github.com/liveboot/terraform-provider-liveboot/internal/backup"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/cluster"
+	"github.com/liveboot/terraform-provider-liveboot/internal/node"
+	"github.com/liveboot/terraform-provider-liveboot/internal/observe"
+	"github.com/liveboot/terraform-provider-liveboot/internal/trust"
+)
+
+// Config holds the means of reaching a site's machines.
+type Config struct {
+	Network    access.Network
+	Boot       bootserver.Service
+	BackupKeys backup.Identities
+	Log        *slog.Logger
+}
+
+// Site carries out the operations of one run, and keeps those that
+// run at the same time out of each other's way.
+type Site struct {
+	Nodes    *node.Runner
+	Clusters *cluster.Service
+	Trust    trust.Store
+}
+
+// New does no I/O.
+func New(c Config) Site {
+	store := trust.Store{Trust: c.Boot}
+	clusters := &cluster.Service{Network: c.Network, Trust: store, BackupKeys: c.BackupKeys}
+	return Site{Trust: store, Clusters: clusters, Nodes: &node.Runner{
+		Network: c.Network, Boot: c.Boot, Trust: store, Clusters: clusters,
+		Observer: &observe.Observer{Network: c.Network, Boot: c.Boot, Trust: store, Clusters: clusters},
+		Addons:   []addon.Addon{puppet.Addon{}, upkeep.Addon{}, keepalived.Addon{}},
+		Holder:   holder(),
+		Log:      c.Log,
+	}}
+}
+
+// holder names this run to whoever waits for it.
+func holder() string {
+	host, _ := os.Hostname()
+	name := cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"), "someone")
+	return fmt.Sprintf("%s@%s (process %d, %.6s)", name, host, os.Getpid(), rand.Text())
+}
