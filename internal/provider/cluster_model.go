@@ -33,6 +33,7 @@ type clusterModel struct {
 	SnapshotInterval    types.String `tfsdk:"snapshot_interval"`
 	SnapshotsKept       types.Int64  `tfsdk:"snapshots_kept"`
 	RestoreFrom         types.String `tfsdk:"restore_from"`
+	HealthChecks        types.List   `tfsdk:"health_checks"`
 
 	ID   types.String `tfsdk:"id"`
 	Spec types.String `tfsdk:"spec"`
@@ -75,6 +76,7 @@ func (d *decoder) cluster(ctx context.Context, m clusterModel, c *spec.Cluster) 
 	required(d, path.Root("snapshot_interval"), orDefault(m.SnapshotInterval, spec.DefaultSnapshotInterval), spec.ParseInterval, &c.SnapshotInterval)
 	d.number(path.Root("snapshots_kept"), m.SnapshotsKept, spec.DefaultSnapshotsKept, spec.CheckSnapshotsKept, &c.SnapshotsKept)
 	optional(d, path.Root("restore_from"), m.RestoreFrom, parseLocalPath, &c.RestoreFrom)
+	d.healthChecks(ctx, m.HealthChecks, &c.HealthChecks)
 
 	if !d.has("pod_cidr", "service_cidr") {
 		return

@@ -128,6 +128,7 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 				Optional: true, ElementType: types.StringType,
 				MarkdownDescription: fmt.Sprintf("Up to %d time servers, as DNS names or IP addresses. Default: those from DHCP, or else Flatcar's.", spec.MaxNTPServers) + rebootsNodes,
 			},
+			"health_checks":     healthChecksSchema(),
 			"pools":             poolsSchema(),
 			"puppet":            puppetSchema(),
 			"snapshot_interval": withDefault(spec.DefaultSnapshotInterval, "How often each controller saves a snapshot of etcd to its persistent partition, in whole minutes or hours.", rebootsNobody),

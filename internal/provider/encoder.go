@@ -79,6 +79,7 @@ func encodeCluster(e encoder, c spec.Cluster, foreign bool) {
 	set(e, "restore_from", orNull(c.RestoreFrom))
 	encodePools(e, c.Pools)
 	encodePuppet(e, c.Puppet)
+	encodeHealthChecks(e, c.HealthChecks)
 	set(e, "ca_bundle", orNull(c.CABundle))
 	set(e, "ntp_servers", c.NTPServers)
 	set(e, "mirrors", orNull(struct {

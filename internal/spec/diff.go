@@ -143,6 +143,7 @@ func DiffCluster(from, to Cluster) Change {
 	c.inPlace("snapshots_kept", from.SnapshotsKept == to.SnapshotsKept)
 	c.inPlace("restore_from", from.RestoreFrom == to.RestoreFrom)
 	c.inPlace("os_signing_key", from.OSSigningKey == to.OSSigningKey)
+	c.inPlace("health_checks", slices.EqualFunc(from.HealthChecks, to.HealthChecks, HealthCheck.Equal))
 	return c
 }
 

@@ -44,6 +44,7 @@ var edits = map[string]struct {
 	"SnapshotInterval":    {"snapshot_interval", InPlace, func(d *declared) { d.SnapshotInterval = "1h" }},
 	"SnapshotsKept":       {"snapshots_kept", InPlace, func(d *declared) { d.SnapshotsKept = 1 }},
 	"RestoreFrom":         {"restore_from", InPlace, func(d *declared) { d.RestoreFrom = "a" }},
+	"HealthChecks":        {"health_checks", InPlace, func(d *declared) { d.HealthChecks = []HealthCheck{{}} }},
 	"OSChannel":           {"os_channel", Reboot, func(d *declared) { d.OSChannel = "beta" }},
 	"OSVersion":           {"os_version", Reboot, func(d *declared) { d.OSVersion = "1.0.0" }},
 	"OSSigningKey":        {"os_signing_key", InPlace, func(d *declared) { d.OSSigningKey = "a" }},
@@ -200,7 +201,7 @@ func TestAClusterSurvivesEncoding(t *testing.T) {
 	edited := func(from, to string) string { return strings.Replace(c.Encode(), from, to, 1) }
 	checkForms(t, DecodeCluster, forms{bad: map[string]string{
 		"lab": "liveboot_cluster.main.spec", "{}": "liveboot_cluster.main.spec", c.Encode() + "x": "liveboot_cluster.main.spec",
-		edited(`"format":1`, `"format":2`):         "upgrade the provider",
+		edited(`"format":1`, `"format":3`):         "upgrade the provider",
 		edited(`"name"`, `"ponds":1,"name"`):       "ponds",
 		edited("1.34.3", "v1.34.3"):                "kubernetes_version",
 		edited("6443", "0"):                        "endpoint",

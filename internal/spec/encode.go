@@ -10,8 +10,17 @@ import (
 	"strings"
 )
 
-// format is the version of the encoded cluster.
-const format = 1
+// newestFormat is the latest version of the encoded cluster.
+const newestFormat = 2
+
+// format is the oldest that can hold the cluster, so that a spec keeps its text
+// until it uses something new.
+func (c Cluster) format() int {
+	if len(c.HealthChecks) > 0 {
+		return 2
+	}
+	return 1
+}
 
 type encodedCluster struct {
 	Format int `json:"format"`
@@ -20,7 +29,7 @@ type encodedCluster struct {
 
 // Encode returns the cluster as its spec attribute carries it to the nodes.
 func (c Cluster) Encode() string {
-	return string(marshal(encodedCluster{Format: format, Cluster: c}))
+	return string(marshal(encodedCluster{Format: c.format(), Cluster: c}))
 }
 
 // DecodeCluster reverses Encode, and validates the result.
@@ -29,8 +38,8 @@ func DecodeCluster(s string) (Cluster, error) {
 	if err := json.Unmarshal([]byte(s), &head); err != nil || head.Format < 1 {
 		return Cluster{}, errors.New("this is not a cluster's spec; give the spec attribute of a liveboot_cluster, like liveboot_cluster.main.spec")
 	}
-	if head.Format > format {
-		return Cluster{}, fmt.Errorf("the cluster's spec has format %d, and this provider reads up to %d; upgrade the provider", head.Format, format)
+	if head.Format > newestFormat {
+		return Cluster{}, fmt.Errorf("the cluster's spec has format %d, and this provider reads up to %d; upgrade the provider", head.Format, newestFormat)
 	}
 	var decoded encodedCluster
 	decoder := json.NewDecoder(strings.NewReader(s))
@@ -76,6 +85,10 @@ func (c Cluster) Validate() error {
 	add("kubeadm_patches", CheckCount("patches", len(c.KubeadmPatches), MaxPatches))
 	for _, patch := range c.KubeadmPatches {
 		add("kubeadm_patches", patch.check())
+	}
+	add("health_checks", CheckCount("health checks", len(c.HealthChecks), MaxHealthChecks))
+	for _, check := range c.HealthChecks {
+		add("health_checks", check.checkEncoded())
 	}
 	add("ntp_servers", CheckCount("NTP servers", len(c.NTPServers), MaxNTPServers))
 	for _, server := range c.NTPServers {

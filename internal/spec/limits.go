@@ -20,6 +20,8 @@ const (
 	DefaultSSHPort           = 22
 	DefaultTokenLifetime     = "1h"
 	DefaultBondMode          = "active-backup"
+	DefaultStableFor         = "1m"
+	DefaultHealthTimeout     = "30m"
 
 	DefaultFileMode       fs.FileMode = 0o644
 	DefaultSecretFileMode fs.FileMode = 0o600
@@ -59,6 +61,9 @@ const (
 	MaxSnippetBytes    = 256 << 10
 	MaxLabels          = 100
 	MaxTaints          = 50
+	MaxHealthChecks    = 32
+	MaxFieldValues     = 32
+	MaxFieldValueBytes = 1024
 	MaxPathBytes       = 1024
 	// MaxFiles and MaxTotalFileBytes count a node's files, static pods and
 	// secret files together.
