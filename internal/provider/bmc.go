@@ -25,15 +25,15 @@ type bmcModel struct {
 func bmcSchema() schema.SingleNestedAttribute {
 	return schema.SingleNestedAttribute{
 		Optional:            true,
-		MarkdownDescription: "The machine's management controller. Without one, a running node reboots over SSH and a new one waits for its power button." + rebootsNobody,
+		MarkdownDescription: "The machine's management controller. Without one, a running node reboots over SSH and a new one waits for its power button.",
 		Attributes: map[string]schema.Attribute{
 			"url": schema.StringAttribute{
 				Required: true,
 				MarkdownDescription: fmt.Sprintf("`ipmi://host` or `redfish://host`, with an optional port (default %d or 443) and no login. "+
 					"Where one Redfish service has several systems, add the system's id as the path. No two nodes can have the same.", spec.DefaultIPMIPort),
 			},
-			"credentials": withDefault(spec.DefaultBMCCredentials, "The name of a login in the provider's `bmc_credentials`.", ""),
-			"boot_mode":   withDefault(spec.DefaultBootMode, "How the firmware netboots: `uefi` or `legacy`.", ""),
+			"credentials": withDefault(spec.DefaultBMCCredentials, "The name of a login in the provider's `bmc_credentials`."),
+			"boot_mode":   withDefault(spec.DefaultBootMode, "How the firmware netboots: `uefi` or `legacy`."),
 			"cipher_suite": schema.Int64Attribute{
 				Optional:            true,
 				MarkdownDescription: "The only IPMI cipher suite to use. It must both authenticate and encrypt. Default: 17 is tried, and then 3.",
@@ -50,7 +50,7 @@ func bmcSchema() schema.SingleNestedAttribute {
 				Optional:            true,
 				MarkdownDescription: "The SHA-256 of the Redfish service's certificate, which is then trusted whoever signed it. Default: none.",
 			},
-			"insecure": flagWithDefault(false, "Whether to trust any certificate of the Redfish service, and so give the password to whoever answers.", ""),
+			"insecure": flagWithDefault(false, "Whether to trust any certificate of the Redfish service, and so give the password to whoever answers."),
 		},
 	}
 }

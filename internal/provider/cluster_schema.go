@@ -14,25 +14,17 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
-// What a change does, as the end of an attribute's description.
-const (
-	isFixed       = " It cannot be changed."
-	rebootsNodes  = " Changing it reboots or reinstalls every node, `max_unavailable` at a time."
-	rebootsNode   = " Changing it reboots the node, or reinstalls an installed one."
-	rebootsNobody = " Changing it reboots nothing."
-)
-
-func withDefault(fallback, meaning, change string) schema.StringAttribute {
+func withDefault(fallback, meaning string) schema.StringAttribute {
 	return schema.StringAttribute{
 		Optional: true, Computed: true, Default: stringdefault.StaticString(fallback),
-		MarkdownDescription: meaning + " Default: `" + fallback + "`." + change,
+		MarkdownDescription: meaning + " Default: `" + fallback + "`.",
 	}
 }
 
-func flagWithDefault(fallback bool, meaning, change string) schema.BoolAttribute {
+func flagWithDefault(fallback bool, meaning string) schema.BoolAttribute {
 	return schema.BoolAttribute{
 		Optional: true, Computed: true, Default: booldefault.StaticBool(fallback),
-		MarkdownDescription: fmt.Sprintf("%s Default: `%t`.%s", meaning, fallback, change),
+		MarkdownDescription: fmt.Sprintf("%s Default: `%t`.", meaning, fallback),
 	}
 }
 
@@ -44,54 +36,52 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 		Attributes: map[string]schema.Attribute{
 			"name": schema.StringAttribute{
 				Required:            true,
-				MarkdownDescription: fmt.Sprintf("The cluster's name in kubeconfigs: up to %d letters, digits, hyphens and dots.", spec.MaxNameLength) + isFixed,
+				MarkdownDescription: fmt.Sprintf("The cluster's name in kubeconfigs: up to %d letters, digits, hyphens and dots.", spec.MaxNameLength),
 			},
 			"endpoint": schema.StringAttribute{
 				Required: true,
 				MarkdownDescription: fmt.Sprintf("Where clients and kubelets reach the API: a DNS name or an IP address, with an optional port (default %d) and `https://`. "+
-					"It must lead to the controllers, and their API servers listen on the same port.", spec.DefaultAPIPort) + isFixed,
+					"It must lead to the controllers, and their API servers listen on the same port.", spec.DefaultAPIPort),
 			},
 			"controller_addresses": schema.ListAttribute{
 				Required: true, ElementType: types.StringType,
-				MarkdownDescription: fmt.Sprintf("The `address` of each `liveboot_controller`, from 1 to %d, in any order. The provider reaches the cluster through them.", spec.MaxControllers) + rebootsNobody,
+				MarkdownDescription: fmt.Sprintf("The `address` of each `liveboot_controller`, from 1 to %d, in any order. The provider reaches the cluster through them.", spec.MaxControllers),
 			},
 			"virtual_ip": schema.StringAttribute{
 				Optional: true,
 				MarkdownDescription: "An unused address in the controllers' subnet, for `endpoint` to be or to name. keepalived keeps it on a controller whose API server is ready, so no load balancer is needed. " +
-					"Its version is " + spec.DefaultKeepalivedVersion + " unless `extensions` has one. Default: none." + rebootsNobody,
+					"Its version is " + spec.DefaultKeepalivedVersion + " unless `extensions` has one. Default: none.",
 			},
 			"kubernetes_version": schema.StringAttribute{
-				Required: true,
-				MarkdownDescription: fmt.Sprintf("A Kubernetes release from 1.%d.0 on, such as `1.36.8`, with or without `v`. Changing it drains and upgrades the controllers one by one, and then the workers, with no reboot. "+
-					"A minor version cannot be skipped, or gone back to. One after 1.%d draws a warning.", spec.MinKubernetesMinor, spec.NewestKubernetesMinor),
+				Required:            true,
+				MarkdownDescription: fmt.Sprintf("A Kubernetes release from 1.%d.0 on, such as `1.36.8`, with or without `v`. One after 1.%d draws a warning.", spec.MinKubernetesMinor, spec.NewestKubernetesMinor),
 			},
 			"os_version": schema.StringAttribute{
-				Required: true,
-				MarkdownDescription: "A Flatcar release of `os_channel`, such as `4757.2.4`. On Stable it must be 3602.2.0 or later, and 4459.2.0 or later from Kubernetes 1.38 on. " +
-					"Changing it reboots or reinstalls each node that has no `os_version` of its own, `max_unavailable` at a time.",
+				Required:            true,
+				MarkdownDescription: "A Flatcar release of `os_channel`, such as `4757.2.4`. On Stable it must be 3602.2.0 or later, and 4459.2.0 or later from Kubernetes 1.38 on.",
 			},
-			"os_channel": withDefault(spec.DefaultOSChannel, "The Flatcar channel: `stable`, `beta`, `alpha` or `lts`.", rebootsNodes),
+			"os_channel": withDefault(spec.DefaultOSChannel, "The Flatcar channel: `stable`, `beta`, `alpha` or `lts`."),
 			"os_signing_key": schema.StringAttribute{
 				Optional:            true,
-				MarkdownDescription: fmt.Sprintf("The armored OpenPGP public key that must have signed the OS images, up to %d KiB. Default: Flatcar's image signing key.", spec.MaxSigningKeyBytes>>10) + rebootsNobody,
+				MarkdownDescription: fmt.Sprintf("The armored OpenPGP public key that must have signed the OS images, up to %d KiB. Default: Flatcar's image signing key.", spec.MaxSigningKeyBytes>>10),
 			},
 			"ssh_authorized_keys": schema.ListAttribute{
 				Required: true, ElementType: types.StringType,
 				MarkdownDescription: fmt.Sprintf("Public keys for the user `core`, from 1 to %d, among them the provider's own. An element may be a whole `authorized_keys` file. "+
-					"Order and comments do not count.", spec.MaxAuthorizedKeys) + rebootsNodes,
+					"Order and comments do not count.", spec.MaxAuthorizedKeys),
 			},
-			"pod_cidr":     withDefault(spec.DefaultPodCIDR, "The range of pods' addresses: /8 to /24 for IPv4, /48 to /64 for IPv6. It may hold no node's address.", isFixed),
-			"service_cidr": withDefault(spec.DefaultServiceCIDR, "The range of services' addresses: /12 to /28 for IPv4, /108 to /124 for IPv6. It may hold no node's address, and not overlap `pod_cidr`.", isFixed),
-			"kube_proxy":   flagWithDefault(true, "Whether kubeadm installs kube-proxy. Turn it off for a network plugin that replaces it.", isFixed),
+			"pod_cidr":     withDefault(spec.DefaultPodCIDR, "The range of pods' addresses: /8 to /24 for IPv4, /48 to /64 for IPv6. It may hold no node's address."),
+			"service_cidr": withDefault(spec.DefaultServiceCIDR, "The range of services' addresses: /12 to /28 for IPv4, /108 to /124 for IPv6. It may hold no node's address, and not overlap `pod_cidr`."),
+			"kube_proxy":   flagWithDefault(true, "Whether kubeadm installs kube-proxy. Turn it off for a network plugin that replaces it."),
 			"max_unavailable": schema.Int64Attribute{
 				Optional: true, Computed: true, Default: int64default.StaticInt64(spec.DefaultMaxUnavailable),
-				MarkdownDescription: fmt.Sprintf("How many workers may be down before an apply stops rebooting others, 1 or more. Controllers go one at a time. Default: `%d`.", spec.DefaultMaxUnavailable) + rebootsNobody,
+				MarkdownDescription: fmt.Sprintf("How many workers may be down before an apply stops rebooting others, 1 or more. Controllers go one at a time. Default: `%d`.", spec.DefaultMaxUnavailable),
 			},
 			"kubeadm_patches": schema.ListAttribute{
 				Optional: true, ElementType: types.StringType,
 				MarkdownDescription: fmt.Sprintf("Up to %d YAML documents of up to %d KiB, applied in order as JSON merge patches. Each has a `kind`: `ClusterConfiguration`, `InitConfiguration`, "+
 					"`JoinConfiguration`, `KubeletConfiguration` or `KubeProxyConfiguration`. They are stored in state, and cannot set what another attribute does. "+
-					"A kubeadm feature gate, a kubelet flag or an etcd that `kubernetes_version` has dropped is refused. Default: none. Changing them has kubeadm write its files again, with no reboot.", spec.MaxPatches, spec.MaxPatchBytes>>10),
+					"A kubeadm feature gate, a kubelet flag or an etcd that `kubernetes_version` has dropped is refused. Default: none.", spec.MaxPatches, spec.MaxPatchBytes>>10),
 			},
 			"mirrors": schema.SingleNestedAttribute{
 				Optional:            true,
@@ -99,47 +89,47 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 				Attributes: map[string]schema.Attribute{
 					"os": schema.StringAttribute{
 						Optional:            true,
-						MarkdownDescription: "A mirror of the channel, laid out as `URL/amd64-usr/VERSION/FILE` with each file's `.sig` beside it. Default: Flatcar's release server." + rebootsNobody,
+						MarkdownDescription: "A mirror of the channel, laid out as `URL/amd64-usr/VERSION/FILE` with each file's `.sig` beside it. Default: Flatcar's release server.",
 					},
 					"extensions": schema.StringAttribute{
 						Optional:            true,
-						MarkdownDescription: "A mirror of the system extensions, laid out as `URL/NAME-vVERSION-x86-64.raw` and `URL/NAME/SHA256SUMS`, with `kubernetes` among the names. Default: Flatcar's sysext bakery." + rebootsNobody,
+						MarkdownDescription: "A mirror of the system extensions, laid out as `URL/NAME-vVERSION-x86-64.raw` and `URL/NAME/SHA256SUMS`, with `kubernetes` among the names. Default: Flatcar's sysext bakery.",
 					},
 					"packages": schema.StringAttribute{
 						Optional:            true,
-						MarkdownDescription: "A mirror of Kubernetes' Debian packages, for machines that do not netboot, laid out as `URL/v1.MINOR/deb/` with `Release.key` in it. Default: the Kubernetes project's." + rebootsNobody,
+						MarkdownDescription: "A mirror of Kubernetes' Debian packages, for machines that do not netboot, laid out as `URL/v1.MINOR/deb/` with `Release.key` in it. Default: the Kubernetes project's.",
 					},
 					"registries": schema.MapAttribute{
 						Optional: true, ElementType: types.StringType,
-						MarkdownDescription: fmt.Sprintf("Mirrors of up to %d container registries, by the registry's host, such as `registry.k8s.io`, or `*` for all others. Default: none.", spec.MaxRegistries) + rebootsNodes,
+						MarkdownDescription: fmt.Sprintf("Mirrors of up to %d container registries, by the registry's host, such as `registry.k8s.io`, or `*` for all others. Default: none.", spec.MaxRegistries),
 					},
 				},
 			},
 			"extensions": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
 				MarkdownDescription: fmt.Sprintf("Up to %d system extensions from Flatcar's bakery or `mirrors.extensions`, as a version by name, such as `{ tailscale = \"1.80.0\" }`. "+
-					"Each node keeps them on its persistent partition. None may hold a directory `/usr/sbin`, which would hide Flatcar's link of that name. Default: none. Changing them reboots nothing, so a service that is running keeps its old program until it restarts.", spec.MaxExtensions),
+					"Each node keeps them on its persistent partition. None may hold a directory `/usr/sbin`, which would hide Flatcar's link of that name. Default: none.", spec.MaxExtensions),
 			},
 			"ca_bundle": schema.StringAttribute{
 				Optional:            true,
-				MarkdownDescription: fmt.Sprintf("PEM certificates, up to %d KiB, that nodes and downloads trust beside the system's. Default: none.", spec.MaxCABundleBytes>>10) + rebootsNodes,
+				MarkdownDescription: fmt.Sprintf("PEM certificates, up to %d KiB, that nodes and downloads trust beside the system's. Default: none.", spec.MaxCABundleBytes>>10),
 			},
 			"ntp_servers": schema.ListAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: fmt.Sprintf("Up to %d time servers, as DNS names or IP addresses. Default: those from DHCP, or else Flatcar's.", spec.MaxNTPServers) + rebootsNodes,
+				MarkdownDescription: fmt.Sprintf("Up to %d time servers, as DNS names or IP addresses. Default: those from DHCP, or else Flatcar's.", spec.MaxNTPServers),
 			},
 			"health_checks":     healthChecksSchema(),
 			"pools":             poolsSchema(),
 			"puppet":            puppetSchema(),
-			"snapshot_interval": withDefault(spec.DefaultSnapshotInterval, "How often each controller saves a snapshot of etcd to its persistent partition, in whole minutes or hours.", rebootsNobody),
+			"snapshot_interval": withDefault(spec.DefaultSnapshotInterval, "How often each controller saves a snapshot of etcd to its persistent partition, in whole minutes or hours."),
 			"snapshots_kept": schema.Int64Attribute{
 				Optional: true, Computed: true, Default: int64default.StaticInt64(spec.DefaultSnapshotsKept),
-				MarkdownDescription: fmt.Sprintf("How many of those snapshots each controller keeps, up to %d. With 0 it takes none. Default: `%d`.", spec.MaxSnapshotsKept, spec.DefaultSnapshotsKept) + rebootsNobody,
+				MarkdownDescription: fmt.Sprintf("How many of those snapshots each controller keeps, up to %d. With 0 it takes none. Default: `%d`.", spec.MaxSnapshotsKept, spec.DefaultSnapshotsKept),
 			},
 			"restore_from": schema.StringAttribute{
 				Optional: true,
 				MarkdownDescription: "The path of a backup, which the provider's `backup_identity` opens. Setting or changing it permits one restore: the next controller that is created without data starts the cluster from it. " +
-					"That is refused while an API server answers. A new cluster takes its `id` from the backup. Default: none." + rebootsNobody,
+					"That is refused while an API server answers. A new cluster takes its `id` from the backup. Default: none.",
 			},
 
 			"id": schema.StringAttribute{
@@ -152,4 +142,5 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 			},
 		},
 	}
+	addConsequences(resp.Schema.Attributes, "", spec.Consequences(spec.ClusterResource))
 }

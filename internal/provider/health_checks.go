@@ -32,7 +32,7 @@ func healthChecksSchema() schema.Attribute {
 	return schema.ListNestedAttribute{
 		Optional: true,
 		MarkdownDescription: fmt.Sprintf("Up to %d checks of Kubernetes objects, such as a storage cluster's health. "+
-			"Before a run drains, reboots or removes a node that is in service, all must hold. Each has either `condition` or `field`. Default: none.", spec.MaxHealthChecks) + rebootsNobody,
+			"Before a run drains, reboots or removes a node that is in service, all must hold. Each has either `condition` or `field`. Default: none.", spec.MaxHealthChecks),
 		NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
 			"api_version": text("Required. The object's `apiVersion`, such as `ceph.rook.io/v1`."),
 			"kind":        text("Required. The object's `kind`, such as `CephCluster`."),

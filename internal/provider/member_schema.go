@@ -21,37 +21,37 @@ func memberAttributes(ctx context.Context, role spec.Role) map[string]schema.Att
 		"files": schema.MapNestedAttribute{
 			Optional: true,
 			MarkdownDescription: fmt.Sprintf("Files by absolute path. They are sent over SSH, kept on the node and put in place at every boot of Flatcar; one that is dropped is removed. "+
-				"With `static_pods` and `secret_files_wo`, up to %d files and %d MiB. Default: none.", spec.MaxFiles, spec.MaxTotalFileBytes>>20) + rebootsNobody,
+				"With `static_pods` and `secret_files_wo`, up to %d files and %d MiB. Default: none.", spec.MaxFiles, spec.MaxTotalFileBytes>>20),
 			NestedObject: fileObject(),
 		},
 		"static_pods": schema.MapAttribute{
 			Optional: true, ElementType: types.StringType,
-			MarkdownDescription: "Pod manifests in YAML by name, kept like `files` as `" + spec.StaticPodPath("NAME") + "`, and within the same limits. Default: none." + rebootsNobody,
+			MarkdownDescription: "Pod manifests in YAML by name, kept like `files` as `" + spec.StaticPodPath("NAME") + "`, and within the same limits. Default: none.",
 		},
 		"secret_files_wo": schema.MapAttribute{
 			Optional: true, Sensitive: true, WriteOnly: true, ElementType: types.StringType,
-			MarkdownDescription: "The content of secret files by absolute path, kept like `files` and within the same limits, with mode `0600`. They are in neither state nor plan, " +
-				"so Terraform cannot see them change: raise `secret_files_wo_version` to send them. Needs Terraform or OpenTofu 1.11. Default: none.",
+			MarkdownDescription: "The content of secret files by absolute path, kept like `files` and within the same limits, with mode `0600`. They are in neither state nor plan. " +
+				"Needs Terraform or OpenTofu 1.11. Default: none.",
 		},
 		"secret_files_wo_version": schema.Int64Attribute{
 			Optional:            true,
-			MarkdownDescription: "A number from 1 up, required with `secret_files_wo`. Changing it sends the secret files again and removes dropped ones, with no reboot.",
+			MarkdownDescription: "A number from 1 up, required with `secret_files_wo`.",
 		},
 		"node_labels": schema.MapAttribute{
 			Optional: true, ElementType: types.StringType,
-			MarkdownDescription: fmt.Sprintf("Up to %d labels for the Node. Those that others set are left alone. Default: none.", spec.MaxLabels) + rebootsNobody,
+			MarkdownDescription: fmt.Sprintf("Up to %d labels for the Node. Those that others set are left alone. Default: none.", spec.MaxLabels),
 		},
 		"node_taints": taintsAttribute(role),
 		"startup_taints": schema.SetAttribute{
 			Optional: true, ElementType: types.StringType,
 			MarkdownDescription: "Taints that the Node registers with, for something in the cluster to remove, such as `node.cilium.io/agent-not-ready:NoExecute`. " +
-				"They are never put back, and `wait_for_ready` waits until they have gone. Default: none." + rebootsNobody,
+				"They are never put back, and `wait_for_ready` waits until they have gone. Default: none.",
 		},
 		"puppet_values": schema.StringAttribute{
 			Optional:            true,
-			MarkdownDescription: "Hiera values for this node, as a mapping in YAML or JSON. Each key takes the place of the same one in the cluster's `puppet.values`. They are stored in state. Default: none." + rebootsNobody,
+			MarkdownDescription: "Hiera values for this node, as a mapping in YAML or JSON. Each key takes the place of the same one in the cluster's `puppet.values`. They are stored in state. Default: none.",
 		},
-		"wait_for_ready": flagWithDefault(false, "Whether to wait until the Node is Ready and rid of its `startup_taints`, and not just registered. That takes a network plugin, so leave it off if the same apply installs one later.", rebootsNobody),
+		"wait_for_ready": flagWithDefault(false, "Whether to wait until the Node is Ready and rid of its `startup_taints`, and not just registered. That takes a network plugin, so leave it off if the same apply installs one later."),
 		"timeouts":       timeoutsAttribute(ctx),
 
 		"generation":   schema.StringAttribute{Computed: true, MarkdownDescription: "Tells this provisioning of the machine from earlier and later ones. Only a replacement changes it."},
@@ -76,11 +76,11 @@ func memberAttributes(ctx context.Context, role spec.Role) map[string]schema.Att
 	if role == spec.Worker {
 		attributes["pool"] = schema.StringAttribute{
 			Optional:            true,
-			MarkdownDescription: "The name of one of the cluster's `pools`, whose settings the worker takes. Its own win: a label by its key, a taint by its key and effect, a file by its path. Default: none." + rebootsNobody,
+			MarkdownDescription: "The name of one of the cluster's `pools`, whose settings the worker takes. Its own win: a label by its key, a taint by its key and effect, a file by its path. Default: none.",
 		}
 		attributes["kubelet_config"] = schema.StringAttribute{
 			Optional:            true,
-			MarkdownDescription: "Fields of a `KubeletConfiguration` in YAML or JSON, merged over the cluster's and the pool's. Default: none. Changing them restarts the kubelet, and no pod.",
+			MarkdownDescription: "Fields of a `KubeletConfiguration` in YAML or JSON, merged over the cluster's and the pool's. Default: none.",
 		}
 	}
 	return attributes
@@ -92,12 +92,12 @@ func taintsAttribute(role spec.Role) schema.Attribute {
 		MarkdownDescription: fmt.Sprintf("Up to %d taints, as `key=value:Effect` or `key:Effect`. Those that others set are left alone.", spec.MaxTaints),
 	}
 	if role == spec.Worker {
-		taints.MarkdownDescription += " Default: none." + rebootsNobody
+		taints.MarkdownDescription += " Default: none."
 		return taints
 	}
 	taints.Computed = true
 	taints.Default = setdefault.StaticValue(controlPlaneTaints())
-	taints.MarkdownDescription += " Default: `" + controlPlaneTaint + "`; with `[]` the controller runs workloads too." + rebootsNobody
+	taints.MarkdownDescription += " Default: `" + controlPlaneTaint + "`; with `[]` the controller runs workloads too."
 	return taints
 }
 
@@ -126,7 +126,7 @@ func timeoutsAttribute(ctx context.Context) schema.Attribute {
 		Delete: true, DeleteDescription: fmt.Sprintf("For draining and erasing. A new value counts once it has been applied. Default: `%.0fm`.", deleteTimeout.Minutes()),
 	})
 	if nested, ok := attribute.(schema.SingleNestedAttribute); ok {
-		nested.MarkdownDescription = "Limits on the work for this node, as durations such as `90s` or `1h30m`. Time spent waiting for its turn among other nodes does not count. Changing them touches no machine."
+		nested.MarkdownDescription = "Limits on the work for this node, as durations such as `90s` or `1h30m`. Time spent waiting for its turn among other nodes does not count."
 		return nested
 	}
 	return attribute

@@ -33,50 +33,43 @@ var (
 )
 
 func (r *nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	summary, addressChange := "A machine that runs a cluster's workloads.", rebootsNode
+	summary := "A machine that runs a cluster's workloads."
 	if r.role == spec.Controller {
-		summary, addressChange = "A machine that runs a cluster's control plane and etcd. The first one starts the cluster.",
-			" Changing it replaces the controller, which takes another to carry the cluster meanwhile."
+		summary = "A machine that runs a cluster's control plane and etcd. The first one starts the cluster."
 	}
 	resp.Schema = schema.Schema{
 		Version: 1,
 		MarkdownDescription: summary + " Creating it netboots the machine and joins it to the cluster. Replacing it, by `taint` or `-replace`, gives it a fresh OS and keeps its persistent partition. " +
 			"Destroying it drains the node, erases that partition, removes an installed OS and turns the machine off.",
 		Attributes: map[string]schema.Attribute{
-			"cluster": schema.StringAttribute{Required: true, MarkdownDescription: aboutCluster + " The node follows changes to that cluster, and cannot move to another."},
-			"name":    schema.StringAttribute{Required: true, MarkdownDescription: aboutName + isFixed},
-			"mac": schema.StringAttribute{
-				Required:            true,
-				MarkdownDescription: aboutMAC + " Changing it to another address replaces the node: the old machine is erased and turned off.",
-			},
-			"address":        schema.StringAttribute{Required: true, MarkdownDescription: aboutAddress + addressChange},
+			"cluster":        schema.StringAttribute{Required: true, MarkdownDescription: aboutCluster},
+			"name":           schema.StringAttribute{Required: true, MarkdownDescription: aboutName},
+			"mac":            schema.StringAttribute{Required: true, MarkdownDescription: aboutMAC},
+			"address":        schema.StringAttribute{Required: true, MarkdownDescription: aboutAddress},
 			"bmc":            bmcSchema(),
-			"enable_install": flagWithDefault(true, aboutInstall, " Changing it drains and restarts the node, which keeps its identity and its persistent partition."),
-			"install_disk":   schema.StringAttribute{Optional: true, MarkdownDescription: aboutInstallDisk + " Changing it reinstalls an installed node, and removes the OS from the old disk."},
-			"network":        schema.SingleNestedAttribute{Optional: true, MarkdownDescription: aboutNetwork + rebootsNode, Attributes: networkAttributes()},
+			"enable_install": flagWithDefault(true, aboutInstall),
+			"install_disk":   schema.StringAttribute{Optional: true, MarkdownDescription: aboutInstallDisk},
+			"network":        schema.SingleNestedAttribute{Optional: true, MarkdownDescription: aboutNetwork, Attributes: networkAttributes()},
 			"persist_size": schema.StringAttribute{
 				Optional:            true,
-				MarkdownDescription: "The size of the persistent partition, from `4GiB` up, with a unit such as `GiB` or `TB`. The rest of the disk is left free. Default: all that there is. Changing it resizes nothing.",
+				MarkdownDescription: "The size of the persistent partition, from `4GiB` up, with a unit such as `GiB` or `TB`. The rest of the disk is left free. Default: all that there is.",
 			},
-			"persist_paths": schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutPersistPaths + rebootsNode},
-			"persist_disk": schema.StringAttribute{
-				Optional:            true,
-				MarkdownDescription: aboutPersistDisk + " Changing it moves nothing: an existing partition stays where it is.",
-			},
-			"allow_wipe": flagWithDefault(false, "Whether a chosen disk may be erased if it holds other data. It does not cover the partition of another liveboot cluster's node; see `abandon_cluster`.",
-				" Changing it erases nothing on a node that has its partition."),
+			"persist_paths": schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutPersistPaths},
+			"persist_disk":  schema.StringAttribute{Optional: true, MarkdownDescription: aboutPersistDisk},
+			"allow_wipe":    flagWithDefault(false, "Whether a chosen disk may be erased if it holds other data. It does not cover the partition of another liveboot cluster's node; see `abandon_cluster`."),
 			"abandon_cluster": schema.StringAttribute{
 				Optional:            true,
-				MarkdownDescription: "The `id` of an earlier cluster whose persistent partition on this machine may be erased. The error that asks for it prints the id. Default: none." + rebootsNobody,
+				MarkdownDescription: "The `id` of an earlier cluster whose persistent partition on this machine may be erased. The error that asks for it prints the id. Default: none.",
 			},
-			"os_version":        schema.StringAttribute{Optional: true, MarkdownDescription: aboutOSVersion + " The node reboots or is reinstalled when the release in effect changes."},
-			"architecture":      withDefault(spec.DefaultArchitecture, aboutArchitecture, rebootsNode),
-			"kernel_args":       schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutKernelArgs + rebootsNode},
-			"ignition_snippets": schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutSnippets + " Changing more than their layout reboots or reinstalls the node."},
+			"os_version":        schema.StringAttribute{Optional: true, MarkdownDescription: aboutOSVersion},
+			"architecture":      withDefault(spec.DefaultArchitecture, aboutArchitecture),
+			"kernel_args":       schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutKernelArgs},
+			"ignition_snippets": schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutSnippets},
 			"id":                schema.StringAttribute{Computed: true, MarkdownDescription: "The MAC address, in lower case with colons."},
 			"ignition":          schema.StringAttribute{Computed: true, MarkdownDescription: "The Ignition config, as rendered when its inputs last changed. It holds no secret."},
 			"disk":              schema.StringAttribute{Computed: true, MarkdownDescription: "A stable name of the disk that holds the persistent partition."},
 		},
 	}
 	maps.Copy(resp.Schema.Attributes, memberAttributes(ctx, r.role))
+	addConsequences(resp.Schema.Attributes, "", spec.Consequences(r.role.Resource()))
 }

@@ -23,9 +23,8 @@ type poolModel struct {
 func poolsSchema() schema.Attribute {
 	const asOnAWorker = "As on a worker. Default: none."
 	return schema.MapNestedAttribute{
-		Optional: true,
-		MarkdownDescription: fmt.Sprintf("Settings by name, for the workers whose `pool` has that name, up to %d KiB in all. Default: none. "+
-			"Changing one updates its workers in place, and no other node.", spec.MaxPoolsBytes>>10),
+		Optional:            true,
+		MarkdownDescription: fmt.Sprintf("Settings by name, for the workers whose `pool` has that name, up to %d KiB in all. Default: none.", spec.MaxPoolsBytes>>10),
 		NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
 			"node_labels":    schema.MapAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: asOnAWorker},
 			"node_taints":    schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: asOnAWorker},

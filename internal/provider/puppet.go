@@ -22,15 +22,14 @@ type puppetModel struct {
 
 func puppetSchema() schema.Attribute {
 	return schema.SingleNestedAttribute{
-		Optional: true,
-		MarkdownDescription: "Masterless Puppet on every node. Flatcar needs `puppet` among the `extensions` for it. Default: none. " +
-			"Changing it runs Puppet on each node, and reboots nothing.",
+		Optional:            true,
+		MarkdownDescription: "Masterless Puppet on every node. Flatcar needs `puppet` among the `extensions` for it. Default: none.",
 		Attributes: map[string]schema.Attribute{
 			"repository": schema.StringAttribute{Required: true, MarkdownDescription: "The URL of a git repository that the nodes can reach, with no password in it."},
 			"tag":        schema.StringAttribute{Required: true, MarkdownDescription: "The git tag to apply."},
-			"manifest":   withDefault(spec.DefaultPuppetManifest, "The file or directory to apply, within the repository.", ""),
-			"enforce":    flagWithDefault(false, "Whether Puppet changes anything, rather than only report what it would.", ""),
-			"interval":   withDefault(spec.DefaultPuppetInterval, "The average time between runs, in whole minutes or hours.", ""),
+			"manifest":   withDefault(spec.DefaultPuppetManifest, "The file or directory to apply, within the repository."),
+			"enforce":    flagWithDefault(false, "Whether Puppet changes anything, rather than only report what it would."),
+			"interval":   withDefault(spec.DefaultPuppetInterval, "The average time between runs, in whole minutes or hours."),
 			"values": schema.StringAttribute{
 				Optional:            true,
 				MarkdownDescription: "The top layer of Hiera, as a mapping in YAML or JSON, such as `yamlencode` gives. It is stored in state. Default: none.",

@@ -31,43 +31,40 @@ type sshWorkerModel struct {
 }
 
 func (r *sshWorkerResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	const (
-		replaces = " Changing it replaces the node."
-		nextJoin = " Changing it counts from the next join."
-	)
 	attributes := map[string]schema.Attribute{
-		"cluster": schema.StringAttribute{Required: true, MarkdownDescription: aboutCluster + " The node follows changes to that cluster, but for its OS, its packages and, without `password_wo`, its authorized keys, and cannot move to another."},
-		"name":    schema.StringAttribute{Required: true, MarkdownDescription: fmt.Sprintf("The name of the Kubernetes Node: up to %d letters, digits, hyphens and dots.", spec.MaxNameLength) + replaces},
-		"address": schema.StringAttribute{Required: true, MarkdownDescription: "Where SSH reaches the host: an IP address or a DNS name." + replaces},
-		"user":    withDefault(spec.DefaultHostUser, "The account to log in to. Any but root needs sudo without a password.", rebootsNobody),
+		"cluster": schema.StringAttribute{Required: true, MarkdownDescription: aboutCluster},
+		"name":    schema.StringAttribute{Required: true, MarkdownDescription: fmt.Sprintf("The name of the Kubernetes Node: up to %d letters, digits, hyphens and dots.", spec.MaxNameLength)},
+		"address": schema.StringAttribute{Required: true, MarkdownDescription: "Where SSH reaches the host: an IP address or a DNS name."},
+		"user":    withDefault(spec.DefaultHostUser, "The account to log in to. Any but root needs sudo without a password."),
 		"port": schema.Int64Attribute{
 			Optional: true, Computed: true, Default: int64default.StaticInt64(spec.DefaultSSHPort), Validators: isPort,
-			MarkdownDescription: fmt.Sprintf("The port of the host's sshd. Default: `%d`.", spec.DefaultSSHPort) + rebootsNobody,
+			MarkdownDescription: fmt.Sprintf("The port of the host's sshd. Default: `%d`.", spec.DefaultSSHPort),
 		},
 		"expected_host_key": schema.StringAttribute{
 			Optional:            true,
-			MarkdownDescription: "The public SSH key that the host must show. Default: the first that it shows is trusted, and is given the password and the secrets." + nextJoin,
+			MarkdownDescription: "The public SSH key that the host must show. Default: the first that it shows is trusted, and is given the password and the secrets.",
 		},
 		"password_wo": schema.StringAttribute{
 			Optional: true, Sensitive: true, WriteOnly: true,
 			MarkdownDescription: "The user's password, for a host that does not have the provider's key. The cluster's `ssh_authorized_keys` are then added to that user's, " +
-				"since a refresh and a destroy are given no password. liveboot never removes one. It is in neither state nor plan. Default: none. Changing it plans nothing.",
+				"since a refresh and a destroy are given no password. liveboot never removes one. It is in neither state nor plan. Default: none.",
 		},
 		"before_join": schema.ListAttribute{
 			Optional: true, ElementType: types.StringType,
-			MarkdownDescription: fmt.Sprintf("Up to %d bash scripts, run in order as root before each join. The first that fails stops the join. They are stored in state, and must be safe to run again. Default: none.", spec.MaxScripts) + nextJoin,
+			MarkdownDescription: fmt.Sprintf("Up to %d bash scripts, run in order as root before each join. The first that fails stops the join. They are stored in state, and must be safe to run again. Default: none.", spec.MaxScripts),
 		},
 		"before_join_secrets_wo": schema.MapAttribute{
 			Optional: true, Sensitive: true, WriteOnly: true, ElementType: types.StringType,
-			MarkdownDescription: "Secrets for `before_join`, by name. While a script runs, each is the file `$SECRETS/NAME`, in RAM. They are in neither state nor plan, nor on any command line. Default: none." + nextJoin,
+			MarkdownDescription: "Secrets for `before_join`, by name. While a script runs, each is the file `$SECRETS/NAME`, in RAM. They are in neither state nor plan, nor on any command line. Default: none.",
 		},
 		"node_interface": schema.StringAttribute{
 			Optional:            true,
-			MarkdownDescription: "The network interface whose address the Node uses, such as `tailscale0`. Default: the one that has `address`." + replaces,
+			MarkdownDescription: "The network interface whose address the Node uses, such as `tailscale0`. Default: the one that has `address`.",
 		},
 		"id": schema.StringAttribute{Computed: true, MarkdownDescription: "The address, in its normal form."},
 	}
 	maps.Copy(attributes, memberAttributes(ctx, spec.Worker))
+	addConsequences(attributes, "", spec.Consequences(spec.SSHWorkerResource))
 	resp.Schema = schema.Schema{
 		Version: 1,
 		MarkdownDescription: "A worker on a host that already runs, such as a rented server. Creating it waits for cloud-init, runs `before_join` and joins the host over SSH. " +

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"regexp"
-	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
@@ -33,14 +32,6 @@ func StandInMAC(name, address string) MAC {
 	sum := sha256.Sum256([]byte(name + " " + address))
 	sum[0] = sum[0]&^1 | 2
 	return MAC(net.HardwareAddr(sum[:6]).String())
-}
-
-func (c *Change) host(from, to Host) {
-	c.inPlace("user", from.User == to.User)
-	c.inPlace("port", from.Port == to.Port)
-	c.inPlace("expected_host_key", from.Key == to.Key)
-	c.inPlace("before_join", slices.Equal(from.BeforeJoin, to.BeforeJoin))
-	refuse(c, "node_interface", from.Interface, to.Interface, "the node must join again")
 }
 
 var (
