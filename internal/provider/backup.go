@@ -62,7 +62,7 @@ func decodeBackup(ctx context.Context, config tfsdk.Config, diags *diag.Diagnost
 		return o
 	}
 	d := newDecoder(diags)
-	required(d, path.Root("cluster"), m.Cluster, spec.DecodeCluster, &o.cluster)
+	required(d, path.Root("cluster"), m.Cluster, spec.ReadCluster, &o.cluster)
 	required(d, path.Root("path"), m.Path, parseLocalPath, &o.path)
 	variadic(d, path.Root("recipients"), m.Recipients, backup.ParseRecipients, &o.recipients)
 	return o

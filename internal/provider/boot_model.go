@@ -33,7 +33,7 @@ var disruptiveAttributes = []string{
 }
 
 func (d *decoder) boot(ctx context.Context, m bootModel, c *spec.Cluster, n *spec.Node) {
-	required(d, path.Root("cluster"), m.Cluster, spec.DecodeCluster, c)
+	d.clusterSpec(path.Root("cluster"), m.Cluster, c)
 	required(d, path.Root("name"), m.Name, spec.ParseName, &n.Name)
 	required(d, path.Root("mac"), m.MAC, spec.ParseMAC, &n.MAC)
 	required(d, path.Root("address"), m.Address, spec.ParseAddress, &n.Address)

@@ -45,10 +45,10 @@ func storedCluster(ctx context.Context, state tfsdk.State, diags *diag.Diagnosti
 	if ok && m.Spec.IsNull() {
 		// The import of a foreign cluster could not learn all that a spec needs.
 		c.ID = m.ID.ValueString()
-		newDecoder(diags).cluster(ctx, m, &c)
+		newReader(diags).cluster(ctx, m, &c)
 		return m, c, !diags.HasError()
 	}
-	ok = ok && required(newDecoder(diags), path.Root("spec"), m.Spec, spec.DecodeCluster, &c)
+	ok = ok && newReader(diags).clusterSpec(path.Root("spec"), m.Spec, &c)
 	return m, c, ok
 }
 

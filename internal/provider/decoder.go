@@ -25,6 +25,8 @@ type decoder struct {
 	diags *diag.Diagnostics
 	// unknown and invalid hold the names of top-level attributes.
 	unknown, invalid map[string]bool
+	// accepts is set for a reader, which takes values that are invalid too.
+	accepts bool
 }
 
 func newDecoder(diags *diag.Diagnostics) *decoder {
@@ -52,13 +54,14 @@ func (d *decoder) known(p path.Path, v attr.Value) bool {
 	return !v.IsUnknown()
 }
 
-// check reports err, if there is one, and returns whether there was none.
+// check reports err, if there is one, and returns whether the value may be used.
 func (d *decoder) check(p path.Path, err error) bool {
-	if err != nil {
-		d.invalid[topLevel(p)] = true
-		d.diags.AddAttributeError(p, "Invalid "+p.String(), err.Error())
+	if err == nil || d.accepts {
+		return true
 	}
-	return err == nil
+	d.invalid[topLevel(p)] = true
+	d.diags.AddAttributeError(p, "Invalid "+p.String(), err.Error())
+	return false
 }
 
 // has reports whether these top-level attributes were decoded in full.
@@ -83,7 +86,8 @@ func (d *decoder) present(p path.Path, v attr.Value) bool {
 // element reports whether an element of a collection has a value.
 func (d *decoder) element(p path.Path, v attr.Value) bool {
 	if v.IsNull() {
-		return d.check(p, errors.New("the value is null; give one, or leave the element out"))
+		d.check(p, errors.New("the value is null; give one, or leave the element out"))
+		return false
 	}
 	return d.known(p, v)
 }
@@ -121,7 +125,7 @@ func required[T any](d *decoder, p path.Path, v types.String, parse func(string)
 	if !d.present(p, v) {
 		return false
 	}
-	value, err := parse(v.ValueString())
+	value, err := parsed(d, v.ValueString(), parse)
 	if d.check(p, err) {
 		*into = value
 	}
@@ -174,8 +178,8 @@ func sequence[E, T any](d *decoder, p path.Path, v collection, one func(string) 
 		if isSet {
 			at = p.AtSetValue(element)
 		}
-		var parsed E
-		if text, ok := element.(types.String); ok && d.element(at, text) && required(d, at, text, one, &parsed) {
+		var value E
+		if text, ok := element.(types.String); ok && d.element(at, text) && required(d, at, text, one, &value) {
 			texts = append(texts, text.ValueString())
 		}
 	}
@@ -199,7 +203,7 @@ func counted(d *decoder, p path.Path, v types.List, what string, limit int, pars
 	d.check(p, spec.CheckCount(what, len(v.Elements()), limit))
 	sequence(d, p, v, parse, func(texts []string) (values []string, err error) {
 		for _, text := range texts {
-			value, err := parse(text)
+			value, err := parsed(d, text, parse)
 			if err != nil {
 				return nil, err
 			}
@@ -230,7 +234,7 @@ func dictionary(d *decoder, p path.Path, v types.Map, parseKey, parseValue func(
 	seen := map[string]bool{}
 	for spelling, element := range entries[types.String](d, p, v) {
 		at := p.AtMapKey(spelling)
-		key, err := parseKey(spelling)
+		key, err := parsed(d, spelling, parseKey)
 		if err == nil && seen[key] {
 			err = errors.New("another key is a different spelling of this one; keep one of them")
 		}

@@ -46,7 +46,7 @@ type kubeconfigModel struct {
 
 func decodeKubeconfig(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics) (m kubeconfigModel, c spec.Cluster, ok bool) {
 	m, ok = load[kubeconfigModel](ctx, config, diags)
-	ok = ok && required(newDecoder(diags), path.Root("cluster"), m.Cluster, spec.DecodeCluster, &c)
+	ok = ok && required(newDecoder(diags), path.Root("cluster"), m.Cluster, spec.ReadCluster, &c)
 	return m, c, ok
 }
 

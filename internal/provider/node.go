@@ -44,7 +44,7 @@ func (r *nodeResource) decode(ctx context.Context, d *decoder, from source) (nod
 	m, ok := r.load(ctx, from, d.diags)
 	n.Role, n.Facts = r.role, m.facts()
 	if ok {
-		d.node(ctx, m, &n)
+		d.suitedTo(from).node(ctx, m, &n)
 	}
 	return m, n
 }
@@ -74,7 +74,8 @@ func (r *nodeResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 }
 
 func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	d := newDecoder(&resp.Diagnostics)
+	// ModifyPlan has just validated the configuration, and may have kept stored values in the plan.
+	d := newReader(&resp.Diagnostics)
 	prior, old := r.decode(ctx, d, req.State)
 	prior.identify(ctx, resp.Identity, &resp.Diagnostics)
 	m, request := r.request(ctx, d, req.Plan, req.Config)

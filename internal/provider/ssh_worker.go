@@ -38,7 +38,7 @@ func decodeSSHWorker(ctx context.Context, d *decoder, from source) (sshWorkerMod
 	m, ok := load[sshWorkerModel](ctx, from, d.diags)
 	n := lifecycle.Node{Facts: lifecycle.Facts{Generation: m.Generation.ValueString(), HostKey: m.HostKey.ValueString()}}
 	if ok {
-		d.sshWorker(ctx, m, &n)
+		d.suitedTo(from).sshWorker(ctx, m, &n)
 	}
 	return m, n
 }
@@ -131,7 +131,8 @@ func (r *sshWorkerResource) Read(ctx context.Context, req resource.ReadRequest, 
 }
 
 func (r *sshWorkerResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	d := newDecoder(&resp.Diagnostics)
+	// ModifyPlan has just validated the configuration, and may have kept stored values in the plan.
+	d := newReader(&resp.Diagnostics)
 	prior, old := decodeSSHWorker(ctx, d, req.State)
 	m, request := sshWorkerRequest(ctx, d, req.Plan, req.Config)
 	if r.session.update(ctx, prior.memberModel, &m.memberModel, old, request, &resp.Diagnostics) {

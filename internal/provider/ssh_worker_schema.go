@@ -80,7 +80,7 @@ func (d *decoder) sshWorker(ctx context.Context, m sshWorkerModel, n *lifecycle.
 		host = *n.Host
 	}
 	n.Role, n.Host = spec.Worker, &host
-	required(d, path.Root("cluster"), m.Cluster, spec.DecodeCluster, &n.Cluster)
+	d.clusterSpec(path.Root("cluster"), m.Cluster, &n.Cluster)
 	required(d, path.Root("name"), m.Name, spec.ParseName, &n.Name)
 	required(d, path.Root("address"), m.Address, spec.ParseAddress, &n.Address)
 	required(d, path.Root("user"), orDefault(m.User, spec.DefaultHostUser), spec.ParseUser, &host.User)

@@ -25,7 +25,7 @@ func ParseAddress(s string) (string, error) {
 	if ip, err := netip.ParseAddr(host); err == nil {
 		ip = ip.Unmap()
 		if ip.Zone() != "" || ip.IsUnspecified() || ip.IsMulticast() || ip == netip.AddrFrom4([4]byte{255, 255, 255, 255}) {
-			return "", fmt.Errorf("%q is not the address of one machine; give a unicast address without a zone", s)
+			return ip.String(), fmt.Errorf("%q is not the address of one machine; give a unicast address without a zone", s)
 		}
 		return ip.String(), nil
 	}
@@ -35,7 +35,7 @@ func ParseAddress(s string) (string, error) {
 	numeric := strings.Trim(labels[len(labels)-1], "0123456789") == ""
 	tooLong := slices.ContainsFunc(labels, func(l string) bool { return len(l) > validation.DNS1123LabelMaxLength })
 	if numeric || tooLong || len(validation.IsDNS1123Subdomain(host)) > 0 {
-		return "", fmt.Errorf("%q is not an IP address or a DNS name; write it like 192.0.2.10 or node1.example.com, with no port, prefix length or leading zeros", s)
+		return host, fmt.Errorf("%q is not an IP address or a DNS name; write it like 192.0.2.10 or node1.example.com, with no port, prefix length or leading zeros", s)
 	}
 	return host, nil
 }
@@ -58,11 +58,8 @@ func ParseControllerAddresses(list []string) ([]string, error) {
 		problems = append(problems, err)
 		addresses = append(addresses, address)
 	}
-	if err := errors.Join(problems...); err != nil {
-		return nil, err
-	}
 	slices.Sort(addresses)
-	return addresses, nil
+	return addresses, errors.Join(problems...)
 }
 
 // CheckAddress refuses a controller that the cluster does not list, and a
@@ -124,10 +121,7 @@ func parseHostPort(s, scheme string, defaultPort int) (string, int, error) {
 		rest, port = host, int(number)
 	}
 	host, err := ParseAddress(rest)
-	if err != nil {
-		return "", 0, err
-	}
-	return host, port, nil
+	return host, port, err
 }
 
 // ParseMirror takes an http or https URL, and returns it without a final slash.
@@ -183,14 +177,14 @@ func parseCIDR(s, use string, bits4, bits6 [2]int) (netip.Prefix, error) {
 		return netip.Prefix{}, fmt.Errorf("%q is not an address range; write one range, like %s", s, DefaultPodCIDR)
 	}
 	if prefix != prefix.Masked() {
-		return netip.Prefix{}, fmt.Errorf("%s is not the start of its range; did you mean %s?", prefix, prefix.Masked())
+		return prefix, fmt.Errorf("%s is not the start of its range; did you mean %s?", prefix, prefix.Masked())
 	}
 	bits := bits4
 	if prefix.Addr().Is6() {
 		bits = bits6
 	}
 	if prefix.Bits() < bits[0] || prefix.Bits() > bits[1] {
-		return netip.Prefix{}, fmt.Errorf("%s is the wrong size for %s; use a prefix length from /%d to /%d", prefix, use, bits[0], bits[1])
+		return prefix, fmt.Errorf("%s is the wrong size for %s; use a prefix length from /%d to /%d", prefix, use, bits[0], bits[1])
 	}
 	return prefix, nil
 }

@@ -92,10 +92,10 @@ func ParseBMCURL(s string) (string, error) {
 		return "", fmt.Errorf("the scheme %q is not supported here; use ipmi://host[:port], or redfish://host[:port][/SYSTEM] for Redfish over HTTPS", scheme)
 	}
 	host, port, err := parseHostPort(s, "ipmi", DefaultIPMIPort)
-	if err != nil {
+	if host == "" {
 		return "", err
 	}
-	return "ipmi://" + net.JoinHostPort(host, strconv.Itoa(port)), nil
+	return "ipmi://" + net.JoinHostPort(host, strconv.Itoa(port)), err
 }
 
 var (
@@ -107,7 +107,7 @@ var (
 func parseRedfishURL(rest string) (string, error) {
 	authority, path, _ := strings.Cut(rest, "/")
 	host, port, err := parseHostPort(authority, "redfish", defaultRedfishPort)
-	if err != nil {
+	if host == "" {
 		return "", err
 	}
 	endpoint := "redfish://" + net.JoinHostPort(host, strconv.Itoa(port))
@@ -119,12 +119,12 @@ func parseRedfishURL(rest string) (string, error) {
 		}
 	}
 	if id == "" {
-		return endpoint, nil
+		return endpoint, err
 	}
 	if !systemID.MatchString(id) {
-		return "", fmt.Errorf("the path %q names no system; give a system's id, such as /System.Embedded.1, or /redfish/v1/Systems/ID", "/"+path)
+		return endpoint + "/" + id, fmt.Errorf("the path %q names no system; give a system's id, such as /System.Embedded.1, or /redfish/v1/Systems/ID", "/"+path)
 	}
-	return endpoint + "/" + id, nil
+	return endpoint + "/" + id, err
 }
 
 // ParseCipherSuite takes the two IPMI cipher suites that are sound.
@@ -134,13 +134,13 @@ func ParseCipherSuite(n int64) (int, error) {
 	case 3, 17:
 		return int(n), nil
 	case 0:
-		return 0, errors.New("cipher suite 0 checks no password and encrypts nothing; " + remedy)
+		return int(n), errors.New("cipher suite 0 checks no password and encrypts nothing; " + remedy)
 	case 1, 2, 6, 7, 11, 15, 16:
-		return 0, fmt.Errorf("cipher suite %d encrypts nothing; %s", n, remedy)
+		return int(n), fmt.Errorf("cipher suite %d encrypts nothing; %s", n, remedy)
 	case 4, 5, 8, 9, 10, 12, 13, 14, 18, 19:
-		return 0, fmt.Errorf("cipher suite %d relies on RC4 or MD5, and is not supported; %s", n, remedy)
+		return int(n), fmt.Errorf("cipher suite %d relies on RC4 or MD5, and is not supported; %s", n, remedy)
 	}
-	return 0, fmt.Errorf("%d is not an IPMI cipher suite; %s", n, remedy)
+	return int(n), fmt.Errorf("%d is not an IPMI cipher suite; %s", n, remedy)
 }
 
 // ParseUUID takes a UUID with or without hyphens or braces, and returns it as Linux prints one.

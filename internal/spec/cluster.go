@@ -1,5 +1,8 @@
 // Package spec holds what the user declares, as plain values in their normal
 // form. The values parse, validate and compare themselves, and do no I/O.
+//
+// A parser that refuses a value still returns the normal form, if the text has
+// one. That is how state is read which an earlier, laxer release stored.
 package spec
 
 import (

@@ -32,8 +32,23 @@ func (c Cluster) Encode() string {
 	return string(marshal(encodedCluster{Format: c.format(), Cluster: c}))
 }
 
+const invalidSpec = "the cluster's spec is not valid; pass it on unchanged, with the same version of the provider: %w"
+
 // DecodeCluster reverses Encode, and validates the result.
 func DecodeCluster(s string) (Cluster, error) {
+	c, err := ReadCluster(s)
+	if err != nil {
+		return Cluster{}, err
+	}
+	if err := c.Validate(); err != nil {
+		return Cluster{}, fmt.Errorf(invalidSpec, err)
+	}
+	return c, nil
+}
+
+// ReadCluster only reverses Encode. It is for a cluster that exists, which an
+// earlier release may have made with values that this one refuses.
+func ReadCluster(s string) (Cluster, error) {
 	var head struct{ Format int }
 	if err := json.Unmarshal([]byte(s), &head); err != nil || head.Format < 1 {
 		return Cluster{}, errors.New("this is not a cluster's spec; give the spec attribute of a liveboot_cluster, like liveboot_cluster.main.spec")
@@ -44,12 +59,8 @@ func DecodeCluster(s string) (Cluster, error) {
 	var decoded encodedCluster
 	decoder := json.NewDecoder(strings.NewReader(s))
 	decoder.DisallowUnknownFields()
-	err := decoder.Decode(&decoded)
-	if err == nil {
-		err = decoded.Validate()
-	}
-	if err != nil {
-		return Cluster{}, fmt.Errorf("the cluster's spec is not valid; pass it on unchanged, with the same version of the provider: %w", err)
+	if err := decoder.Decode(&decoded); err != nil {
+		return Cluster{}, fmt.Errorf(invalidSpec, err)
 	}
 	return decoded.Cluster, nil
 }

@@ -19,7 +19,7 @@ func ParseFileMode(s string) (fs.FileMode, error) {
 	digits := strings.TrimPrefix(word(s), "0o")
 	mode, err := strconv.ParseUint(digits, 8, 32)
 	if err != nil || len(digits) < 3 || mode > uint64(fs.ModePerm) {
-		return 0, fmt.Errorf(`%q is not a file mode; write three octal digits, like "0644", with no setuid, setgid or sticky bit`, s)
+		return fs.FileMode(mode), fmt.Errorf(`%q is not a file mode; write three octal digits, like "0644", with no setuid, setgid or sticky bit`, s)
 	}
 	return fs.FileMode(mode), nil
 }
@@ -33,46 +33,45 @@ func CheckFileContent(content string) error {
 // ParseStaticPodName takes the name of a manifest, with or without ".yaml".
 func ParseStaticPodName(s string) (string, error) {
 	name, err := ParseName(s)
-	if err != nil {
-		return "", err
-	}
 	for strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml") {
 		name = name[:strings.LastIndex(name, ".")]
 	}
-	if slices.Contains(kubeadmPods, name) {
-		return "", fmt.Errorf("kubeadm writes the static pod %s; change it through kubeadm_patches, or choose another name", name)
+	if err == nil && slices.Contains(kubeadmPods, name) {
+		return name, fmt.Errorf("kubeadm writes the static pod %s; change it through kubeadm_patches, or choose another name", name)
 	}
-	return name, nil
+	return name, err
 }
 
 // ParseStaticPod takes the manifest of one v1 Pod, and returns it with Unix
 // line ends. Fields that this version of the API does not know pass.
-func ParseStaticPod(s string) (string, error) {
+func ParseStaticPod(s string) (string, error) { return unixText(s), checkStaticPod(s) }
+
+func checkStaticPod(s string) error {
 	if err := checkSize("the manifest", len(s), MaxFileBytes); err != nil {
-		return "", err
+		return err
 	}
 	documents, err := yamlDocuments(s)
 	if err != nil {
-		return "", fmt.Errorf("the manifest is not valid YAML: %w", err)
+		return fmt.Errorf("the manifest is not valid YAML: %w", err)
 	}
 	if len(documents) != 1 {
-		return "", fmt.Errorf("the manifest holds %d documents; give exactly one Pod for each name", len(documents))
+		return fmt.Errorf("the manifest holds %d documents; give exactly one Pod for each name", len(documents))
 	}
 	var pod corev1.Pod
 	if err := json.Unmarshal(documents[0], &pod); err != nil {
-		return "", fmt.Errorf("the manifest is not a Pod: %w", err)
+		return fmt.Errorf("the manifest is not a Pod: %w", err)
 	}
 	switch {
 	case pod.APIVersion != "v1" || pod.Kind != "Pod":
-		return "", fmt.Errorf("the manifest has apiVersion %q and kind %q; the kubelet runs only a v1 Pod", pod.APIVersion, pod.Kind)
+		return fmt.Errorf("the manifest has apiVersion %q and kind %q; the kubelet runs only a v1 Pod", pod.APIVersion, pod.Kind)
 	case pod.Name == "":
-		return "", errors.New("the Pod has no name; set metadata.name")
+		return errors.New("the Pod has no name; set metadata.name")
 	case pod.Namespace == "kube-system" && slices.Contains(kubeadmPods, pod.Name):
-		return "", fmt.Errorf("kubeadm runs the pod kube-system/%s; choose another metadata.name", pod.Name)
+		return fmt.Errorf("kubeadm runs the pod kube-system/%s; choose another metadata.name", pod.Name)
 	case len(pod.Spec.Containers) == 0:
-		return "", errors.New("the Pod has no container; set spec.containers")
+		return errors.New("the Pod has no container; set spec.containers")
 	}
-	return unixText(s), nil
+	return nil
 }
 
 // StaticPodPath returns where the manifest of that name goes.

@@ -31,10 +31,11 @@ func ParseMAC(s string) (MAC, error) {
 	if err != nil {
 		return "", err
 	}
+	mac := MAC(net.HardwareAddr(address).String())
 	if address[0]&1 == 1 || strings.Trim(digits.String(), "0") == "" {
-		return "", fmt.Errorf("%q is a multicast or all-zero address, which no network card has; give the MAC of the port that netboots", s)
+		return mac, fmt.Errorf("%q is a multicast or all-zero address, which no network card has; give the MAC of the port that netboots", s)
 	}
-	return MAC(net.HardwareAddr(address).String()), nil
+	return mac, nil
 }
 
 // ParseArchitecture takes amd64 or arm64, or the names that uname has for them.
@@ -64,7 +65,7 @@ func ParseDisk(s string) (string, error) {
 	disk := path.Clean(word(s))
 	odd := strings.ContainsFunc(disk, func(r rune) bool { return !unicode.IsPrint(r) || r == ' ' || r == unicode.ReplacementChar })
 	if odd || !strings.HasPrefix(disk, "/dev/") || strings.Contains(s, "/../") || len(disk) > MaxPathBytes {
-		return "", fmt.Errorf("%q is not a disk's path; give one under /dev, best a link in /dev/disk/by-id, or leave it out for the smallest disk", s)
+		return disk, fmt.Errorf("%q is not a disk's path; give one under /dev, best a link in /dev/disk/by-id, or leave it out for the smallest disk", s)
 	}
 	return disk, nil
 }

@@ -42,7 +42,7 @@ var (
 
 func matching(pattern *regexp.Regexp, s, what string) (string, error) {
 	if !pattern.MatchString(word(s)) {
-		return "", fmt.Errorf("%q is not %s", s, what)
+		return word(s), fmt.Errorf("%q is not %s", s, what)
 	}
 	return word(s), nil
 }

@@ -30,24 +30,24 @@ func ParseKernelArg(s string) (string, error) {
 	arg := word(s)
 	switch {
 	case arg == "":
-		return "", errors.New("a kernel argument is empty; remove it")
+		return arg, errors.New("a kernel argument is empty; remove it")
 	case strings.ContainsFunc(arg, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return "", fmt.Errorf("kernel argument %q holds white space or a character outside ASCII; give each argument as an element of its own", s)
+		return arg, fmt.Errorf("kernel argument %q holds white space or a character outside ASCII; give each argument as an element of its own", s)
 	case arg[0] == '-' || arg[0] == '=':
-		return "", fmt.Errorf("kernel argument %q does not start with a name; write it as name or name=value", s)
+		return arg, fmt.Errorf("kernel argument %q does not start with a name; write it as name or name=value", s)
 	}
 	for _, syntax := range kernelSyntax {
 		if strings.Contains(arg, syntax) {
-			return "", fmt.Errorf("kernel argument %q holds %s, which iPXE or the kernel would take as syntax; remove it", s, syntax)
+			return arg, fmt.Errorf("kernel argument %q holds %s, which iPXE or the kernel would take as syntax; remove it", s, syntax)
 		}
 	}
 	name, value, _ := strings.Cut(arg, "=")
 	// Hyphens and underscores in a name are the same to the kernel and systemd.
 	if reason, ok := ownedKernelArgs[strings.ReplaceAll(name, "-", "_")]; ok {
-		return "", fmt.Errorf("kernel argument %s cannot be set: %s", name, reason)
+		return arg, fmt.Errorf("kernel argument %s cannot be set: %s", name, reason)
 	}
 	if name == "ip" && asksForDHCP(value) {
-		return "", fmt.Errorf("kernel argument %q would change the DHCP client id, and with it the address; remove it, since DHCP is the default", s)
+		return arg, fmt.Errorf("kernel argument %q would change the DHCP client id, and with it the address; remove it, since DHCP is the default", s)
 	}
 	return arg, nil
 }
@@ -74,8 +74,5 @@ func ParseKernelArgs(list []string) ([]string, error) {
 		args, problems = append(args, arg), append(problems, err)
 	}
 	problems = append(problems, checkSize("the line of kernel arguments", len(strings.Join(args, " ")), MaxKernelArgsBytes))
-	if err := errors.Join(problems...); err != nil {
-		return nil, err
-	}
-	return args, nil
+	return args, errors.Join(problems...)
 }

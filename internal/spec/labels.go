@@ -44,10 +44,7 @@ func ParseTaint(s string) (Taint, error) {
 		return Taint{}, fmt.Errorf("%q is not a taint; write key=value:Effect or key:Effect, where the effect is one of %s", s, strings.Join(effects, ", "))
 	}
 	key, value, _ := strings.Cut(pair, "=")
-	if err := checkKeyValue("taint", key, value); err != nil {
-		return Taint{}, err
-	}
-	return Taint{Key: key, Value: value, Effect: effects[i]}, nil
+	return Taint{Key: key, Value: value, Effect: effects[i]}, checkKeyValue("taint", key, value)
 }
 
 // ParseTaints returns the taints sorted. A node has at most one for each key
@@ -57,8 +54,8 @@ func ParseTaints(list []string) ([]Taint, error) {
 	problems := []error{CheckCount("taints", len(list), MaxTaints)}
 	for _, s := range list {
 		taint, err := ParseTaint(s)
-		if err != nil {
-			problems = append(problems, err)
+		problems = append(problems, err)
+		if taint == (Taint{}) {
 			continue
 		}
 		i, found := slices.BinarySearchFunc(taints, taint, func(a, b Taint) int {
@@ -70,10 +67,7 @@ func ParseTaints(list []string) ([]Taint, error) {
 			problems = append(problems, fmt.Errorf("the taints %s and %s have the same key and effect; keep one", taints[i], taint))
 		}
 	}
-	if err := errors.Join(problems...); err != nil {
-		return nil, err
-	}
-	return taints, nil
+	return taints, errors.Join(problems...)
 }
 
 // String returns the taint as ParseTaint takes it.

@@ -13,7 +13,7 @@ import (
 func ParseName(s string) (string, error) {
 	name := strings.ToLower(word(s))
 	if len(name) > MaxNameLength || len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return "", fmt.Errorf("%q cannot be a name; use up to %d letters, digits, hyphens and dots, with a letter or digit at each end and beside each dot", s, MaxNameLength)
+		return name, fmt.Errorf("%q cannot be a name; use up to %d letters, digits, hyphens and dots, with a letter or digit at each end and beside each dot", s, MaxNameLength)
 	}
 	return name, nil
 }
@@ -24,7 +24,7 @@ var clusterID = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,63}$`)
 func ParseClusterID(s string) (string, error) {
 	id := strings.ToLower(word(s))
 	if !clusterID.MatchString(id) {
-		return "", fmt.Errorf("%q is not a cluster's id; copy it from the error that asked for it, or from the cluster's id attribute", s)
+		return id, fmt.Errorf("%q is not a cluster's id; copy it from the error that asked for it, or from the cluster's id attribute", s)
 	}
 	return id, nil
 }

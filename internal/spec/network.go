@@ -37,7 +37,7 @@ func ParseIP(s string) (netip.Addr, error) {
 	address, err := ParseAddress(s)
 	ip, ipErr := netip.ParseAddr(address)
 	if err != nil || ipErr != nil {
-		return netip.Addr{}, fmt.Errorf("%q is not the IP address of one machine; write it like 192.0.2.1", s)
+		return ip, fmt.Errorf("%q is not the IP address of one machine; write it like 192.0.2.1", s)
 	}
 	return ip, nil
 }
@@ -46,10 +46,10 @@ func ParseIP(s string) (netip.Addr, error) {
 func ParseStaticCIDR(s string) (netip.Prefix, error) {
 	cidr, err := netip.ParsePrefix(word(s))
 	if err != nil || !cidr.Addr().IsGlobalUnicast() || cidr.Addr().Is4In6() || cidr.Bits() == 0 {
-		return netip.Prefix{}, fmt.Errorf("%q is not an address with a prefix length; write it like 192.0.2.10/24", s)
+		return cidr, fmt.Errorf("%q is not an address with a prefix length; write it like 192.0.2.10/24", s)
 	}
 	if cidr == cidr.Masked() && cidr.Addr().BitLen()-cidr.Bits() > 1 {
-		return netip.Prefix{}, fmt.Errorf("%s names a subnet; give the node's own address in it, like %s/%d", cidr, cidr.Addr().Next(), cidr.Bits())
+		return cidr, fmt.Errorf("%s names a subnet; give the node's own address in it, like %s/%d", cidr, cidr.Addr().Next(), cidr.Bits())
 	}
 	return cidr, nil
 }

@@ -77,27 +77,27 @@ func reservationOf(p string, reservations []reservation) (reservation, bool) {
 // ParseFilePath takes the absolute path of a file or a secret file.
 func ParseFilePath(s string) (string, error) {
 	odd := func(r rune) bool { return !unicode.IsPrint(r) || r == '\\' || r == unicode.ReplacementChar }
+	p := path.Clean(s)
 	elements := strings.Split(s, "/")
 	switch {
 	case len(s) > MaxPathBytes || slices.ContainsFunc(elements, func(e string) bool { return len(e) > 255 }):
-		return "", fmt.Errorf("the path is too long; the limit is %d bytes, and 255 for each name in it", MaxPathBytes)
+		return p, fmt.Errorf("the path is too long; the limit is %d bytes, and 255 for each name in it", MaxPathBytes)
 	case strings.ContainsFunc(s, odd) || s != strings.TrimSpace(s):
-		return "", fmt.Errorf("path %q holds a control character or a backslash, or has a space at one end; remove it", s)
+		return p, fmt.Errorf("path %q holds a control character or a backslash, or has a space at one end; remove it", s)
 	case !path.IsAbs(s):
-		return "", fmt.Errorf("path %q is not absolute; start it with /", s)
+		return p, fmt.Errorf("path %q is not absolute; start it with /", s)
 	case slices.Contains(elements, ".."):
-		return "", fmt.Errorf("path %q holds \"..\"; write it out in full", s)
+		return p, fmt.Errorf("path %q holds \"..\"; write it out in full", s)
 	case strings.HasSuffix(s, "/") || strings.HasSuffix(s, "/."):
-		return "", fmt.Errorf("path %q names a directory; add the file's name", s)
+		return p, fmt.Errorf("path %q names a directory; add the file's name", s)
 	}
-	p := path.Clean(s)
 	reservations := slices.Concat(systemPaths, kubernetesPaths)
 	if r, ok := reservationOf(p, reservations); ok {
-		return "", fmt.Errorf("%s cannot be written: %s", p, r.reason)
+		return p, fmt.Errorf("%s cannot be written: %s", p, r.reason)
 	}
 	for _, r := range reservations {
 		if slices.ContainsFunc(r.paths, func(reserved string) bool { return strings.HasPrefix(reserved, p+"/") }) {
-			return "", fmt.Errorf("%s is a directory on the node; add the file's name", p)
+			return p, fmt.Errorf("%s is a directory on the node; add the file's name", p)
 		}
 	}
 	return p, nil

@@ -131,10 +131,7 @@ func ParseHieraValues(s string) (string, error) {
 		return "", errors.New("the values hold a private key, and would be stored in state; send it with secret_files_wo")
 	}
 	values := string(documents[0])
-	if err := checkSize("the mapping, as JSON,", len(values), MaxHieraValuesBytes); err != nil {
-		return "", err
-	}
-	return values, nil
+	return values, checkSize("the mapping, as JSON,", len(values), MaxHieraValuesBytes)
 }
 
 // IsManaged is true if configuration management runs on the cluster's nodes.

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,10 +20,8 @@ var butaneKey = regexp.MustCompile(`(?m)^\s*(variant|storage|systemd|passwd):`)
 // ParseIgnitionSnippet takes an Ignition config of spec 3.0 to 3.4, and
 // returns it compact and with sorted keys.
 func ParseIgnitionSnippet(s string) (string, error) {
-	if _, err := DecodeIgnitionSnippet(s); err != nil {
-		return "", err
-	}
-	return sortedJSON([]byte(word(s)))
+	snippet, err := sortedJSON([]byte(word(s)))
+	return snippet, cmp.Or(failure(DecodeIgnitionSnippet(s)), err)
 }
 
 // DecodeIgnitionSnippet checks a snippet and translates it to spec 3.4.

@@ -25,10 +25,11 @@ func ParsePersistSize(s string) (int64, error) {
 		return 0, fmt.Errorf("%q is not a size; give a number and a unit, like 100GiB or 2TB", s)
 	}
 	size := resource.MustParse(parts[1] + parts[2] + strings.ToLower(parts[3]))
+	bytes := size.Value() >> 20 << 20
 	if size.CmpInt64(MinPersistBytes) < 0 || size.CmpInt64(MaxPersistBytes) > 0 {
-		return 0, fmt.Errorf("a persistent partition cannot have %s; use from 4GiB to 1024TiB", s)
+		return bytes, fmt.Errorf("a persistent partition cannot have %s; use from 4GiB to 1024TiB", s)
 	}
-	return size.Value() >> 20 << 20, nil
+	return bytes, nil
 }
 
 var unpersistablePaths = []reservation{
@@ -44,15 +45,15 @@ var unpersistablePaths = []reservation{
 func ParsePersistPath(s string) (string, error) {
 	p := path.Clean(word(s))
 	if len(p) > MaxPathBytes || !persistPathForm.MatchString(p) || strings.Contains(s, "/..") {
-		return "", fmt.Errorf("%q is not a directory that can be persisted; give an absolute path of letters, digits and _@+.-, like /var/lib/tailscale", s)
+		return p, fmt.Errorf("%q is not a directory that can be persisted; give an absolute path of letters, digits and _@+.-, like /var/lib/tailscale", s)
 	}
 	reservations := slices.Concat(systemPaths, unpersistablePaths)
 	if r, ok := reservationOf(p, reservations); ok {
-		return "", fmt.Errorf("%s cannot be persisted: %s", p, r.reason)
+		return p, fmt.Errorf("%s cannot be persisted: %s", p, r.reason)
 	}
 	for _, r := range reservations {
 		if i := slices.IndexFunc(r.paths, func(reserved string) bool { return strings.HasPrefix(reserved, p+"/") }); i >= 0 {
-			return "", fmt.Errorf("%s cannot be persisted, since that would hide %s; name the directories in it that you need", p, r.paths[i])
+			return p, fmt.Errorf("%s cannot be persisted, since that would hide %s; name the directories in it that you need", p, r.paths[i])
 		}
 	}
 	return p, nil

@@ -29,10 +29,11 @@ func unixText(s string) string {
 }
 
 func oneOf(what, s string, choices ...string) (string, error) {
-	if choice := strings.ToLower(word(s)); slices.Contains(choices, choice) {
+	choice := strings.ToLower(word(s))
+	if slices.Contains(choices, choice) {
 		return choice, nil
 	}
-	return "", fmt.Errorf("%q is not %s; use one of %s", s, what, strings.Join(choices, ", "))
+	return choice, fmt.Errorf("%q is not %s; use one of %s", s, what, strings.Join(choices, ", "))
 }
 
 func checkSize(what string, size, limit int) error {

@@ -16,7 +16,7 @@ func ParseKubernetesVersion(s string) (string, error) {
 		return "", fmt.Errorf("%q is not a Kubernetes release; give all three numbers, like 1.36.8", s)
 	}
 	if parts[2] != "1" || Minor(parts[1]) < MinKubernetesMinor {
-		return "", fmt.Errorf("version %s of Kubernetes is not supported; use 1.%d.0 or a later 1.x release", parts[1], MinKubernetesMinor)
+		return parts[1], fmt.Errorf("version %s of Kubernetes is not supported; use 1.%d.0 or a later 1.x release", parts[1], MinKubernetesMinor)
 	}
 	return parts[1], nil
 }
