@@ -20,6 +20,9 @@ type claims struct {
 	systems map[string]map[string]holder
 	// departing describes the node that is to be erased from each machine.
 	departing map[spec.MAC]string
+	// refreshed holds the node that the state has on each machine. It is all that
+	// tells the plan of a tainted node from that of a new one.
+	refreshed map[spec.MAC]lifecycle.Node
 	// pendingClusters holds what is known of the clusters whose spec is unknown in this plan.
 	pendingClusters []spec.Cluster
 }
@@ -31,6 +34,22 @@ type claim struct {
 }
 
 type holder struct{ owner, description string }
+
+func (c *claims) addRefreshed(n lifecycle.Node) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.refreshed == nil {
+		c.refreshed = map[spec.MAC]lifecycle.Node{}
+	}
+	c.refreshed[n.MAC] = n
+}
+
+func (c *claims) refreshedOn(mac spec.MAC) (lifecycle.Node, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	n, found := c.refreshed[mac]
+	return n, found
+}
 
 func (c *claims) addPendingCluster(known spec.Cluster) {
 	c.mu.Lock()

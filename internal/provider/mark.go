@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -35,6 +36,12 @@ type mark struct {
 	MAC spec.MAC `json:"mac,omitempty"`
 	// Address is likewise.
 	Address string `json:"address,omitempty"`
+	// Name is that of a netbooted node to be created. Release 0.1.0 wrote neither
+	// it nor the next two, so an empty one does not mean that it is unknown.
+	Name        string `json:"name,omitempty"`
+	NameUnknown bool   `json:"name_unknown,omitempty"`
+	// Abandons is that node's abandon_cluster.
+	Abandons string `json:"abandons,omitempty"`
 	// Owner passes a resource's claims from the first ModifyPlan of a
 	// replacement to the second.
 	Owner string `json:"owner,omitempty"`
@@ -77,6 +84,24 @@ func (m mark) leaves(own spec.Node) (bool, error) {
 		return false, errors.New("the plan does not say whether the node is being removed or replaced, so the machine was left alone; " +
 			"plan again with this release of the provider and Terraform 1.3 or later, or forget the node with terraform state rm")
 	}
+}
+
+// checkName refuses a replacement that would keep a node's partition under
+// another name. Its creation would fail, with the old node gone from state.
+func (m mark) checkName(own lifecycle.Node) error {
+	leaves, _ := m.leaves(own.Node)
+	switch {
+	case leaves, own.IsForeign(), m.Abandons != "" && m.Abandons == own.Cluster.ID:
+		return nil
+	case m.NameUnknown:
+		return fmt.Errorf("the replacement's name is not known to the plan, and must be %s, since Kubernetes cannot rename a node; "+
+			"apply what the name depends on first, with -target", own.Name)
+	case m.Name == "" || m.Name == own.Name:
+		return nil
+	}
+	renamed := own.Node
+	renamed.Name = m.Name
+	return errors.New(spec.Diff(own.Cluster, own.Node, own.Cluster, renamed).Explain(spec.Refused))
 }
 
 // movesController is true where the etcd member must leave, and join afresh.

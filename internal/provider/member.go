@@ -85,6 +85,9 @@ func (s *session) delete(ctx context.Context, m memberModel, n lifecycle.Node, p
 		return
 	}
 	leaves, err := planned.leaves(n.Node)
+	if err == nil {
+		err = planned.checkName(n)
+	}
 	report(diags, "destroy", n, planned.doubts(n.Node), err)
 	if err != nil || !s.ready(diags) {
 		return

@@ -71,6 +71,9 @@ func (r *nodeResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	if r.session.refresh(ctx, &m.memberModel, n, problems, &resp.Diagnostics) {
 		resp.Diagnostics.Append(r.save(ctx, &resp.State, m)...)
 	}
+	if m.Status.ValueString() != string(lifecycle.Superseded) {
+		r.session.claims.addRefreshed(n)
+	}
 }
 
 func (r *nodeResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {

@@ -51,8 +51,10 @@ func (r *nodeResource) planCreate(ctx context.Context, req resource.ModifyPlanRe
 		owner = rand.Text()
 		r.warnIfStranded(d, n)
 	}
-	mark{Intent: intentCreate, MAC: n.MAC, Address: n.Address}.write(ctx, resp.Private, d.diags)
+	planned := mark{Intent: intentCreate, MAC: n.MAC, Address: n.Address, Name: n.Name, NameUnknown: d.unknown["name"], Abandons: n.Consent.AbandonCluster}
+	planned.write(ctx, resp.Private, d.diags)
 	r.checkAgainstSite(d, owner, n)
+	r.refuseRename(d.diags, planned)
 	r.checkFit(d, n, nil)
 
 	if d.has("mac") {
@@ -63,6 +65,19 @@ func (r *nodeResource) planCreate(ctx context.Context, req resource.ModifyPlanRe
 	}
 	m.setStatus(lifecycle.InSync)
 	d.diags.Append(r.save(ctx, &resp.Plan, m)...)
+}
+
+// refuseRename knows the old node only from a refresh, and only by its MAC.
+// Delete makes the same check for the plans that lack either.
+func (r *nodeResource) refuseRename(diags *diag.Diagnostics, planned mark) {
+	old, found := r.session.claims.refreshedOn(planned.MAC)
+	if !found || diags.HasError() {
+		return
+	}
+	if err := planned.checkName(old); err != nil {
+		diags.AddAttributeError(path.Root("name"), fmt.Sprintf("Cannot change name of %s %s", old.Role, old.Name),
+			fmt.Sprintf("%s\n\nThe machine with %s is %s in state, and a replacement keeps its persistent partition.", err, old.MAC, old.Name))
+	}
 }
 
 func (r *nodeResource) planUpdate(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {

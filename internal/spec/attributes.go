@@ -10,8 +10,10 @@ import (
 // schemas' descriptions both come from it. Reasons are given in its order.
 
 const (
-	rebuild  = "; set it back, or destroy the cluster and make a new one"
-	recreate = "; set it back, or destroy the node and create it again"
+	// terraform destroy plans the edit first, and so would stop at the same error.
+	rebuild = "; set it back. For another value, destroy the cluster after that, and make a new one"
+	// A replacement keeps the persistent partition, which has the old identity.
+	recreate = "; set it back, or remove the node from the configuration, apply, and declare it again"
 
 	replaces = "Changing it replaces the node."
 	nextJoin = "Changing it counts from the next join."
