@@ -101,6 +101,7 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 		resp.Diagnostics.AddWarning("The previous boot server did not stop cleanly", err.Error())
 	}
 	s.logins, s.embedded, s.external = settings.logins, !boot.Standing(), settings.boot.external
+	s.forceRemoval = settings.forceRemoval
 	s.site = p.newSite(lifecycle.Config{SSH: dialer, BMCCredentials: settings.logins, Boot: boot, BackupKeys: settings.backupKeys, Log: s.log})
 }
 

@@ -55,6 +55,8 @@ type session struct {
 	embedded bool
 	external bool
 	log      *slog.Logger
+	// forceRemoval is the provider's setting of that name.
+	forceRemoval bool
 
 	claims          claims
 	embeddedWarning sync.Once

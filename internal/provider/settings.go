@@ -26,6 +26,7 @@ const (
 	envBMCUsername    = "LIVEBOOT_BMC_USERNAME"
 	envBMCPassword    = "LIVEBOOT_BMC_PASSWORD"
 	envBackupIdentity = "LIVEBOOT_BACKUP_IDENTITY"
+	envForceRemoval   = "LIVEBOOT_FORCE_REMOVAL"
 )
 
 type settingsModel struct {
@@ -33,6 +34,7 @@ type settingsModel struct {
 	BMCCredentials types.Map    `tfsdk:"bmc_credentials"`
 	BootServer     types.Object `tfsdk:"boot_server"`
 	BackupIdentity types.String `tfsdk:"backup_identity"`
+	ForceRemoval   types.Bool   `tfsdk:"force_removal"`
 }
 
 type loginModel struct {
@@ -58,10 +60,11 @@ type loaderModel struct {
 }
 
 type settings struct {
-	ssh        sshconn.Config
-	logins     map[string]bmc.Credentials
-	boot       bootSettings
-	backupKeys backup.Identities
+	ssh          sshconn.Config
+	logins       map[string]bmc.Credentials
+	boot         bootSettings
+	backupKeys   backup.Identities
+	forceRemoval bool
 }
 
 type bootSettings struct {
@@ -83,7 +86,22 @@ func (d *decoder) settings(ctx context.Context, config tfsdk.Config, getenv func
 	if identity := orDefault(m.BackupIdentity, getenv(envBackupIdentity)); !identity.Equal(types.StringValue("")) {
 		required(d, path.Root("backup_identity"), identity, backup.ParseIdentities, &s.backupKeys)
 	}
+	if p := path.Root("force_removal"); m.ForceRemoval.IsNull() {
+		required(d, p, types.StringValue(getenv(envForceRemoval)), parseForceRemoval, &s.forceRemoval)
+	} else {
+		d.flag(p, m.ForceRemoval, false, &s.forceRemoval)
+	}
 	return s
+}
+
+func parseForceRemoval(s string) (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(s)) {
+	case "true", "1":
+		return true, nil
+	case "false", "0", "":
+		return false, nil
+	}
+	return false, fmt.Errorf("%s is %q; set it to true, 1, false or 0, or unset it", envForceRemoval, s)
 }
 
 func (d *decoder) logins(ctx context.Context, v types.Map, getenv func(string) string) map[string]bmc.Credentials {

@@ -38,6 +38,11 @@ func settingsSchema() schema.Schema {
 				Optional: true, Sensitive: true,
 				MarkdownDescription: "The secret key that opens a cluster's `restore_from`: the content of a file from `age-keygen`. Making a backup does not need it. Default: `" + envBackupIdentity + "`.",
 			},
+			"force_removal": schema.BoolAttribute{
+				Optional: true,
+				MarkdownDescription: "Lets the removal of a node go ahead although its drain is blocked or cannot be done, `max_unavailable` is reached or a health check fails. " +
+					"Default: `true` if `" + envForceRemoval + "` is `true` or `1`, and otherwise `false`.",
+			},
 			"boot_server": schema.SingleNestedAttribute{
 				Optional: true,
 				MarkdownDescription: "What netboots the machines: a standing server (`url`), a system of your own (`external`), or by default a server embedded in the provider, " +

@@ -8,7 +8,9 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
@@ -107,4 +109,28 @@ func TestSettingsComeFromTheEnvironmentUnlessGiven(t *testing.T) {
 	if made, err := os.ReadDir("."); err != nil || len(made) > 0 {
 		t.Errorf("configuring made %v (%v)", made, err)
 	}
+}
+
+func TestForceRemovalComesFromTheEnvironmentUnlessGiven(t *testing.T) {
+	for _, test := range []struct {
+		setting, environment string
+		want                 bool
+	}{
+		{"null", "", false}, {"null", "0", false}, {"null", "false", false}, {"null", "1", true}, {"null", "True\n", true},
+		{"true", "", true}, {"false", "1", false}, {"true", "yes", true},
+	} {
+		t.Setenv(envForceRemoval, test.environment)
+		schema := settingsSchema()
+		raw, err := tfprotov6.DynamicValue{JSON: []byte(`{"force_removal": ` + test.setting + `}`)}.Unmarshal(schema.Type().TerraformType(t.Context()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var resp provider.ConfigureResponse
+		newRecorder().provider().Configure(t.Context(), provider.ConfigureRequest{Config: tfsdk.Config{Schema: schema, Raw: raw}}, &resp)
+		if got := sessionOf(resp.ResourceData).forceRemoval; got != test.want || resp.Diagnostics.HasError() {
+			t.Errorf("%+v gave %t, %v", test, got, resp.Diagnostics)
+		}
+	}
+	t.Setenv(envForceRemoval, "yes")
+	configure(t, newRecorder(), "{}").has("Invalid force_removal", `LIVEBOOT_FORCE_REMOVAL is "yes"`)
 }

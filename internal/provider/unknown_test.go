@@ -93,6 +93,7 @@ func TestProviderSettingsMayBeUnknown(t *testing.T) {
 	resources := cluster() + worker(2, attrs{"bmc": `{ url = "198.51.100.2", credentials = "rack" }`})
 	w.configure(gate(1), resources, block(`provider "liveboot"`, attrs{
 		"ssh": later("{ agent = false }"), "bmc_credentials": later(`{ rack = { username = "u", password = "p" } }`), "boot_server": later("{ external = true }"),
+		"force_removal": later("true"),
 	}))
 	w.apply()
 	w.expect("create lab", "provision n2")
