@@ -24,6 +24,10 @@ type Node struct {
 	Cluster spec.Cluster
 	Member  spec.Member
 	IP      netip.Addr
+	// EtcdHasData forbids etcd to start a new cluster, which it otherwise does
+	// whenever it finds no data. Whoever runs init must then give it some first.
+	// No digest depends on it.
+	EtcdHasData bool
 }
 
 // Discovery is how a joining node finds the cluster, and how each comes to
@@ -66,6 +70,9 @@ func InitConfig(n Node) ([]byte, error) {
 		// make their certificates from this list.
 		APIServer: apiServer{CertSANs: c.ControllerAddresses},
 		Proxy:     proxy{Disabled: !c.KubeProxy},
+	}
+	if n.EtcdHasData {
+		cluster.Etcd.Local.ExtraArgs = []argument{{Name: "initial-cluster-state", Value: "existing"}}
 	}
 	return render(c.PatchesOf(n.Member),
 		initial,

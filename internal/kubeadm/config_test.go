@@ -122,6 +122,25 @@ func TestWholeConfigurations(t *testing.T) {
 	}
 }
 
+func TestNoPatchLetsAnEtcdWithDataStartACluster(t *testing.T) {
+	const ours = "    - name: initial-cluster-state\n      value: existing\n"
+	for patch, want := range map[string]string{
+		"dns: {disabled: true}":            "    extraArgs:\n" + ours,
+		"etcd: {local: {extraArgs: null}}": "    extraArgs:\n" + ours,
+		"etcd: {local: {extraArgs: [{name: log-level, value: warn}], imageTag: 3.6.8-0}}": "      value: warn\n" + ours + "    imageTag: 3.6.8-0\n",
+	} {
+		plain := with(t, controller(), "kind: ClusterConfiguration\n"+patch)
+		n := plain
+		n.EtcdHasData = true
+		if config, err := InitConfig(n); err != nil || !strings.Contains(string(config), want) {
+			t.Errorf("%s: got %v and:\n%s", patch, err, config)
+		}
+		if Digest(n) != Digest(plain) || EtcdDigest(n) != EtcdDigest(plain) {
+			t.Errorf("%s: a digest changed", patch)
+		}
+	}
+}
+
 func TestOurEntriesSurviveAPatchThatRemovesTheirLists(t *testing.T) {
 	want, err := InitConfig(controller())
 	if err != nil {

@@ -55,6 +55,7 @@ type sharedLists struct {
 	NodeRegistration registrationLists `json:"nodeRegistration,omitzero"`
 	SkipPhases       []string          `json:"skipPhases,omitempty"`
 	APIServer        apiServer         `json:"apiServer,omitzero"`
+	Etcd             etcd              `json:"etcd,omitzero"`
 }
 
 // restoreLists puts back the entries that were lost because a merge patch
@@ -69,6 +70,7 @@ func restoreLists(original, patched []byte) ([]byte, error) {
 	}
 	restore(&lists.SkipPhases, ours.SkipPhases)
 	restore(&lists.APIServer.CertSANs, ours.APIServer.CertSANs)
+	restore(&lists.Etcd.Local.ExtraArgs, ours.Etcd.Local.ExtraArgs)
 	restore(&lists.NodeRegistration.KubeletExtraArgs, ours.NodeRegistration.KubeletExtraArgs)
 	// kubeadm refuses "all" beside any other check.
 	ignored := &lists.NodeRegistration.IgnorePreflightErrors

@@ -58,6 +58,7 @@ type clusterConfiguration struct {
 	ControlPlaneEndpoint string     `json:"controlPlaneEndpoint"`
 	Networking           networking `json:"networking"`
 	APIServer            apiServer  `json:"apiServer"`
+	Etcd                 etcd       `json:"etcd,omitzero"`
 	Proxy                proxy      `json:"proxy,omitzero"`
 }
 
@@ -68,6 +69,14 @@ type networking struct {
 
 type apiServer struct {
 	CertSANs []string `json:"certSANs,omitempty"`
+}
+
+type etcd struct {
+	Local localEtcd `json:"local"`
+}
+
+type localEtcd struct {
+	ExtraArgs []argument `json:"extraArgs"`
 }
 
 type proxy struct {
