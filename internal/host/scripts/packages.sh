@@ -2,7 +2,7 @@
 # Prints kubeadm's version, if the machine has all that a worker needs, and
 # nothing that a join would destroy.
 set -euo pipefail
-for path in /var/lib/etcd/member /etc/kubernetes/{pki/{,etcd/}ca.key,manifests/{etcd,kube-apiserver}.yaml}; do
+for path in /var/lib/etcd/{member,.liveboot-set-aside} /etc/kubernetes/{pki/{,etcd/}ca.key,manifests/{etcd,kube-apiserver}.yaml}; do
 	if [[ -e $path ]]; then
 		echo "the host has $path, so it is part of a control plane, and was not touched. Check the address" >&2
 		exit 1

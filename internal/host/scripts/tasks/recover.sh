@@ -18,40 +18,58 @@ task_renew_kubelet() {
 	fi
 }
 
-# with_etcd_tool ARG... runs the tool from the image that will read its result.
-# Images of etcd 3.5 may have only etcdctl, which then can restore too.
-with_etcd_tool() {
-	local image root=/run/liveboot/etcd-image tool status=0
-	kubeadm config images pull --config "$config"
-	image=$(etcd_image "$config")
-	mkdir -p "$root"
-	ctr --namespace k8s.io images unmount --rm "$root" &>/dev/null || true
-	ctr --namespace k8s.io images mount "$image" "$root"
-	tool=$root/usr/local/bin/etcdutl
-	[[ -x $tool ]] || tool=$root/usr/local/bin/etcdctl
-	if [[ $tool == */etcdctl && $image != *:3.5.* ]]; then
-		echo "$image has no etcdutl to restore with; set kubernetes_version to a later patch release"
-		return 1
-	fi
-	"$tool" "$@" || status=$?
-	ctr --namespace k8s.io images unmount --rm "$root"
-	return "$status"
+# stored_name IMAGE prints what containerd calls it.
+stored_name() {
+	local image=$1 registry=${1%%/*}
+	[[ $registry == *[.:]* || $registry == localhost ]] || image=docker.io/$image
+	[[ $image != docker.io/etcd:* ]] || image=docker.io/library/${image#*/}
+	[[ $image != *@* ]] || image=${image%/etcd:*}/etcd@${image#*@}
+	echo "$image"
 }
 
-# Makes the snapshot the data of a new etcd cluster.
+# with_etcd_programs FUNCTION calls it with the directory of programs in the image
+# that will read its result, and with the image's name.
+with_etcd_programs() (
+	local image root=/run/liveboot/etcd-image
+	image=$(etcd_image "$config")
+	image=$(stored_name "$image")
+	mkdir -p "$root"
+	ctr --namespace k8s.io images unmount --rm "$root" &>/dev/null || true
+	# A pull asks the registry even for images that are at hand, and there may be none.
+	if ! ctr --namespace k8s.io images mount "$image" "$root" 2>/dev/null; then
+		kubeadm config images pull --config "$config"
+		ctr --namespace k8s.io images mount "$image" "$root"
+	fi
+	# shellcheck disable=SC2064 # The variable may be gone by then.
+	trap "ctr --namespace k8s.io images unmount --rm $root || true" EXIT
+	"$1" "$root/usr/local/bin" "$image"
+)
+
+# restore_etcd PROGRAMS IMAGE makes the snapshot the data of a new etcd cluster.
+restore_etcd() {
+	local snapshot=$etcd_dir/.liveboot-snapshot tool=$1/etcdutl revision bump
+	# Images of etcd 3.5 may have only etcdctl, which then can restore too.
+	[[ -x $tool ]] || tool=$1/etcdctl
+	if [[ $tool == */etcdctl && $2 != *:3.5.* ]]; then
+		echo "$2 has no etcdutl to restore with; set kubernetes_version to a later patch release"
+		return 1
+	fi
+	# Kubelets remember revisions from after the snapshot, and from earlier restores.
+	# One beyond those, with all before it compacted, makes them list everything afresh.
+	# The time in microseconds is such a one, as no etcd writes that often.
+	revision=$("$tool" snapshot status "$snapshot" --write-out json | jq -e .revision)
+	bump=$(($(date +%s%6N) - revision))
+	((bump > 0)) || bump=1000000000
+	rm -rf "$new_etcd_dir"
+	# The token gives the cluster a new id, so that a surviving member is not taken in.
+	"$tool" snapshot restore "$snapshot" --data-dir "$new_etcd_dir" --name "$(own_name)" \
+		--initial-cluster "$(own_member)" --initial-advertise-peer-urls "$(own_peer_url)" \
+		--initial-cluster-token "$(</proc/sys/kernel/random/uuid)" --bump-revision "$bump" --mark-compacted
+	install_new_etcd_data
+	rm "$snapshot"
+}
+
 task_restore() {
-	local snapshot=/var/lib/etcd/.liveboot-snapshot new=/var/lib/etcd/.liveboot-restored name peer
-	name=$(jq -r .name /etc/liveboot/node.json)
-	peer=https://$(own_host):2380
-	rm -rf "$new"
-	# Kubelets remember revisions from after the snapshot. One far beyond those,
-	# with all before it compacted, makes them list everything afresh. The token
-	# gives the cluster a new id, so that a surviving member is not taken in.
-	with_etcd_tool snapshot restore "$snapshot" --data-dir "$new" --name "$name" \
-		--initial-cluster "$name=$peer" --initial-advertise-peer-urls "$peer" \
-		--initial-cluster-token "$(</proc/sys/kernel/random/uuid)" --bump-revision 1000000000 --mark-compacted
-	sync --file-system "$new"
-	mv "$new/member" /var/lib/etcd
-	rm -rf "$snapshot" "$new"
+	with_etcd_programs restore_etcd
 	task_init
 }

@@ -60,10 +60,21 @@ task_rewrite_control_plane() {
 }
 
 # The manifest names this member alone as the initial cluster. etcd ignores that
-# once it has data, and without data it would start a second cluster.
+# once it has data, and without data it could then only fail, or start a second cluster.
 task_rewrite_etcd() {
-	if [[ ! -d /var/lib/etcd/member ]]; then
-		echo "etcd has no data in /var/lib/etcd, so its manifest is left as it is"
+	if ! etcd_has_data; then
+		echo "etcd has no data in $etcd_dir, so its manifest is left as it is"
+		return 1
+	fi
+	rewrite etcd etcd local
+}
+
+# Forbids etcd to start a new cluster, if its manifest does not yet. That restarts it.
+task_guard_etcd() {
+	local manifest=$etc/manifests/etcd.yaml
+	if [[ ! -e $manifest ]] || grep -qx -- ' *- --initial-cluster-state=existing' "$manifest"; then return; fi
+	if ! grep -q 'name: initial-cluster-state$' "$config"; then
+		echo "kubeadm's configuration lacks initial-cluster-state, so etcd's manifest is left as it is"
 		return 1
 	fi
 	rewrite etcd etcd local

@@ -3,15 +3,6 @@
 borrowed=/persist/borrowed
 manifests_before=$etc/.liveboot-manifests
 
-# waiving CHECKS COMMAND... has kubeadm pass over these checks, and those that the
-# configuration names. It refuses "all" beside any other.
-waiving() {
-	local checks
-	checks=$(sed -n '/^  ignorePreflightErrors:/,/^  [^-]/s/^  - //p' "$config" | tr -d "\"'" | paste -sd,)
-	if [[ ,${checks,,}, == *,all,* ]]; then checks=all; else checks+=${1:+,$1}; fi
-	"${@:2}" --ignore-preflight-errors="$checks"
-}
-
 # Pods have no say in an upgrade: the Job cannot run without a network plugin, and a
 # controller that an earlier attempt left down is the one being mended.
 pod_checks=CreateJob,ControlPlaneNodesReady
@@ -54,10 +45,10 @@ task_upgrade_controller() {
 		--etcd-upgrade="$new_etcd" ${patches:+--patches "$patches"}
 	sync --file-system "$etc"
 	# Among kubeadm's backups is a copy of etcd's data, for which there is the snapshot.
-	rm -rf "$manifests_before" "$etc"/tmp/kubeadm-* "$borrowed"
+	rm -rf "$manifests_before" "$etc"/tmp/kubeadm-{backup,upgraded,kubelet}-* "$borrowed"
 }
 
 task_upgrade_worker() {
 	waiving '' "$borrowed/kubeadm" upgrade node
-	rm -rf "$etc"/tmp/kubeadm-* "$borrowed"
+	rm -rf "$etc"/tmp/kubeadm-{backup,upgraded,kubelet}-* "$borrowed"
 }
