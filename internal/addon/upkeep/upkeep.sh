@@ -1,9 +1,10 @@
 #!/bin/bash
 # What a controller does to last. Each command can be cut short and run again.
 #
-#   upkeep renew               renew the certificates, if any expires within 60 days
-#   upkeep snapshot KIND KEEP  save /persist/snapshots/KIND-TIME.db, and keep the latest KEEP
-#   upkeep timers              start the timers anew, after their units have changed
+#   upkeep renew                       renew the certificates, if any expires within 60 days
+#   upkeep snapshot KIND KEEP [EVERY]  save /persist/snapshots/KIND-TIME.db, and keep the latest KEEP,
+#                                      or as far back as KEEP would reach at one EVERY 90m or 6h
+#   upkeep timers                      start the timers anew, after their units have changed
 set -euo pipefail
 shopt -s nullglob inherit_errexit
 umask 077
@@ -46,7 +47,10 @@ renew_control_plane() {
 		mv "$new/$name.key" "$etc/$name.key"
 		mv "$new/$name.crt" "$etc/$name.crt"
 	done
-	mv "$new"/*.conf "$etc"
+	# The others are the user's, and may have changed meanwhile.
+	for name in "${kubeconfigs[@]}" super-admin.conf; do
+		if [[ -e $new/$name ]]; then mv "$new/$name" "$etc"; fi
+	done
 	rm -rf "$new"
 	sync --file-system "$etc"
 }
@@ -85,8 +89,35 @@ cmd_renew() {
 	rm "$pending"
 }
 
+# prune KIND KEEP [EVERY] leaves KEEP snapshots. Boots and updates take extra ones,
+# and then it leaves one more, so that the oldest need not go before its time.
+prune() {
+	local keep=$2 every=${3:-0m} files times=() file stamp gap drop
+	files=("$snapshots/$1"-????????T??????Z.db)
+	((${#files[@]} > keep)) || return 0
+	for file in "${files[@]}"; do
+		stamp=${file##*-}
+		times+=("$(date -u +%s -d "${stamp:0:8} ${stamp:9:2}:${stamp:11:2}:${stamp:13:2}")")
+	done
+	# The least that lies between two on schedule, as a timer is not exact.
+	if [[ $every == *h ]]; then gap=$((${every%h} * 3600 - 30)); else gap=$((${every%m} * 60 - 30)); fi
+	while ((${#files[@]} > keep)); do
+		if ((times[-1] - times[1] >= (keep - 1) * gap)); then
+			drop=0
+		elif ((${#files[@]} > keep + 1)); then
+			# So many in so short a time: one that is not the latest came early.
+			for ((drop = 1; times[drop] - times[drop - 1] >= gap; drop++)); do :; done
+		else
+			return 0
+		fi
+		rm "${files[drop]}"
+		files=("${files[@]:0:drop}" "${files[@]:drop+1}")
+		times=("${times[@]:0:drop}" "${times[@]:drop+1}")
+	done
+}
+
 cmd_snapshot() {
-	local kind=$1 keep=$2 pki=$etc/pki/etcd needed free all
+	local kind=$1 pki=$etc/pki/etcd needed free
 	mkdir -p "$snapshots"
 	exec 9>/run/liveboot/snapshot.lock
 	flock 9
@@ -100,8 +131,7 @@ cmd_snapshot() {
 	fi
 	ETCDCTL_API=3 etcdctl --endpoints https://localhost:2379 --cacert "$pki/ca.crt" --cert "$pki/healthcheck-client.crt" \
 		--key "$pki/healthcheck-client.key" --command-timeout 10m snapshot save "$snapshots/$kind-$(date -u +%Y%m%dT%H%M%SZ).db"
-	all=("$snapshots/$kind"-*.db)
-	if ((${#all[@]} > keep)); then rm "${all[@]:0:${#all[@]}-keep}"; fi
+	prune "$@"
 }
 
 cmd_timers() {
@@ -117,7 +147,7 @@ cmd_timers() {
 }
 
 case ${1:-}:$# in
-renew:1 | snapshot:3 | timers:1) "cmd_$1" "${@:2}" ;;
+renew:1 | snapshot:[34] | timers:1) "cmd_$1" "${@:2}" ;;
 *)
 	sed -n 's/^#   //p' "$0" >&2
 	exit 2

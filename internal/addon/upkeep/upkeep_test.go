@@ -19,7 +19,7 @@ func TestSnapshotsFollowTheirScheduleOrAreOff(t *testing.T) {
 		return units
 	}
 	on := render(spec.Cluster{SnapshotInterval: "90m", SnapshotsKept: 7})
-	for _, want := range []string{"OnUnitActiveSec=90m\n", "snapshot scheduled 7\n", "Wants=liveboot-renew.timer liveboot-snapshot.timer\n"} {
+	for _, want := range []string{"OnUnitActiveSec=90m\n", "snapshot scheduled 7 90m\n", "Wants=liveboot-renew.timer liveboot-snapshot.timer\n"} {
 		if !strings.Contains(on, want) {
 			t.Errorf("no %q in:\n%s", want, on)
 		}
