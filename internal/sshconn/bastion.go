@@ -180,7 +180,8 @@ func (b *bastion) logIn() (*Conn, *BastionError) {
 		case isUnmatched:
 			return nil, b.permanent(err)
 		case l.hopeless:
-			return nil, b.permanent(fmt.Errorf("it accepted none of our keys (%d offered for %s); check its user, and authorize a key there: %w", len(l.refused), b.user, err))
+			return nil, b.permanent(fmt.Errorf("it accepted none of our keys (%d offered for %s); %s; check its user, and authorize a key there: %w",
+				len(l.refused), b.user, l.refusals(), err))
 		default:
 			return nil, b.passing(err)
 		}

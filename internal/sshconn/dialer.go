@@ -122,7 +122,7 @@ func (d *Dialer) dialAs(ctx context.Context, user, address, pin string) (*Conn, 
 		return nil, mismatch
 	}
 	if l.turnedAway {
-		return nil, fmt.Errorf("%w (%d offered for %s at %s): %w", ErrAuthentication, len(l.refused), user, l.target, err)
+		return nil, fmt.Errorf("%w (%d offered for %s at %s); %s: %w", ErrAuthentication, len(l.refused), user, l.target, l.refusals(), err)
 	}
 	return nil, err
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
 )
 
 // keyring is the configured key and whatever the agent holds at the moment.
@@ -87,6 +88,18 @@ func (k *keyring) publicKeys() ([]ssh.PublicKey, error) {
 		keys[i] = s.PublicKey()
 	}
 	return keys, held.trouble
+}
+
+func (k *keyring) origin(key ssh.PublicKey) string {
+	switch held, inAgent := key.(*agent.Key); {
+	case inAgent && held.Comment != "":
+		return fmt.Sprintf("%q in the SSH agent", held.Comment)
+	case k.own != nil && format(key) == format(k.own.PublicKey()):
+		return "the configured private key"
+	case k.certificate != nil && format(key) == format(k.certificate):
+		return "the configured certificate"
+	}
+	return "in the SSH agent"
 }
 
 func (k *keyring) prefer(key ssh.PublicKey) {

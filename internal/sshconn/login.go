@@ -35,7 +35,7 @@ type login struct {
 	retries int
 
 	// refused lists the keys that need not be offered again.
-	refused []string
+	refused []ssh.PublicKey
 	// turnedAway means that the server has ended a connection over our keys, and
 	// hopeless that there is nothing left to offer.
 	turnedAway, hopeless bool
@@ -86,7 +86,7 @@ func (l *login) handshake(ctx context.Context, w *wire) (*Conn, error) {
 	held := l.keys.open(ctx)
 	defer held.release()
 	o := offer{login: l, wire: w, left: slices.DeleteFunc(held.signers, func(s ssh.Signer) bool {
-		return slices.Contains(l.refused, format(s.PublicKey()))
+		return slices.ContainsFunc(l.refused, func(key ssh.PublicKey) bool { return format(key) == format(s.PublicKey()) })
 	})}
 	config := &ssh.ClientConfig{User: l.user, HostKeyAlgorithms: l.algorithms, HostKeyCallback: l.verify, AuthCallback: o.next}
 
@@ -114,6 +114,18 @@ func (l *login) handshake(ctx context.Context, w *wire) (*Conn, error) {
 		return nil, errors.Join(err, held.trouble)
 	}
 	return nil, fmt.Errorf("SSH handshake with %s: %w", l.target, err)
+}
+
+// refusals tells a user which keys were tried, and where each came from.
+func (l *login) refusals() string {
+	if len(l.refused) == 0 {
+		return "no key was offered"
+	}
+	names := make([]string, len(l.refused))
+	for i, key := range l.refused {
+		names[i] = fmt.Sprintf("%s (%s)", Describe(format(key)), l.keys.origin(key))
+	}
+	return "it refused " + strings.Join(names, ", ")
 }
 
 // offer hands one connection its keys one by one, to know how far it got.
@@ -151,7 +163,7 @@ func (o *offer) refuse() bool {
 	if o.current == nil {
 		return false
 	}
-	o.login.refused = append(o.login.refused, format(o.current))
+	o.login.refused = append(o.login.refused, o.current)
 	o.login.keys.refused(o.current)
 	o.current = nil
 	return true

@@ -44,6 +44,17 @@ func TestACrowdedAgentWithoutTheKeyIsRefused(t *testing.T) {
 	}
 }
 
+func TestARefusalNamesEachKeyAndWhereItCameFrom(t *testing.T) {
+	s, own, held := startServer(t), newKey(t), newKey(t)
+	s.config.PrivateKey, s.config.AgentSocket = own.private, startAgent(t, agent.AddedKey{PrivateKey: held.raw, Comment: "laptop"})
+	_, err := dial(t, must(NewDialer(s.config))(t), s.host.public)
+	wantError(t, err, "it refused "+Describe(own.public)+" (the configured private key), "+Describe(held.public)+` ("laptop" in the SSH agent)`)
+
+	s.config.PrivateKey, s.config.AgentSocket = "", ""
+	_, err = dial(t, must(NewDialer(s.config))(t), s.host.public)
+	wantError(t, err, "no key was offered")
+}
+
 func TestAKeyThatTheAgentWillNotSignWithIsNamedAndPassedOver(t *testing.T) {
 	s, second := startServer(t), newKey(t)
 	// The agent has no way to ask for the confirmation.
