@@ -2,6 +2,8 @@
 
 package lab
 
+import "time"
+
 // Info describes the running rack.
 type Info struct {
 	Plan Plan
@@ -30,6 +32,9 @@ const (
 	// CutLink unplugs the machine's cable, and leaves its BMC's.
 	CutLink     Action = "cut link"
 	RestoreLink Action = "restore link"
+	// CutSSH drops what the operator's host sends to the machine's port 22, and nothing else.
+	CutSSH     Action = "cut ssh"
+	RestoreSSH Action = "restore ssh"
 	// CutDisks takes the machine's disks out. If it is on, it crashes and starts again without them.
 	CutDisks Action = "cut disks"
 	// RestoreDisks puts them back as they were, for its next boot.
@@ -67,6 +72,8 @@ type Report struct {
 	Boots int
 	// BMCWrites lists what the BMC was told to change, oldest first.
 	BMCWrites []string
+	// Stops lists when the BMC reset the machine or switched it off while it was on.
+	Stops []time.Time
 	// RedfishSessions counts those that are open.
 	RedfishSessions int
 }

@@ -26,8 +26,8 @@ type hardware interface {
 
 // chassis is a machine's power supply and boot settings.
 type chassis struct {
+	machine  lab.Machine
 	hardware hardware
-	selfTest time.Duration
 	log      *slog.Logger
 	bmc      *os.Process
 	redfish  *redfish.Server
@@ -41,8 +41,8 @@ type chassis struct {
 	stopped chan struct{}
 }
 
-func newChassis(h hardware, selfTest time.Duration, log *slog.Logger) *chassis {
-	c := &chassis{hardware: h, selfTest: selfTest, log: log, bootDevice: "default", cut: func() {}, stopped: make(chan struct{})}
+func newChassis(m lab.Machine, h hardware, log *slog.Logger) *chassis {
+	c := &chassis{machine: m, hardware: h, log: log, bootDevice: "default", cut: func() {}, stopped: make(chan struct{})}
 	close(c.stopped)
 	return c
 }
@@ -64,11 +64,11 @@ func (c *chassis) answerBMC(words []string) (string, error) {
 	case "set power 1":
 		c.powerOn()
 	case "set power 0", "set shutdown 1":
-		c.powerOff()
+		c.stopOnOrder()
 	case "set reset 1":
 		// As on real machines, a reset does nothing while the power is off.
 		if c.report.On {
-			c.powerOff()
+			c.stopOnOrder()
 			c.powerOn()
 		}
 	default:
@@ -100,6 +100,8 @@ func (c *chassis) do(action lab.Action) error {
 			stopped = c.stopped
 			c.powerOn()
 		}
+	case lab.CutSSH, lab.RestoreSSH:
+		err = c.machine.SetSSH(action == lab.RestoreSSH)
 	case lab.HangBMC:
 		err = c.bmc.Signal(syscall.SIGSTOP)
 	case lab.BreakNetboot, lab.MendNetboot:
@@ -118,8 +120,15 @@ func (c *chassis) snapshot() lab.Report {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	report := c.report
-	report.BMCWrites = slices.Clone(report.BMCWrites)
+	report.BMCWrites, report.Stops = slices.Clone(report.BMCWrites), slices.Clone(report.Stops)
 	return report
+}
+
+func (c *chassis) stopOnOrder() {
+	if c.report.On {
+		c.report.Stops = append(c.report.Stops, time.Now())
+	}
+	c.powerOff()
 }
 
 func (c *chassis) powerOff() {
@@ -150,7 +159,7 @@ func (c *chassis) run(ctx context.Context) {
 		c.mu.Unlock()
 
 		select {
-		case <-time.After(c.selfTest):
+		case <-time.After(c.machine.SelfTest):
 		case <-ctx.Done():
 			return
 		}

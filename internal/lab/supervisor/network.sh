@@ -19,6 +19,11 @@ ip link set lo up
 ip link add switch address 52:54:00:77:00:02 up type bridge forward_delay 0
 ip address add 10.77.0.2/24 dev switch
 
+# Table 22 stands in for a firewall that drops packets, as its gateway does not
+# exist. A blackhole route would tell the sender at once.
+ip neighbour add 198.51.100.1 lladdr 52:54:00:77:00:ff dev switch
+ip route add default via 198.51.100.1 dev switch onlink table 22
+
 ip netns add site
 ip link add uplink master switch up type veth peer name eth0 netns site
 ip -n site link set lo up

@@ -8,12 +8,9 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
-	"runtime"
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
@@ -56,23 +53,10 @@ func (r *Rack) startRedfish(ctx context.Context, log *slog.Logger) error {
 }
 
 // listenAtSite opens a port on the site's router.
-func listenAtSite(ctx context.Context, address string) (listener net.Listener, err error) {
-	site, err := os.Open("/run/netns/site")
-	if err != nil {
-		return nil, err
-	}
-	defer site.Close()
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		// Left locked, the thread ends with the goroutine, and runs nothing else.
-		runtime.LockOSThread()
-		if err = unix.Setns(int(site.Fd()), unix.CLONE_NEWNET); err == nil {
-			listener, err = new(net.ListenConfig).Listen(ctx, "tcp", address)
-		}
-	}()
-	<-done
-	return listener, err
+func listenAtSite(ctx context.Context, address string) (net.Listener, error) {
+	return lab.InNetwork("/run/netns/site", func() (net.Listener, error) {
+		return new(net.ListenConfig).Listen(ctx, "tcp", address)
+	})
 }
 
 // redfishChassis gives the same orders as ipmi_sim, so that they are noted alike.

@@ -107,7 +107,7 @@ func assemble(ctx context.Context, cfg config, logFile *os.File) (*Rack, error) 
 		if err != nil {
 			return nil, fmt.Errorf("building %s: %w", m.Name, err)
 		}
-		rack.machines[m.Name] = newChassis(hardware, m.SelfTest, log.With("machine", m.Name))
+		rack.machines[m.Name] = newChassis(m, hardware, log.With("machine", m.Name))
 	}
 	if err := rack.startRedfish(ctx, log); err != nil {
 		return nil, fmt.Errorf("starting Redfish: %w", err)

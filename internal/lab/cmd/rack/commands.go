@@ -26,10 +26,10 @@ func userCommands() []*cobra.Command {
 			DisableFlagParsing: true,
 			RunE:               func(cmd *cobra.Command, args []string) error { return demo.Exec(cmd.Context(), args) },
 		},
-		actionCommand("cut", "Take machines' power, network link or disks away",
-			map[string]lab.Action{"power": lab.CutPower, "link": lab.CutLink, "disks": lab.CutDisks}),
+		actionCommand("cut", "Take machines' power, network link, SSH port or disks away",
+			map[string]lab.Action{"power": lab.CutPower, "link": lab.CutLink, "ssh": lab.CutSSH, "disks": lab.CutDisks}),
 		actionCommand("restore", "Give them back; disks are found at the next boot",
-			map[string]lab.Action{"power": lab.RestorePower, "link": lab.RestoreLink, "disks": lab.RestoreDisks}),
+			map[string]lab.Action{"power": lab.RestorePower, "link": lab.RestoreLink, "ssh": lab.RestoreSSH, "disks": lab.RestoreDisks}),
 		{
 			Use:   "down",
 			Short: "Remove the rack, with its disks",
@@ -70,13 +70,13 @@ func upCommand() *cobra.Command {
 
 func actionCommand(verb, short string, actions map[string]lab.Action) *cobra.Command {
 	return &cobra.Command{
-		Use:   verb + " power|link|disks MACHINE...",
+		Use:   verb + " power|link|ssh|disks MACHINE...",
 		Short: short,
 		Args:  cobra.MinimumNArgs(2),
 		RunE: func(_ *cobra.Command, args []string) error {
 			action, ok := actions[args[0]]
 			if !ok {
-				return fmt.Errorf("cannot %s %q; say power, link or disks", verb, args[0])
+				return fmt.Errorf("cannot %s %q; say power, link, ssh or disks", verb, args[0])
 			}
 			rack, err := lab.Attach()
 			if err != nil {
