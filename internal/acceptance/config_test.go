@@ -58,6 +58,7 @@ type nodeConfig struct {
 	PuppetValues   string            `json:"puppet_values,omitempty"`
 	SecretsVersion int               `json:"secret_files_wo_version,omitempty"`
 	Timeout        string            `json:"timeout,omitempty"`
+	DeleteTimeout  string            `json:"delete_timeout,omitempty"`
 }
 
 type poolConfig struct {

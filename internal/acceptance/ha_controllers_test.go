@@ -3,9 +3,7 @@
 package acceptance
 
 import (
-	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -22,13 +20,6 @@ func newHAScenario(t *testing.T, names ...string) *scenario {
 	s := newScenario(t, "terraform", lab.Machines(names...))
 	s.Cluster.Endpoint, s.Cluster.VirtualIP = lab.SpareAddress, lab.SpareAddress
 	return s
-}
-
-// voters prints etcd's cluster id, and the names of its voting members.
-func (s *scenario) voters(through string) string {
-	s.Helper()
-	return s.on(through, `cd /etc/kubernetes/pki/etcd; etcdctl --cacert ca.crt --cert peer.crt --key peer.key member list --write-out json |
-		jq -r '[.header.cluster_id] + ([.members[] | select(.isLearner | not).name] | sort) | join(" ")'`)
 }
 
 func (s *scenario) inits() int {
@@ -80,28 +71,6 @@ func TestAccHARollingReplacement(t *testing.T) {
 		s.equal("etcd", s.voters("c2"), voters)
 		s.secretSurvives()
 	})
-}
-
-// watch returns the check that etcd always had two healthy members, and has
-// every write that the API acknowledged.
-func (s *scenario) watch() (stop func()) {
-	s.Helper()
-	s.must(os.WriteFile(s.path("etcd.pem"), []byte(s.on("c1", "cd /etc/kubernetes/pki/etcd; cat healthcheck-client.crt healthcheck-client.key ca.crt")), 0o600))
-	s.use("watch.sh")
-	watcher := s.Command(s.Context(), "bash", append([]string{"watch.sh"}, s.Cluster.ControllerAddresses...)...)
-	s.must(watcher.Start())
-	return func() {
-		s.Helper()
-		s.must(os.WriteFile(s.path("enough"), nil, 0o600))
-		s.must(watcher.Wait())
-		healthy, written := strings.Fields(s.read(s.path("healthy"))), strings.Fields(s.read(s.path("acknowledged")))
-		s.Logf("%d samples of etcd's health, %d acknowledged writes\n%s", len(healthy), len(written), s.read(s.path("doubts")))
-		s.equal("the fewest healthy members", slices.Min(healthy), "2")
-		stored := strings.Fields(s.kubectl("get", "configmaps", "-o", "name"))
-		if len(written) == 0 || slices.ContainsFunc(written, func(name string) bool { return !slices.Contains(stored, name) }) {
-			s.Errorf("the API acknowledged %q, and has %q", written, stored)
-		}
-	}
 }
 
 func TestAccHARepairAndDestroy(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
 )
@@ -43,6 +44,25 @@ func (s *scenario) applyFails(args ...string) string {
 		s.Fatalf("the apply succeeded:\n%s", output)
 	}
 	return output
+}
+
+// applyErrors is applyFails without the warnings, in which a refresh may say the same things.
+func (s *scenario) applyErrors(args ...string) string {
+	s.Helper()
+	return strings.Join(diagnostics(s.applyFails(args...), "Error"), "")
+}
+
+var diagnosticStart = regexp.MustCompile(`(?m)^(Error|Warning): `)
+
+// diagnostics returns each Error, or each Warning, with what follows it up to the next of either.
+func diagnostics(output, severity string) []string {
+	var found []string
+	for part := range strings.SplitSeq(diagnosticStart.ReplaceAllString(output, "\x00$0"), "\x00") {
+		if strings.HasPrefix(part, severity+": ") {
+			found = append(found, part)
+		}
+	}
+	return found
 }
 
 func (s *scenario) planIsEmpty() string {

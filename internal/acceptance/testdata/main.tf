@@ -56,6 +56,7 @@ variable "nodes" {
     wait_for_ready          = optional(bool)
     puppet_values           = optional(string)
     timeout                 = optional(string)
+    delete_timeout          = optional(string)
   }))
 }
 
@@ -154,7 +155,7 @@ resource "liveboot_controller" "all" {
   puppet_values           = local.nodes[each.key].puppet_values
   secret_files_wo         = lookup(var.secret_files, each.key, null)
   secret_files_wo_version = each.value.secret_files_wo_version
-  timeouts                = each.value.timeout == null ? null : { create = each.value.timeout, update = each.value.timeout }
+  timeouts                = each.value.timeout == null ? null : { create = each.value.timeout, update = each.value.timeout, delete = each.value.delete_timeout }
 }
 
 resource "liveboot_worker" "all" {
@@ -186,5 +187,5 @@ resource "liveboot_worker" "all" {
   puppet_values           = local.nodes[each.key].puppet_values
   secret_files_wo         = lookup(var.secret_files, each.key, null)
   secret_files_wo_version = each.value.secret_files_wo_version
-  timeouts                = each.value.timeout == null ? null : { create = each.value.timeout, update = each.value.timeout }
+  timeouts                = each.value.timeout == null ? null : { create = each.value.timeout, update = each.value.timeout, delete = each.value.delete_timeout }
 }

@@ -2,7 +2,7 @@
 # Until the file "enough" appears, notes how many etcd members are healthy, and
 # which writes the API has acknowledged: watch.sh CONTROLLER...
 set -uo pipefail
-: >doubts
+truncate --size 0 doubts healthy acknowledged
 
 health() { curl --silent --show-error --max-time 5 --connect-timeout 1 --cacert etcd.pem --cert etcd.pem "https://$1:2379/health" 2>&1; }
 
@@ -29,7 +29,7 @@ done &
 
 for ((i = 0; ; i++)); do
 	[[ ! -e enough ]] || break
-	kubectl --request-timeout=3s create configmap "write-$i" -o name >>acknowledged 2>/dev/null
+	kubectl --request-timeout=3s create configmap "write-$$-$i" -o name >>acknowledged 2>/dev/null
 	sleep 1
 done
 wait
