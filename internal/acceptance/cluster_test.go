@@ -101,7 +101,12 @@ func (s *scenario) mark(name string) identity {
 
 func (s *scenario) identityOf(name string) identity {
 	s.Helper()
-	node := s.node(name)
+	// Where another controller is on its way up or down, the API may miss a request.
+	var node corev1.Node
+	s.eventually(name+"'s Node", func() (err error) {
+		node, err = s.tryNode(name)
+		return err
+	})
 	return identity{
 		bootID: s.on(name, "cat /proc/sys/kernel/random/boot_id"),
 		kept: fmt.Sprintln(node.UID, node.Status.Addresses,

@@ -3,6 +3,7 @@
 package acceptance
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
@@ -10,53 +11,53 @@ import (
 
 // TestAccLiveJourney is a cluster's life from first power to last.
 func TestAccLiveJourney(t *testing.T) {
-	rack := lab.Machines("c1", "w1", "w2")
-	rack[1].Disks = []lab.Disk{{Serial: "w1-small", Size: 40 * lab.GiB}, {Serial: "w1-named", Size: 80 * lab.GiB}}
-	rack[2].Disks = []lab.Disk{
-		{Serial: "w2-large", Size: 90 * lab.GiB},
-		{Serial: "w2-small", Size: 50 * lab.GiB},
-		{Serial: "w2-middle", Size: 70 * lab.GiB},
-		{Serial: "w2-stick", Size: 32 * lab.GiB, Transport: "usb"},
+	all := []string{"c1", "c2", "c3", "w1"}
+	rack := lab.Machines(all...)
+	c3, w1 := &rack[2], &rack[3]
+	c3.Disks = []lab.Disk{{Serial: "c3-small", Size: 40 * lab.GiB}, {Serial: "c3-named", Size: 80 * lab.GiB}}
+	w1.Disks = []lab.Disk{
+		{Serial: "w1-large", Size: 90 * lab.GiB},
+		{Serial: "w1-small", Size: 50 * lab.GiB},
+		{Serial: "w1-middle", Size: 70 * lab.GiB},
+		{Serial: "w1-stick", Size: 32 * lab.GiB, Transport: "usb"},
 	}
 	s := newScenario(t, "terraform", rack)
 	s.serve()
-	s.Nodes["w1"].PersistDisk = rack[1].Disks[1].ByID()
-	s.Nodes["w2"].Address = rack[2].Hostname()
-	s.onDisk("w2", 0, makeForeignFilesystem)
-	othersOfW1, othersOfW2 := s.unchanged("w1", 0), s.unchanged("w2", 0, 2, 3)
-	all := []string{"c1", "w1", "w2"}
+	s.Cluster.Endpoint, s.Cluster.VirtualIP = lab.SpareAddress, lab.SpareAddress
+	s.Nodes["c3"].PersistDisk = c3.Disks[1].ByID()
+	s.Nodes["w1"].Address = w1.Hostname()
+	s.onDisk("w1", 0, makeForeignFilesystem)
+	othersOfC3, othersOfW1 := s.unchanged("c3", 0), s.unchanged("w1", 0, 2, 3)
+	var voters string
 
 	s.stage("one apply makes a cluster that runs a pod", func() {
 		s.bringUp()
 		s.create(s.sleeper("hello", "first"))
 		s.kubectl("wait", "--for=condition=Ready", "--timeout=3m", "pod/hello")
-		s.mentions(s.kubectl("get", "pod", "hello", "-o", "jsonpath={.spec.nodeName}"), "w")
+		s.equal("the pod's node", s.kubectl("get", "pod", "hello", "-o", "jsonpath={.spec.nodeName}"), "w1")
 		s.eventually("the cluster's DNS", func() error {
 			_, err := s.tryKubectl("", "exec", "hello", "--", "nslookup", "kubernetes.default.svc.cluster.local")
 			return err
 		})
 		s.plantSecret()
+		voters = s.voters("c1")
+		s.mentions(voters, " c1 c2 c3")
 		s.equal("tokens", s.liveTokens(), "")
 		s.planIsEmpty()
 	})
 
 	s.stage("the named disk and the smallest are used", func() {
-		s.equal("w1's disk", s.attribute("w1", "disk"), rack[1].Disks[1].ByID())
-		s.equal("w2's disk", s.attribute("w2", "disk"), rack[2].Disks[1].ByID())
-		s.mentions(s.read(s.path("terraform.log")), "w2-stick): attached by USB", "w2-middle): larger than")
+		s.equal("c3's disk", s.attribute("c3", "disk"), c3.Disks[1].ByID())
+		s.equal("w1's disk", s.attribute("w1", "disk"), w1.Disks[1].ByID())
+		s.mentions(s.read(s.path("terraform.log")), "w1-stick): attached by USB", "w1-middle): larger than")
 	})
 
-	s.stage("a power reset reimages a worker", func() {
-		before := s.mark("w1")
-		s.ipmitool("w1", "power", "reset")
-		s.isReimaged("w1", before)
-	})
-
-	s.stage("a reboot reimages the controller", func() {
-		before := s.mark("c1")
+	s.stage("a reboot reimages a controller, and a power reset a worker", func() {
+		controller, worker := s.mark("c1"), s.mark("w1")
 		s.on("c1", "systemd-run --on-active=1 --timer-property=AccuracySec=100ms systemctl reboot")
-		s.isReimaged("c1", before)
-		s.secretSurvives()
+		s.ipmitool("w1", "power", "reset")
+		s.isReimaged("c1", controller)
+		s.isReimaged("w1", worker)
 	})
 
 	s.stage("a blackout reimages them all", func() {
@@ -73,15 +74,34 @@ func TestAccLiveJourney(t *testing.T) {
 		s.planIsEmpty()
 	})
 
-	s.stage("a taint reimages a worker", func() { s.taintReimages("w2", "set reset 1", s.mark("w2"), "c1", "w1") })
+	checkWatch := s.watch()
+	s.stage("with SSH cut off, an edit gives no power command", func() {
+		untouched := s.untouched(all...)
+		for _, node := range s.Nodes {
+			declared := node.KernelArgs
+			defer func() { node.KernelArgs = declared }()
+			node.KernelArgs = append(slices.Clone(declared), "edition=2")
+		}
+		s.do(lab.CutSSH, all...)
+		s.mentions(s.applyErrors(), sshFailsWhileOn)
+		s.do(lab.RestoreSSH, all...)
+		untouched()
+	})
+
+	s.stage("a taint reimages a controller", func() {
+		s.taintReimages("c2", "set reset 1", s.mark("c2"), "c1", "c3", "w1")
+		s.equal("etcd", s.voters("c2"), voters)
+	})
+
+	s.stage("etcd kept its quorum through both", checkWatch)
 
 	s.stage("destroy leaves the machines off and erased", func() {
 		s.succeed("destroy", "-auto-approve")
-		for name, disk := range map[string]int{"c1": 0, "w1": 1, "w2": 1} {
+		for name, disk := range map[string]int{"c1": 0, "c2": 0, "c3": 1, "w1": 1} {
 			s.isRetired(name, disk)
 		}
+		othersOfC3()
 		othersOfW1()
-		othersOfW2()
 	})
 }
 
