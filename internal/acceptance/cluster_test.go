@@ -68,6 +68,13 @@ func isServing(node corev1.Node) bool {
 	return false
 }
 
+// isSeenDown waits until the cluster has given up on a node. Before that, nobody
+// can tell a machine that hangs from one that is out of the provider's reach.
+func (s *scenario) isSeenDown(name string) {
+	s.Helper()
+	s.shows("Unknown", "get", "node", name, "-o", `jsonpath={.status.conditions[?(@.type=="Ready")].status}`)
+}
+
 func (s *scenario) plantSecret() {
 	s.Helper()
 	s.kubectl("create", "secret", "generic", "keepsake", "--from-literal=word=kept")

@@ -64,6 +64,7 @@ func TestAccHARollingReplacement(t *testing.T) {
 		untouched := s.untouched("c1", "c3")
 		s.taint("c1")
 		s.mentions(s.applyFails(), "controller c1", "without quorum", "first repair c2")
+		s.isSeenDown("c2")
 		s.taint("c2")
 		s.apply("-target=" + resourceOf("c2"))
 		untouched()
@@ -110,7 +111,8 @@ func TestAccHARepairAndDestroy(t *testing.T) {
 	s.stage("destroy is killed twice, and gets past a dead node", func() {
 		s.do(lab.Hang, "w2")
 		s.do(lab.HangBMC, "w2")
-		s.mentions(s.planIsEmpty(), "w2: it does not answer", "kept in state")
+		s.mentions(s.planIsEmpty(), "Warning: w2: ", "kept in state")
+		s.isSeenDown("w2")
 		s.mentions(s.succeed("destroy", "-auto-approve", "-target="+resourceOf("w2")), "its disk was NOT erased", "could not be switched off")
 		s.equal("w2's Node", s.kubectl("get", "node", "w2", "--ignore-not-found"), "")
 

@@ -30,7 +30,8 @@ func TestAccLiveTaint(t *testing.T) {
 			s.stage("hung worker", func() {
 				before := s.mark("w1")
 				s.do(lab.Hang, "w1")
-				s.mentions(s.planIsEmpty(), "w1: it does not answer")
+				s.mentions(s.planIsEmpty(), "Warning: w1: ")
+				s.isSeenDown("w1")
 				s.taintReimages("w1", "set reset 1", before, "c1", "w2")
 			})
 			s.stage("powered-off worker", func() {

@@ -7,6 +7,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,9 +49,10 @@ func TestAccRedfishBesideIPMI(t *testing.T) {
 		}
 		s.taint(names...)
 		// ipmi_sim forgets that the boot device was to last.
-		output := s.apply()
-		s.mentions(output, "Warning", "lasting boot device")
-		s.equal("nodes that are warned of it", fmt.Sprint(strings.Count(strings.Join(strings.Fields(output), " "), "lasting boot device")), "1")
+		warned := slices.DeleteFunc(diagnostics(s.apply(), "Warning"), func(warning string) bool {
+			return !strings.Contains(strings.Join(strings.Fields(warning), " "), "lasting boot device")
+		})
+		s.equal("nodes that are warned of it", fmt.Sprint(len(warned)), "1")
 		for name, id := range before {
 			s.isReimaged(name, id)
 		}

@@ -108,7 +108,8 @@ func (w workspace) refresh(ctx context.Context, dead []*machine) (run, error) {
 	return r, err
 }
 
-var warning = regexp.MustCompile(`(?m)^Warning: .*`)
+// warning matches a title up to the end of the name with which it begins.
+var warning = regexp.MustCompile(`(?m)^Warning: [^:\n]*`)
 
 // plan fails unless it is empty, and warns of the dead and of nothing else.
 func (w workspace) plan(ctx context.Context, dead []*machine) (run, error) {
@@ -118,7 +119,7 @@ func (w workspace) plan(ctx context.Context, dead []*machine) (run, error) {
 	}
 	var want []string
 	for _, m := range dead {
-		want = append(want, "Warning: Note on worker "+m.Name+" (refresh)")
+		want = append(want, "Warning: "+m.Name)
 	}
 	if got := slices.Sorted(slices.Values(warning.FindAllString(r.output, -1))); !slices.Equal(got, want) {
 		return r, fmt.Errorf("%d nodes are dead, and the plan's %d warnings are not just about those:\n%s", len(dead), len(got), r.end())
