@@ -3,6 +3,8 @@ PLATFORMS ?= all
 RUN ?= TestAcc
 CONTROLLERS ?= 1
 WORKERS ?= 2
+CHAOS_TIME ?= 45m
+SEED ?= random
 # LAB=flatcar runs the scenarios on real Flatcar, which takes KVM and the internet.
 LAB ?= stand-in
 LIVEBOOT_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/liveboot
@@ -20,7 +22,7 @@ export CHECKPOINT_DISABLE := 1
 GO_BUILD = go build -ldflags "-X main.version=$(VERSION)" -o bin/
 
 MAKEFLAGS += --no-print-directory
-.PHONY: help build install dist test testacc testacc-status bench demo rack demo-down lint docs docs-check lab lab-tools lab-binaries
+.PHONY: help build install dist test testacc testacc-status chaos bench demo rack demo-down lint docs docs-check lab lab-tools lab-binaries
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' GNUmakefile
@@ -50,6 +52,10 @@ testacc: lab ## Run the lab scenarios that have yet to pass: all, or RUN=regexp.
 testacc-status: ## Show which lab scenarios have passed on these sources
 	@go build -o bin/ ./scripts/testacc
 	@$(TESTACC) -status
+
+chaos: lab ## Apply at random to a rack under random faults, for CHAOS_TIME=45m. SEED=n repeats the draws
+	LIVEBOOT_LAB=stand-in LIVEBOOT_CHAOS_TIME=$(CHAOS_TIME) LIVEBOOT_CHAOS_SEED=$(SEED) \
+		go test -exec "'$(CURDIR)/scripts/as-root'" -v -count=1 -timeout 0 -run '^TestChaos$$' ./internal/acceptance
 
 bench: export LIVEBOOT_RUN := $(value SUITE)
 bench: lab ## Measure speed beside baselines: every suite, or those that match SUITE=regexp
