@@ -12,7 +12,6 @@ import (
 	"os"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/cli"
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
 	"github.com/liveboot/terraform-provider-liveboot/internal/provider"
 )
 
@@ -30,7 +29,7 @@ func run(args []string) int {
 		return cli.Run(context.Background(), version, args)
 	}
 
-	p := provider.New(version, func(c lifecycle.Config) provider.Site { return lifecycle.NewSite(c) })
+	p := provider.New(version, provider.SiteOf)
 	err := p.Serve("registry.terraform.io/liveboot/liveboot", *debug)
 	if err := errors.Join(err, p.Close()); err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -27,6 +27,11 @@ func (i Info) Contradicts(systemUUID string) bool {
 	return !encodes(swapFields(ours), theirs)
 }
 
+// Matches is true only if both are known, and agree.
+func (i Info) Matches(systemUUID string) bool {
+	return parseUUID(i.GUID) != nil && parseUUID(systemUUID) != nil && !i.Contradicts(systemUUID)
+}
+
 // IsOwn reports whether the GUID is zeros and a MAC. Some BMCs name themselves so, in place of their machine.
 func (i Info) IsOwn() bool {
 	guid, zeros := parseUUID(i.GUID), make([]byte, 10)

@@ -13,22 +13,25 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/access"
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/cluster"
+	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
+	"github.com/liveboot/terraform-provider-liveboot/internal/site"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 )
 
-// access holds the flags that stand for the provider's settings, in a command
+// clusterFlags holds the flags that stand for the provider's settings, in a command
 // that works on a cluster without Terraform.
-type access struct {
+type clusterFlags struct {
 	controller, directory       string
 	keyFile, certificateFile    string
 	port                        int
 	bastion, bastionHostKeyFile string
 }
 
-func (a *access) addFlags(command *cobra.Command) {
+func (a *clusterFlags) addFlags(command *cobra.Command) {
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&a.controller, "controller", "", "address of any controller (required)")
@@ -41,7 +44,7 @@ func (a *access) addFlags(command *cobra.Command) {
 }
 
 // withCluster reads the cluster from the controller, as an import does.
-func (a access) withCluster(ctx context.Context, stderr io.Writer, use func(*lifecycle.Site, spec.Cluster) (warnings []string, err error)) error {
+func (a clusterFlags) withCluster(ctx context.Context, stderr io.Writer, use func(*cluster.Service, spec.Cluster) (warnings []notice.Warning, err error)) error {
 	address, err := spec.ParseAddress(a.controller)
 	if err != nil {
 		return fmt.Errorf("--controller must be a controller's address: %w", err)
@@ -54,20 +57,20 @@ func (a access) withCluster(ctx context.Context, stderr io.Writer, use func(*lif
 	log := slog.New(slog.DiscardHandler)
 	boot := bootserver.External(a.directory, log)
 	if server := strings.TrimSpace(os.Getenv(bootserver.EnvURL)); server != "" && a.directory == "" {
-		if boot, err = bootserver.Remote(server, os.Getenv(bootserver.EnvToken), lifecycle.Tunnel(dialer)); err != nil {
+		if boot, err = bootserver.Remote(server, os.Getenv(bootserver.EnvToken), access.Tunnel(dialer)); err != nil {
 			return err
 		}
 	}
 	defer boot.Close()
 
-	site := lifecycle.NewSite(lifecycle.Config{SSH: dialer, Boot: boot, Log: log})
-	adopted, err := site.AdoptCluster(ctx, address)
-	var warnings []string
+	clusters := site.New(site.Config{SSH: dialer, Boot: boot, Log: log}).Clusters
+	adopted, err := clusters.AdoptCluster(ctx, address)
+	var warnings []notice.Warning
 	if err == nil {
-		warnings, err = use(site, adopted.Cluster)
+		warnings, err = use(clusters, adopted.Cluster)
 	}
 	for _, warning := range append(adopted.Warnings, warnings...) {
-		fmt.Fprintln(stderr, "Warning:", warning)
+		fmt.Fprintln(stderr, "Warning:", warning.Detail)
 	}
 	if err != nil {
 		return failure{err}
@@ -75,7 +78,7 @@ func (a access) withCluster(ctx context.Context, stderr io.Writer, use func(*lif
 	return nil
 }
 
-func (a access) dialer() (*sshconn.Dialer, error) {
+func (a clusterFlags) dialer() (*sshconn.Dialer, error) {
 	var unreadable error
 	read := func(path string) string {
 		if path == "" {

@@ -6,14 +6,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/backup"
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/cluster"
+	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 func backupCommand() *cobra.Command {
 	var (
-		access access
-		keys   []string
+		flags clusterFlags
+		keys  []string
 	)
 	command := &cobra.Command{
 		Use:   "backup --controller ADDRESS --recipient KEY FILE",
@@ -26,12 +27,12 @@ func backupCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("--recipient: %w", err)
 			}
-			return access.withCluster(command.Context(), command.ErrOrStderr(), func(site *lifecycle.Site, c spec.Cluster) ([]string, error) {
-				return site.Backup(command.Context(), c, args[0], recipients)
+			return flags.withCluster(command.Context(), command.ErrOrStderr(), func(clusters *cluster.Service, c spec.Cluster) ([]notice.Warning, error) {
+				return clusters.Backup(command.Context(), c, args[0], recipients)
 			})
 		},
 	}
 	command.Flags().StringArrayVar(&keys, "recipient", nil, "public key of age, whose secret key is to open the backup (required; may be repeated)")
-	access.addFlags(command)
+	flags.addFlags(command)
 	return command
 }

@@ -7,14 +7,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/cluster"
+	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 func joinCommand() *cobra.Command {
 	var (
-		access access
-		text   string
+		flags clusterFlags
+		text  string
 	)
 	command := &cobra.Command{
 		Use:   "join-command --controller ADDRESS",
@@ -28,8 +29,8 @@ func joinCommand() *cobra.Command {
 			}
 			ctx, cancel := context.WithTimeout(command.Context(), 2*time.Minute)
 			defer cancel()
-			return access.withCluster(ctx, command.ErrOrStderr(), func(site *lifecycle.Site, c spec.Cluster) ([]string, error) {
-				invitation, err := site.Invite(ctx, c, spec.Worker, lifetime)
+			return flags.withCluster(ctx, command.ErrOrStderr(), func(clusters *cluster.Service, c spec.Cluster) ([]notice.Warning, error) {
+				invitation, err := clusters.Invite(ctx, c, spec.Worker, lifetime)
 				if err == nil {
 					_, err = fmt.Fprintln(command.OutOrStdout(), invitation.Command())
 				}
@@ -38,6 +39,6 @@ func joinCommand() *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&text, "lifetime", spec.DefaultTokenLifetime, "how long the token lasts, up to 24h")
-	access.addFlags(command)
+	flags.addFlags(command)
 	return command
 }

@@ -7,11 +7,15 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/access"
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/inventory"
-	"github.com/liveboot/terraform-provider-liveboot/internal/host"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
+	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
+	"github.com/liveboot/terraform-provider-liveboot/internal/trust"
+	"github.com/liveboot/terraform-provider-liveboot/internal/wait"
 )
 
 // Nothing in this file writes to a machine, or speaks to a BMC.

@@ -111,12 +111,12 @@ func (s *Service) Credentials(ctx context.Context, c spec.Cluster) (kube.Credent
 	return controller.Credentials, nil
 }
 
-// Create permits one controller to run kubeadm init.
-func (s *Service) Create(ctx context.Context, c spec.Cluster) error {
+// CreateCluster permits one controller to run kubeadm init.
+func (s *Service) CreateCluster(ctx context.Context, c spec.Cluster) error {
 	return s.Trust.GrantPermit(ctx, c.ID)
 }
 
-// Delete takes back a permit that was never used.
-func (s *Service) Delete(ctx context.Context, c spec.Cluster) error {
+// DeleteCluster takes back a permit that was never used.
+func (s *Service) DeleteCluster(ctx context.Context, c spec.Cluster) error {
 	return s.Trust.DropPermits(ctx, c.ID)
 }

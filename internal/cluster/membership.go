@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/access"
+	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
 	"github.com/liveboot/terraform-provider-liveboot/internal/evidence"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"

@@ -121,7 +121,7 @@ func judgeRestart(r Request, o evidence.Observation, takenDown []string) (Verdic
 	case o.IsController():
 		return judgeController(r, o)
 	}
-	return judgeWorker(o, takenDown)
+	return judgeWorker(r, o, takenDown)
 }
 
 func activityOnDeadMachine(o evidence.Observation) Activity {

@@ -55,14 +55,14 @@ func judgeWorkerRemoval(r Request, o evidence.Observation, up bool, takenDown []
 		v.Steady = stoppedFor
 		return v, nil
 	}
-	if !up || r.Forced {
+	if !up {
 		return Verdict{Activity: Repairing}, nil
 	}
-	v, err := judgeWorker(o, takenDown)
-	if err != nil {
+	v, err := judgeWorker(r, o, takenDown)
+	if err != nil && !r.Forced {
 		return v, fmt.Errorf("%w. %s", err, ForceAdvice)
 	}
-	return v, nil
+	return v, err
 }
 
 // judgeControllerRemoval lets controllers go one by one, the dead first, and the last

@@ -6,15 +6,12 @@ import (
 	"strings"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/evidence"
-	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 )
-
-// IsOutOfService includes a Node that a run has drained, and has not seen come back.
-func IsOutOfService(n kube.Node) bool { return !n.Ready || n.Drained || n.Returning }
 
 // judgeWorker counts the Nodes that are really down, and not only those that
 // this run took down, so that one bad edit stops at the limit in every run.
-func judgeWorker(o evidence.Observation, takenDown []string) (Verdict, error) {
+// That includes a Node that a run has drained, and has not seen come back.
+func judgeWorker(r Request, o evidence.Observation, takenDown []string) (Verdict, error) {
 	nodes, err := o.Peers.Nodes.Get()
 	if _, hasWitness := o.Peers.Witness(); err != nil || !hasWitness {
 		if o.LetIn() && !o.Joined() && !o.IsForeignNode() {
@@ -31,7 +28,7 @@ func judgeWorker(o evidence.Observation, takenDown []string) (Verdict, error) {
 	}
 	down := slices.Clone(takenDown)
 	for _, n := range nodes {
-		if !n.ControlPlane && IsOutOfService(n) {
+		if !n.ControlPlane && !r.Forced && (!n.Ready || n.Drained || n.Returning) {
 			down = append(down, n.Name)
 		}
 	}
@@ -44,6 +41,9 @@ func judgeWorker(o evidence.Observation, takenDown []string) (Verdict, error) {
 		}
 		return Verdict{}, fmt.Errorf("max_unavailable is %d, and these workers are down already: %s. Repair or remove them, or raise max_unavailable",
 			limit, strings.Join(down, ", "))
+	}
+	if r.Forced {
+		return Verdict{Activity: Disrupting}, nil
 	}
 	return Verdict{Activity: Disrupting}, checkControllersReturned(o)
 }

@@ -1,63 +1,173 @@
-package lifecycle
+package model
 
 import (
+	"errors"
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
+	"github.com/liveboot/terraform-provider-liveboot/internal/node"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
-func TestWhoWaitsForWhom(t *testing.T) {
-	const controller, worker = spec.Controller, spec.Worker
-	for name, tc := range map[string]struct {
-		first, second holder
-		waits         bool
-	}{
-		"controllers boot together":                 {holder{controller, preparing}, holder{controller, preparing}, false},
-		"controllers join one by one":               {holder{controller, joining}, holder{controller, joining}, true},
-		"the next joins once one votes":             {holder{controller, settling}, holder{controller, joining}, false},
-		"none goes down until that one is whole":    {holder{controller, settling}, holder{controller, disrupting}, true},
-		"controllers go down one by one":            {holder{controller, disrupting}, holder{controller, disrupting}, true},
-		"a dead controller is repaired first":       {holder{controller, repairing}, holder{controller, disrupting}, true},
-		"a repair waits for nobody":                 {holder{controller, disrupting}, holder{controller, repairing}, false},
-		"a drain needs the API":                     {holder{controller, disrupting}, holder{worker, disrupting}, true},
-		"a controller lets a worker come back":      {holder{worker, disrupting}, holder{controller, disrupting}, true},
-		"workers join together":                     {holder{worker, joining}, holder{worker, joining}, false},
-		"a worker joins beside a controller":        {holder{controller, joining}, holder{worker, joining}, false},
-		"one that only waits is in nobody's way":    {holder{controller, waiting}, holder{controller, disrupting}, false},
-		"workers are limited by count, not by turn": {holder{worker, disrupting}, holder{worker, disrupting}, false},
-	} {
-		if got := tc.first.blocks(tc.second.role, tc.second.activity); got != tc.waits {
-			t.Errorf("%s: waits is %t", name, got)
+func TestControllersGoDownBeforeWorkers(t *testing.T) {
+	running(t, 12, func(o *operator) {
+		o.parallelism, o.together = 10, true
+		o.editBoot()
+		o.must(o.apply())
+		if first := slices.Sorted(slices.Values(o.drained[:3])); !slices.Equal(first, controllers) {
+			o.t.Errorf("the order was %v", o.drained)
 		}
+	})
+}
+
+func TestNoWorkerGoesDownAfterAControllerWasRefused(t *testing.T) {
+	running(t, 1, func(o *operator) {
+		o.parallelism, o.together, o.servers["c1"].bmcDead = 10, true, true
+		o.editBoot()
+		o.fails(o.apply(), "c1 has failed, so no other node is taken out of service")
+		if slices.Contains(o.drained, "w1") || slices.Contains(o.drained, "w2") {
+			o.t.Errorf("the drains were of %v", o.drained)
+		}
+	})
+}
+
+func TestABadEditStopsAtTheFirstNodeAndIsReverted(t *testing.T) {
+	for _, victims := range [][]string{workers, controllers} {
+		running(t, 3, func(o *operator) {
+			o.each(victims, func(s *server) { s.KernelArgs = []string{"fatal"} })
+			for range 2 {
+				o.fails(o.apply(), "timed out")
+				if up := strings.Count(o.summary(victims...), "serving"); up != len(victims)-1 {
+					o.t.Errorf("%d of %v are up", up, victims)
+				}
+			}
+			o.each(victims, func(s *server) { s.KernelArgs = nil })
+			o.must(o.apply())
+			o.isWhole()
+		})
 	}
 }
 
-func TestWorkersThatAreReallyDownCount(t *testing.T) {
-	up := kube.Node{Name: "self", Ready: true}
-	for name, tc := range map[string]struct {
-		self      *kube.Node
-		off       bool
-		other     kube.Node
-		takenDown []string
-		limit     int
-		want      activity
-		refused   bool
-	}{
-		"all up":                       {self: &up, other: kube.Node{Name: "other", Ready: true}, limit: 1, want: disrupting},
-		"another is not Ready":         {self: &up, other: kube.Node{Name: "other"}, limit: 1, refused: true},
-		"another was left drained":     {self: &up, other: kube.Node{Name: "other", Ready: true, Drained: true}, limit: 1, refused: true},
-		"another still reads Ready":    {self: &up, other: kube.Node{Name: "other", Ready: true}, takenDown: []string{"other"}, limit: 1, refused: true},
-		"a higher limit":               {self: &up, other: kube.Node{Name: "other"}, limit: 2, want: disrupting},
-		"a controller is not a worker": {self: &up, other: kube.Node{Name: "other", ControlPlane: true}, limit: 1, want: disrupting},
-		"one that is down is repaired": {self: &kube.Node{Name: "self"}, other: kube.Node{Name: "other"}, limit: 1, want: repairing},
-		"so is one that is off":        {self: &up, off: true, other: kube.Node{Name: "other"}, limit: 1, want: repairing},
-		"a new one disrupts nothing":   {other: kube.Node{Name: "other"}, limit: 1, want: preparing},
-	} {
-		got, err := judgeWorker(tc.self, !tc.off, []kube.Node{tc.other}, tc.takenDown, tc.limit)
-		if refused := err != nil && strings.Contains(err.Error(), "down already: other"); refused != tc.refused || got != tc.want {
-			t.Errorf("%s: got %d, %v", name, got, err)
+func TestARunStopsAtItsFirstFailureWhateverTheLimit(t *testing.T) {
+	simulate(t, 1, func(o *operator) {
+		o.cluster.MaxUnavailable = 2
+		o.must(o.apply())
+		o.each(workers, func(s *server) { s.KernelArgs = []string{"fatal"} })
+		o.fails(o.apply(), "no other node is taken out of service")
+		if up := strings.Count(o.summary(workers...), "serving"); up != 1 {
+			o.t.Errorf("%d workers are up", up)
 		}
+	})
+}
+
+func TestTwoRunsTakeTurnsAndSayWhomTheyWaitFor(t *testing.T) {
+	running(t, 6, func(o *operator) {
+		var runs sync.WaitGroup
+		failures := make([]error, len(everyone))
+		for i, name := range everyone {
+			runs.Go(func() { failures[i] = o.act([]node.PowerOrder{"", node.PowerReset}[i%2], name) })
+		}
+		runs.Wait()
+		o.must(errors.Join(failures...))
+		o.isWhole()
+		waits := regexp.MustCompile(`waiting for the run of \S+@.* \(process \d+, \w+\), which is working on [cw]\d`)
+		if !waits.MatchString(strings.Join(o.steps, "\n")) || o.lease.Holder != "" {
+			o.t.Errorf("the lease is %+v", o.lease)
+		}
+	})
+}
+
+func TestTheLockOutlastsASlowNodeAndNotADeadRun(t *testing.T) {
+	running(t, 1, func(o *operator) {
+		o.cluster.MaxUnavailable = 2
+		o.must(o.apply())
+		// The first run holds the lock for minutes, in a drain that is blocked.
+		o.servers["w1"].budget = true
+		var first sync.WaitGroup
+		began := time.Now()
+		first.Go(func() { _ = o.act("", "w1") })
+		time.Sleep(10 * time.Second)
+		o.must(o.act("", "w2"))
+		if first.Wait(); time.Since(began) < 5*time.Minute+10*time.Second {
+			o.t.Errorf("the second run had ended after %s", time.Since(began))
+		}
+
+		o.mend()
+		o.taint("w1")
+		o.killAt = "w1: drain"
+		if o.killed(o.apply); !slices.Equal(o.lease.Nodes, []string{"w1"}) {
+			o.t.Errorf("the lease is %+v", o.lease)
+		}
+		o.must(o.apply())
+		o.isWhole()
+	})
+}
+
+func TestTheNextNodeWaitsForTheDaemonSets(t *testing.T) {
+	for _, group := range [][]string{workers, controllers} {
+		running(t, 3, func(o *operator) {
+			o.each(group, func(s *server) { s.daemonFails, s.KernelArgs = true, []string{"quiet"} })
+			// A later run knows of the gate too.
+			for range 2 {
+				o.fails(o.apply(), "wait for the DaemonSets", "kube-system/cni")
+			}
+			o.taint("w1", "w2")
+			if group[0] == "c1" {
+				o.fails(o.applyPlan(workers), "has not been seen Ready with its DaemonSet pods")
+			}
+			if len(o.drained) != 1 {
+				o.t.Errorf("the drains were of %v", o.drained)
+			}
+			o.mend()
+			o.parallelism = 10
+			o.must(o.apply())
+			o.isWhole()
+		})
 	}
+}
+
+func (o *operator) declareHealthCheck() {
+	o.cluster.HealthChecks = []spec.HealthCheck{{Kind: "CephCluster", Name: "main", StableFor: 20 * time.Second, Timeout: 20 * time.Minute}}
+	o.must(o.apply())
+}
+
+func TestTheNextNodeWaitsForTheHealthChecks(t *testing.T) {
+	running(t, 6, func(o *operator) {
+		o.declareHealthCheck()
+		// That is longer than a node's own timeout.
+		o.rebuild = 10 * time.Minute
+		o.editBoot()
+		o.onStep = func(step string) {
+			if since := time.Since(o.unhealthyUntil); strings.HasSuffix(step, ": drain") && since < 20*time.Second {
+				o.violate("%s, when the check has held for %s", step, since)
+			}
+		}
+		o.must(o.apply())
+		o.isWhole()
+	})
+}
+
+func TestAHealthCheckThatNeverHoldsStopsTheRun(t *testing.T) {
+	running(t, 3, func(o *operator) {
+		o.declareHealthCheck()
+		o.unhealthyUntil = time.Now().Add(24 * time.Hour)
+		// A node that is down is repaired all the same, and an edit in place is made.
+		o.powerOff("w1")
+		o.servers["c1"].SecretsVersion++
+		o.must(o.apply())
+
+		o.editBoot()
+		began := time.Now()
+		o.refuses(o.apply, "the health check of CephCluster main has not held for 20m0s", "the storage is rebuilding")
+		if took := time.Since(began); took > 25*time.Minute {
+			o.t.Errorf("the run waited for %s", took)
+		}
+		o.refuses(o.destroy, "health check", "force_removal")
+		o.force = true
+		o.must(o.destroy())
+	})
 }

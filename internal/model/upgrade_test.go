@@ -1,24 +1,76 @@
-package lifecycle
+package model
 
 import (
 	"errors"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
-func (o *operator) pinEtcd(tag string) {
-	o.cluster.KubeadmPatches = []spec.Patch{{Kind: spec.ClusterConfiguration, JSON: `{"etcd":{"local":{"imageTag":"` + tag + `"}}}`}}
+func upgradeOperation(o *operator) (func() error, func()) {
+	o.must(o.apply())
+	o.cluster.KubernetesVersion = "1.35.0"
+	return o.apply, func() {
+		o.isWhole()
+		for _, name := range controllers {
+			if version := o.servers[name].disk.controlPlane; version != "1.35.0" {
+				o.t.Errorf("%s has the control plane %s", name, version)
+			}
+		}
+	}
+}
+
+// upgradeOffOperation has a worker that can be given nothing before its boot.
+func upgradeOffOperation(o *operator) (func() error, func()) {
+	run, check := upgradeOperation(o)
+	o.powerOff("w1")
+	return func() error {
+		// A plan leaves alone a machine that a killed run has left booting.
+		time.Sleep(time.Minute)
+		return run()
+	}, check
+}
+
+func TestAnUpgradeGoesOnAfterABlackoutAtAnyChange(t *testing.T) {
+	eachSeed(t, 12, func(o *operator) {
+		run, check := upgradeOperation(o)
+		o.killAfter = 1 + o.random.IntN(70)
+		o.killed(run)
+		o.each(everyone, o.restart)
+		time.Sleep(time.Minute)
+		o.finish(run)
+		check()
+	})
+}
+
+func TestAnUpgradeThatHasBegunIsNotTakenBack(t *testing.T) {
+	simulate(t, 1, func(o *operator) {
+		old := o.cluster.KubernetesVersion
+		run, _ := upgradeOperation(o)
+		o.killAt = "c1: install the extensions"
+		o.killed(func() error { return o.applyPlan([]string{"c1"}) })
+		o.cluster.KubernetesVersion = old
+		o.fails(run(), "an older minor version")
+	})
+}
+
+func TestNoWorkerIsUpgradedBeforeEveryController(t *testing.T) {
+	simulate(t, 0, func(o *operator) {
+		upgradeOperation(o)
+		o.must(o.applyPlan([]string{"c1"}))
+		o.fails(o.applyPlan(workers), "is still at Kubernetes v1.34.3")
+	})
 }
 
 func (o *operator) refusesUndrained(phrase string) {
 	o.t.Helper()
-	drains := o.drains
-	if o.fails(o.apply(), phrase); o.drains != drains {
-		o.t.Errorf("%d nodes were drained", o.drains-drains)
+	drains := len(o.drained)
+	if o.fails(o.apply(), phrase); len(o.drained) != drains {
+		o.t.Errorf("%v were drained", o.drained[drains:])
 	}
 }
 
@@ -38,8 +90,8 @@ func TestAnUpgradeThatEtcdForbidsIsRefusedBeforeAnyDrain(t *testing.T) {
 			o.must(o.apply())
 			o.cluster.KubernetesVersion, o.cluster.KubeadmPatches = "1.37.3", nil
 			o.must(o.apply())
-			if o.isWhole(); o.servers["c3"].disk.etcd != "3.7.0" {
-				o.t.Errorf("c3 runs etcd %s", o.servers["c3"].disk.etcd)
+			if o.isWhole(); o.servers["c3"].disk.etcdVersion != "3.7.0" {
+				o.t.Errorf("c3 runs etcd %s", o.servers["c3"].disk.etcdVersion)
 			}
 		})
 	}

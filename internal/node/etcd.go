@@ -1,13 +1,14 @@
 package node
 
 import (
-	"k8s.io/apimachinery/pkg/util/version"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
+
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/disruption"
 	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"

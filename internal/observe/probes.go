@@ -7,7 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/access"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 )
 
@@ -26,7 +28,7 @@ const (
 // probes are those of one cluster's nodes, by name.
 type probes struct {
 	mu       sync.Mutex
-	byName map[string]*probe
+	byName   map[string]*probe
 	observed map[string]bool
 }
 

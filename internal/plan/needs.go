@@ -52,8 +52,13 @@ func RewritesEtcd(o evidence.Observation) bool {
 	return changesEtcd(o) || slices.Contains(changedConfig(o), nodeapi.EtcdManifest)
 }
 
-func needsGuard(o evidence.Observation) bool {
+func lacksGuard(o evidence.Observation) bool {
 	return o.IsController() && o.Joined() && !o.Record().Etcd.Guarded
+}
+
+// needsGuard leaves a small cluster, whose API would be interrupted, until its etcd restarts anyway.
+func needsGuard(o evidence.Observation) bool {
+	return lacksGuard(o) && len(o.Cluster.ControllerAddresses) >= 3
 }
 
 // HasLostEtcdData is true if the data is no longer that which was seen healthy.

@@ -183,7 +183,7 @@ func finish(s Situation) []Step {
 	var list steps
 	o := s.Seen
 	list.add(isStale(o), RewriteKubeadm)
-	list.add(needsGuard(o) && !RewritesEtcd(o), GuardEtcd)
+	list.add((needsGuard(o) || lacksGuard(o) && s.Decision.Harm >= disruption.RestartsEtcd) && !RewritesEtcd(o), GuardEtcd)
 	list.add(o.IsController(), AwaitControlPlane, RecordEtcd)
 	list.add(true, AwaitNode, DeclareNode, HooksAfterJoin)
 	// A new node's network plugin may be installed only later in the same run.

@@ -13,7 +13,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/puppet"
+	"github.com/liveboot/terraform-provider-liveboot/internal/node"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -37,11 +38,11 @@ func nodeAttribute(kinds string) schema.Attribute {
 	return schema.DynamicAttribute{Required: true, MarkdownDescription: "A whole " + kinds + ", such as `liveboot_worker.all[\"w1\"]`. Its `timeouts.update` limits the action."}
 }
 
-func (a *nodeAction) request(ctx context.Context, config tfsdk.Config, resp *action.InvokeResponse) (r lifecycle.Request, ok bool) {
+func (a *nodeAction) request(ctx context.Context, config tfsdk.Config, resp *action.InvokeResponse) (r node.Request, ok bool) {
 	d := newDecoder(&resp.Diagnostics)
-	var node types.Dynamic
-	d.diags.Append(config.GetAttribute(ctx, path.Root("node"), &node)...)
-	m, n, err := decodeAnyNode(ctx, d, node)
+	var given types.Dynamic
+	d.diags.Append(config.GetAttribute(ctx, path.Root("node"), &given)...)
+	m, n, err := decodeAnyNode(ctx, d, given)
 	if !d.check(path.Root("node"), err) {
 		return r, false
 	}
@@ -51,11 +52,11 @@ func (a *nodeAction) request(ctx context.Context, config tfsdk.Config, resp *act
 	timeout, diags := m.Timeouts.Update(ctx, updateTimeout)
 	resp.Diagnostics.Append(diags...)
 	progress := func(message string) { resp.SendProgress(action.InvokeProgressEvent{Message: message}) }
-	return lifecycle.Request{Node: n, Timeout: timeout, Progress: progress}, !resp.Diagnostics.HasError() && a.session.ready(&resp.Diagnostics)
+	return node.Request{Managed: n, Timeout: timeout, Progress: progress}, !resp.Diagnostics.HasError() && a.session.ready(&resp.Diagnostics)
 }
 
 // decodeAnyNode tells the kinds of node apart by their attributes.
-func decodeAnyNode(ctx context.Context, d *decoder, node types.Dynamic) (memberModel, lifecycle.Node, error) {
+func decodeAnyNode(ctx context.Context, d *decoder, node types.Dynamic) (memberModel, spec.Managed, error) {
 	for _, role := range []spec.Role{spec.Controller, spec.Worker} {
 		r := &nodeResource{role: role}
 		if state, ok := stateOf(ctx, r, node); ok {
@@ -67,7 +68,7 @@ func decodeAnyNode(ctx context.Context, d *decoder, node types.Dynamic) (memberM
 		m, n := decodeSSHWorker(ctx, d, state)
 		return m.memberModel, n, nil
 	}
-	return memberModel{}, lifecycle.Node{}, errors.New(`this is not one node; give a whole resource, like liveboot_worker.all["w1"]`)
+	return memberModel{}, spec.Managed{}, errors.New(`this is not one node; give a whole resource, like liveboot_worker.all["w1"]`)
 }
 
 func stateOf(ctx context.Context, kind resource.Resource, node types.Dynamic) (state tfsdk.State, ok bool) {
@@ -98,9 +99,9 @@ func (a *powerAction) Schema(_ context.Context, _ action.SchemaRequest, resp *ac
 			"node": nodeAttribute(netbootedNodes),
 			"state": schema.StringAttribute{
 				Required: true, MarkdownDescription: "`on`, `off` or `reset`. A reset starts a machine that is off.",
-				Validators: []validator.String{stringvalidator.OneOf(string(lifecycle.PowerOn), string(lifecycle.PowerOff), string(lifecycle.PowerReset))},
+				Validators: []validator.String{stringvalidator.OneOf(string(node.PowerOn), string(node.PowerOff), string(node.PowerReset))},
 			},
-			"force": schema.BoolAttribute{Optional: true, MarkdownDescription: "Whether to go ahead even if that costs etcd its quorum, or exceeds `max_unavailable`. Default: `false`."},
+			"force": schema.BoolAttribute{Optional: true, MarkdownDescription: "Whether to go ahead even if that costs etcd its quorum or exceeds `max_unavailable`, nothing is known of the machine, or another run has the lock. Default: `false`."},
 		},
 	}
 }
@@ -111,8 +112,9 @@ func (a *powerAction) Invoke(ctx context.Context, req action.InvokeRequest, resp
 		return
 	}
 	if r, ok := a.request(ctx, req.Config, resp); ok {
-		outcome, err := a.session.site.Power(ctx, r, lifecycle.PowerOrder(m.State.ValueString()), m.Force.ValueBool())
-		report(&resp.Diagnostics, "power "+m.State.ValueString(), r.Node, outcome.Warnings, err)
+		r.Force = m.Force.ValueBool()
+		outcome, err := a.session.site.Power(ctx, r, node.PowerOrder(m.State.ValueString()))
+		report(&resp.Diagnostics, "power "+m.State.ValueString(), r.Managed, outcome.Warnings, err)
 	}
 }
 
@@ -132,7 +134,7 @@ func (a *reprovisionAction) Schema(_ context.Context, _ action.SchemaRequest, re
 func (a *reprovisionAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
 	if r, ok := a.request(ctx, req.Config, resp); ok {
 		outcome, err := a.session.site.Reprovision(ctx, r)
-		report(&resp.Diagnostics, "reprovision", r.Node, outcome.Warnings, err)
+		report(&resp.Diagnostics, "reprovision", r.Managed, outcome.Warnings, err)
 	}
 }
 
@@ -151,7 +153,11 @@ func (a *puppetAction) Schema(_ context.Context, _ action.SchemaRequest, resp *a
 
 func (a *puppetAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
 	if r, ok := a.request(ctx, req.Config, resp); ok {
-		outcome, err := a.session.site.RunPuppet(ctx, r)
-		report(&resp.Diagnostics, "run Puppet on", r.Node, outcome.Warnings, err)
+		if !r.Cluster.IsManaged() {
+			report(&resp.Diagnostics, "run Puppet on", r.Managed, nil, errors.New("the cluster has no puppet settings"))
+			return
+		}
+		outcome, err := a.session.site.RunHook(ctx, r, puppet.RunNow(func(o puppet.Outcome) { r.Progress(r.Name + ": " + o.String()) }))
+		report(&resp.Diagnostics, "run Puppet on", r.Managed, outcome.Warnings, err)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/userdata"
 )
@@ -170,7 +171,7 @@ func (e *bootstrapEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest
 
 func (e *bootstrapEphemeral) render(ctx context.Context, order inviteOrder, b userdata.Bootstrap, format string, diags *diag.Diagnostics) (rendered string, err error) {
 	if b.Init {
-		var warnings []string
+		var warnings []notice.Warning
 		b.KubeadmConfig, warnings, err = e.session.site.InitConfig(ctx, b.Cluster, b.Node.Member)
 		warnOfCluster(diags, b.Cluster, warnings)
 	} else if invitation, ok := e.session.invite(ctx, order, b.Node.Role, diags); ok {

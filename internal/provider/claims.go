@@ -7,7 +7,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -22,7 +21,7 @@ type claims struct {
 	departing map[spec.MAC]string
 	// refreshed holds the node that the state has on each machine. It is all that
 	// tells the plan of a tainted node from that of a new one.
-	refreshed map[spec.MAC]lifecycle.Node
+	refreshed map[spec.MAC]spec.Managed
 	// pendingClusters holds what is known of the clusters whose spec is unknown in this plan.
 	pendingClusters []spec.Cluster
 }
@@ -35,16 +34,16 @@ type claim struct {
 
 type holder struct{ owner, description string }
 
-func (c *claims) addRefreshed(n lifecycle.Node) {
+func (c *claims) addRefreshed(n spec.Managed) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.refreshed == nil {
-		c.refreshed = map[spec.MAC]lifecycle.Node{}
+		c.refreshed = map[spec.MAC]spec.Managed{}
 	}
 	c.refreshed[n.MAC] = n
 }
 
-func (c *claims) refreshedOn(mac spec.MAC) (lifecycle.Node, bool) {
+func (c *claims) refreshedOn(mac spec.MAC) (spec.Managed, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	n, found := c.refreshed[mac]
@@ -69,7 +68,7 @@ func (c *claims) onlyPendingCluster() spec.Cluster {
 }
 
 // add claims for owner what is known of a node, and reports what another holds.
-func (c *claims) add(d *decoder, owner string, n lifecycle.Node) {
+func (c *claims) add(d *decoder, owner string, n spec.Managed) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.holders == nil {
@@ -134,7 +133,7 @@ func refuseDuplicate(d *decoder, p path.Path, first, second holder, value string
 }
 
 // depart reports a node that the same plan keeps or creates on this one's machine.
-func (c *claims) depart(diags *diag.Diagnostics, n lifecycle.Node) {
+func (c *claims) depart(diags *diag.Diagnostics, n spec.Managed) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.departing == nil {
@@ -163,7 +162,7 @@ func refuseHandover(diags *diag.Diagnostics, mac spec.MAC, leaver, keeper string
 			"If it is in state twice, take one out with terraform state rm. Otherwise destroy the old node in an apply of its own.", leaver, keeper))
 }
 
-func describe(d *decoder, n lifecycle.Node) string {
+func describe(d *decoder, n spec.Managed) string {
 	description := "a " + string(n.Role)
 	if d.has("name") {
 		description = string(n.Role) + " " + n.Name

@@ -49,7 +49,7 @@ func namedCluster(label string, layers ...attrs) string {
 	}}, layers...)...)
 }
 
-func cluster(layers ...attrs) string { return namedCluster("main", layers...) }
+func clusterBlock(layers ...attrs) string { return namedCluster("main", layers...) }
 
 // machine gives node number i, named n<i>.
 func machine(i int) attrs {

@@ -16,7 +16,7 @@ func TestDataSources(t *testing.T) {
 	boot := attrs{"architecture": `"arm64"`, "os_version": `"4593.2.6"`, "kernel_args": `["console=ttyS0"]`, "ignition_snippets": "[" + snippet + "]", "persist_disk": `"/dev/sdb"`}
 	source := attrs{"role": `"worker"`, "bmc": ""}
 	unitTest(t, newRecorder(), resource.TestStep{
-		Config: cluster(attrs{"mirrors": `{ os = "https://mirror.example.com/" }`}) +
+		Config: clusterBlock(attrs{"mirrors": `{ os = "https://mirror.example.com/" }`}) +
 			worker(2, boot, attrs{"node_labels": `{ a = "b" }`, "files": `{ "/etc/a" = { content = "a" } }`, "allow_wipe": "true"}) +
 			block(`data "liveboot_ignition" "live"`, machine(2), boot, source) +
 			block(`data "liveboot_ignition" "installed"`, machine(3), source, attrs{"enable_install": ""}) +

@@ -6,13 +6,13 @@ import (
 
 	"filippo.io/age"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 )
 
 func TestAnUpgradeCanBeTakenBackOnlyUntilANodeHasIt(t *testing.T) {
 	w := newWorkspace(t, "terraform")
 	at := func(version string) {
-		w.configure(cluster(attrs{"kubernetes_version": `"` + version + `"`}), controller())
+		w.configure(clusterBlock(attrs{"kubernetes_version": `"` + version + `"`}), controller())
 	}
 	at("1.34.3")
 	w.apply()
@@ -38,26 +38,26 @@ func TestAnUpgradeCanBeTakenBackOnlyUntilANodeHasIt(t *testing.T) {
 
 func TestCertificatesThatAreDueAreRenewedInPlace(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	w.configure(cluster(), controller())
+	w.configure(clusterBlock(), controller())
 	w.apply()
 	w.expect("create lab", "provision n1")
-	observe := func(o lifecycle.Observation) { w.site.change(func() { w.site.observations["n1"] = o }) }
+	observe := func(o plan.Report) { w.site.change(func() { w.site.observations["n1"] = o }) }
 	expiry := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
 
-	observe(lifecycle.Observation{Status: lifecycle.InSync, Readings: lifecycle.Readings{CertificatesExpire: expiry}})
+	observe(plan.Report{Status: plan.InSync, Readings: plan.Readings{CertificatesExpire: expiry}})
 	w.apply().has("No changes")
-	observe(lifecycle.Observation{Status: lifecycle.Unreachable})
+	observe(plan.Report{Status: plan.Unreachable})
 	w.apply()
 	w.run("show").has(`certificates_expire = "2030-01-02T03:04:05Z"`)
 
-	observe(lifecycle.Observation{Status: lifecycle.Drifted, Drift: []string{"will be renewed"}, Readings: lifecycle.Readings{CertificatesExpire: expiry}})
+	observe(plan.Report{Status: plan.Drifted, Drift: []string{"will be renewed"}, Readings: plan.Readings{CertificatesExpire: expiry}})
 	w.apply().has(`"2030-01-02T03:04:05Z" -> (known after apply)`, "0 to add, 1 to change")
 	w.expect("update n1")
 }
 
 func TestARestoreIsPermittedOnceByAnEdit(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	from := func(path string) { w.configure(cluster(attrs{"restore_from": path})) }
+	from := func(path string) { w.configure(clusterBlock(attrs{"restore_from": path})) }
 	from(`"damaged.age"`)
 	w.fail("plan").has("Cannot restore cluster lab", "it is damaged")
 	from(`"sound.age"`)
@@ -82,7 +82,7 @@ func TestTheBackupActionTakesOnlyPublicKeys(t *testing.T) {
 	}
 	w := newWorkspace(t, "terraform")
 	to := func(recipients string) {
-		w.configure(cluster(), "action \"liveboot_backup\" \"now\" {\n"+
+		w.configure(clusterBlock(), "action \"liveboot_backup\" \"now\" {\n"+
 			block("config", attrs{"cluster": "liveboot_cluster.main.spec", "path": `"lab.age"`, "recipients": recipients})+"}\n")
 	}
 	to(`["` + key.String() + `"]`)

@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -90,7 +90,7 @@ func encodeCluster(e encoder, c spec.Cluster, foreign bool) {
 	}{orNull(c.Mirrors.OS), orNull(c.Mirrors.Extensions), orNull(c.Mirrors.Packages), c.Mirrors.Registries}))
 }
 
-func encodeNode(e encoder, n lifecycle.Node) {
+func encodeNode(e encoder, n spec.Managed) {
 	set(e, "id", n.MAC)
 	set(e, "mac", n.MAC)
 	if encodeMember(e, n); n.IsForeign() {
@@ -106,7 +106,7 @@ func encodeNode(e encoder, n lifecycle.Node) {
 	encodeMachine(e, n.Machine)
 }
 
-func encodeSSHWorker(e encoder, n lifecycle.Node) {
+func encodeSSHWorker(e encoder, n spec.Managed) {
 	encodeMember(e, n)
 	set(e, "id", n.Address)
 	set(e, "user", n.Host.User)
@@ -116,16 +116,16 @@ func encodeSSHWorker(e encoder, n lifecycle.Node) {
 	set(e, "node_interface", orNull(n.Host.Interface))
 }
 
-func encodeMember(e encoder, n lifecycle.Node) {
+func encodeMember(e encoder, n spec.Managed) {
 	set(e, "name", n.Name)
 	set(e, "address", n.Address)
 	set(e, "ssh_host_key", n.HostKey)
 	set(e, "drift", []string{})
 	if n.IsForeign() {
-		set(e, "status", lifecycle.Observed)
+		set(e, "status", plan.Observed)
 		return
 	}
-	set(e, "status", lifecycle.InSync)
+	set(e, "status", plan.InSync)
 	set(e, "cluster", n.Cluster.Encode())
 	set(e, "generation", n.Generation)
 	set(e, "files", fileModels(n.Files))

@@ -10,7 +10,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -80,7 +79,7 @@ func (r *nodeResource) misfits(c spec.Cluster, n spec.Node) (m misfits) {
 }
 
 // checkFit leaves out what is unknown, for which n may hold the prior value.
-func (r *nodeResource) checkFit(d *decoder, n lifecycle.Node, stored misfits) {
+func (r *nodeResource) checkFit(d *decoder, n spec.Managed, stored misfits) {
 	if !d.has("os_version") {
 		return
 	}

@@ -21,15 +21,15 @@ func TestThePlanRefusesWhatAReleaseCannotRun(t *testing.T) {
 	}
 	network := attrs{"network": vlan}
 	for name, tc := range map[string]struct{ config, reason string }{
-		"the cluster's Ignition":   {cluster(onOS("3510.2.8")), "use 3602.2.0 or later"},
-		"a node's Ignition":        {cluster() + worker(2, onOS("3510.2.8")), "use 3602.2.0 or later"},
-		"a data source's Ignition": {cluster() + ignition(onOS("3510.2.8")), "use 3602.2.0 or later"},
-		"network on the cluster's": {cluster(onOS("3760.2.0")) + controller(network), "use 3815.2.1 or later"},
-		"network on a node's":      {cluster() + worker(2, network, onOS("4593.1.0")), "use 4628.1.0 or later"},
-		"the cluster's containerd": {cluster(onKubernetes("1.38.0"), onOS("4230.2.4")), "use 4459.2.0 or later"},
-		"a node's containerd":      {cluster(onKubernetes("1.38.0")) + worker(2, onOS("4230.2.4")), "use 4459.2.0 or later"},
-		"a feature gate":           {cluster(onKubernetes("1.37.3"), attrs{"kubeadm_patches": removedGate}), "PublicKeysECDSA"},
-		"a kubelet flag":           {cluster(attrs{"kubeadm_patches": removedFlag}), "cloud-config"},
+		"the cluster's Ignition":   {clusterBlock(onOS("3510.2.8")), "use 3602.2.0 or later"},
+		"a node's Ignition":        {clusterBlock() + worker(2, onOS("3510.2.8")), "use 3602.2.0 or later"},
+		"a data source's Ignition": {clusterBlock() + ignition(onOS("3510.2.8")), "use 3602.2.0 or later"},
+		"network on the cluster's": {clusterBlock(onOS("3760.2.0")) + controller(network), "use 3815.2.1 or later"},
+		"network on a node's":      {clusterBlock() + worker(2, network, onOS("4593.1.0")), "use 4628.1.0 or later"},
+		"the cluster's containerd": {clusterBlock(onKubernetes("1.38.0"), onOS("4230.2.4")), "use 4459.2.0 or later"},
+		"a node's containerd":      {clusterBlock(onKubernetes("1.38.0")) + worker(2, onOS("4230.2.4")), "use 4459.2.0 or later"},
+		"a feature gate":           {clusterBlock(onKubernetes("1.37.3"), attrs{"kubeadm_patches": removedGate}), "PublicKeysECDSA"},
+		"a kubelet flag":           {clusterBlock(attrs{"kubeadm_patches": removedFlag}), "cloud-config"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorkspace(t, "terraform")
@@ -39,18 +39,18 @@ func TestThePlanRefusesWhatAReleaseCannotRun(t *testing.T) {
 	}
 	t.Run("an edit", func(t *testing.T) {
 		w := newWorkspace(t, "terraform")
-		w.configure(cluster(onKubernetes("1.37.3"), onOS("3760.2.0")), worker(2))
+		w.configure(clusterBlock(onKubernetes("1.37.3"), onOS("3760.2.0")), worker(2))
 		w.apply()
-		w.configure(cluster(onKubernetes("1.37.3"), onOS("3760.2.0")), worker(2, network))
+		w.configure(clusterBlock(onKubernetes("1.37.3"), onOS("3760.2.0")), worker(2, network))
 		w.fail("plan").has("Invalid network", "use 3815.2.1 or later")
-		w.configure(cluster(onKubernetes("1.38.0"), onOS("3760.2.0")), worker(2))
+		w.configure(clusterBlock(onKubernetes("1.38.0"), onOS("3760.2.0")), worker(2))
 		w.fail("plan").has("Invalid os_version with liveboot_cluster.main", "needs containerd 2")
 	})
 	t.Run("a cluster that exists", func(t *testing.T) {
 		w := newWorkspace(t, "terraform")
-		w.configure(cluster(onKubernetes("1.38.0")))
+		w.configure(clusterBlock(onKubernetes("1.38.0")))
 		w.apply()
-		w.configure(cluster(onKubernetes("1.38.0")), ignition(onOS("4230.2.4")), bootstrapData(attrs{"role": `"worker"`, "kubeadm_patches": removedFlag}))
+		w.configure(clusterBlock(onKubernetes("1.38.0")), ignition(onOS("4230.2.4")), bootstrapData(attrs{"role": `"worker"`, "kubeadm_patches": removedFlag}))
 		w.fail("plan").has("needs containerd 2", "cloud-config")
 	})
 }
@@ -58,7 +58,7 @@ func TestThePlanRefusesWhatAReleaseCannotRun(t *testing.T) {
 func TestNetworkNeedsNoSecondInitrdFromAnExternalBootServer(t *testing.T) {
 	w := newWorkspace(t, "terraform")
 	network := attrs{"network": vlan}
-	w.configure(block(`provider "liveboot"`, attrs{"boot_server": "{ external = true }"}), cluster(onOS("3760.2.0")), worker(2, network),
+	w.configure(block(`provider "liveboot"`, attrs{"boot_server": "{ external = true }"}), clusterBlock(onOS("3760.2.0")), worker(2, network),
 		block(`data "liveboot_ignition" "n2"`, machine(2), network, onOS("3760.2.0"), attrs{"bmc": "", "role": `"worker"`}))
 	w.apply()
 	w.expect("create lab", "provision n2")
@@ -67,7 +67,7 @@ func TestNetworkNeedsNoSecondInitrdFromAnExternalBootServer(t *testing.T) {
 func TestAnUnknownReleaseIsCheckedBeforeItsMachineIsTouched(t *testing.T) {
 	w := newWorkspace(t, "terraform")
 	config := func(round int, version string) {
-		w.configure(gate(round), cluster(onOS("3760.2.0")), worker(2, attrs{"network": vlan, "os_version": later(`"` + version + `"`)}))
+		w.configure(gate(round), clusterBlock(onOS("3760.2.0")), worker(2, attrs{"network": vlan, "os_version": later(`"` + version + `"`)}))
 	}
 	config(1, "4757.2.4")
 	w.apply()
@@ -80,7 +80,7 @@ func TestAnUnknownReleaseIsCheckedBeforeItsMachineIsTouched(t *testing.T) {
 
 func TestANodeIsNotJudgedByAnotherNewCluster(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	w.configure(namedCluster("old", onOS("3760.2.0")), cluster(attrs{"depends_on": "[liveboot_cluster.old]"}), worker(2, attrs{"network": vlan}))
+	w.configure(namedCluster("old", onOS("3760.2.0")), clusterBlock(attrs{"depends_on": "[liveboot_cluster.old]"}), worker(2, attrs{"network": vlan}))
 	w.apply().has("3 to add")
 }
 
@@ -88,7 +88,7 @@ func TestANodeIsNotJudgedByAnotherNewCluster(t *testing.T) {
 func withStoredMisfits(t *testing.T) (w *workspace, good string) {
 	t.Helper()
 	w = newWorkspace(t, "terraform")
-	good = cluster(attrs{"kubeadm_patches": strings.ReplaceAll(removedFlag, "cloud-config", "cert-dir")}) + controller() + worker(2, attrs{"network": vlan})
+	good = clusterBlock(attrs{"kubeadm_patches": strings.ReplaceAll(removedFlag, "cloud-config", "cert-dir")}) + controller() + worker(2, attrs{"network": vlan})
 	w.configure(good)
 	w.apply()
 	w.expect("create lab", "provision n1", "provision n2")
@@ -129,14 +129,14 @@ func TestStoredValuesThatThePlanWouldRefuse(t *testing.T) {
 func TestAnUnknownMinorDrawsOneWarning(t *testing.T) {
 	const warning = "newer than any that this provider knows"
 	w := newWorkspace(t, "terraform")
-	w.configure(cluster(onKubernetes("1.37.99")), controller(), worker(2))
+	w.configure(clusterBlock(onKubernetes("1.37.99")), controller(), worker(2))
 	w.apply().lacks(warning)
-	w.configure(cluster(onKubernetes("1.38.0")), controller(), worker(2))
+	w.configure(clusterBlock(onKubernetes("1.38.0")), controller(), worker(2))
 	if plan := w.run("plan", "-json"); strings.Count(plan.text, `"summary":"Kubernetes 1.38.0 is newer`) != 1 {
 		t.Errorf("want one warning:\n%s", plan.text)
 	}
 	w = newWorkspace(t, "terraform")
-	w.configure(cluster(onKubernetes("1.99.0")))
+	w.configure(clusterBlock(onKubernetes("1.99.0")))
 	w.run("plan").has(warning + " with liveboot_cluster.main")
 }
 
@@ -145,10 +145,10 @@ func TestAProgramInEtcDrawsAWarningWhereItCannotRun(t *testing.T) {
 	program := attrs{"files": `{ "/etc/app/run" = { content = "", mode = "0755" } }`}
 	nodes := gate(1) + controller(program) + worker(2, program, onOS("4593.2.5")) +
 		worker(3, program, attrs{"persist_paths": later(`["/etc/app"]`)}) + worker(4, program, attrs{"os_version": later(`"4593.2.5"`)})
-	w.configure(cluster(onOS("4757.2.4")), nodes)
+	w.configure(clusterBlock(onOS("4757.2.4")), nodes)
 	w.run("plan").has("Programs in /etc cannot run on controller n1", "/etc/app/run", "/opt/bin").lacks("run on worker")
-	w.configure(cluster(), nodes)
+	w.configure(clusterBlock(), nodes)
 	w.apply().lacks("/opt/bin")
-	w.configure(cluster(onOS("4757.2.4")), nodes)
+	w.configure(clusterBlock(onOS("4757.2.4")), nodes)
 	w.run("plan").has("Programs in /etc cannot run on controller n1").lacks("run on worker")
 }

@@ -16,7 +16,9 @@ const healthChecks = `[
 
 func TestHealthChecksReachEveryNodeWithNoReboot(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	declare := func(checks string) { w.configure(cluster(attrs{"health_checks": checks}), controller(), sshWorker()) }
+	declare := func(checks string) {
+		w.configure(clusterBlock(attrs{"health_checks": checks}), controller(), sshWorker())
+	}
 	declare("")
 	w.apply()
 	w.expect("create lab", "provision n1", "provision rented")
@@ -42,7 +44,7 @@ func TestHealthChecksReachEveryNodeWithNoReboot(t *testing.T) {
 
 func TestBadHealthChecksAreReportedAtOnce(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	w.configure(gate(1), cluster(attrs{"health_checks": `[
+	w.configure(gate(1), clusterBlock(attrs{"health_checks": `[
 		{ namespace = "A", name = "a/b", condition = "a=b", field = ".a[", values = [null], stable_for = "-1s", timeout = "0s" },
 		null,
 		{ api_version = "v1", kind = "Pod" },

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -58,14 +59,12 @@ func (r *nodeResource) adopt(ctx context.Context, address string, state *tfsdk.S
 		err = fmt.Errorf("the machine is %s %s; import it as a liveboot_%[1]s", adopted.Role, adopted.Name)
 	}
 	if reportImport(diags, fmt.Sprintf("the %s at %s", r.role, address), adopted.Warnings, err) {
-		encodeNode(encoder{ctx, state, diags}, adopted.Node)
+		encodeNode(encoder{ctx, state, diags}, adopted.Managed)
 	}
 }
 
-func reportImport(diags *diag.Diagnostics, what string, warnings []string, err error) bool {
-	for _, warning := range warnings {
-		diags.AddWarning("Note on importing "+what, warning)
-	}
+func reportImport(diags *diag.Diagnostics, what string, warnings []notice.Warning, err error) bool {
+	warn(diags, "Importing "+what, warnings)
 	if err != nil {
 		diags.AddError("Cannot import "+what, err.Error())
 	}

@@ -9,13 +9,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 // everything sets each attribute that a machine records, and seldom in its normal form.
 func everything() string {
-	return cluster(attrs{
+	return clusterBlock(attrs{
 		"kubernetes_version": `"v1.34.3"`, "ssh_authorized_keys": `["` + publicKey + ` me@home\n"]`, "virtual_ip": `"192.0.2.100"`,
 		"kubeadm_patches": `["kind: KubeletConfiguration\nmaxPods: 50"]`, "mirrors": `{ os = "http://mirror.example.com/" }`,
 		"extensions":  `{ tailscale = "v1.80.0", puppet = "8.10.0" }`,
@@ -123,7 +122,7 @@ func TestAForeignNodeIsOnlyObservedUntilItIsTainted(t *testing.T) {
 		t.Run(program, func(t *testing.T) {
 			w := newWorkspace(t, program)
 			for i, role := range []spec.Role{spec.Controller, spec.Worker, spec.Worker} {
-				n := lifecycle.Node{Facts: lifecycle.Facts{HostKey: "key"}, Cluster: spec.Cluster{
+				n := spec.Managed{Facts: spec.Facts{HostKey: "key"}, Cluster: spec.Cluster{
 					ID: "ca", Name: "lab", Endpoint: spec.Endpoint{Host: "k8s.example.com", Port: 6443}, ControllerAddresses: []string{"192.0.2.1"},
 					KubernetesVersion: "1.34.3", KubeProxy: true,
 					PodCIDR: netip.MustParsePrefix(spec.DefaultPodCIDR), ServiceCIDR: netip.MustParsePrefix(spec.DefaultServiceCIDR),
@@ -131,15 +130,15 @@ func TestAForeignNodeIsOnlyObservedUntilItIsTainted(t *testing.T) {
 				n.Name, n.Role, n.Address, n.MAC = fmt.Sprint("n", i+1), role, fmt.Sprint("192.0.2.", i+1), "52:54:00:00:00:99"
 				w.site.foreign = append(w.site.foreign, n)
 			}
-			w.configure(cluster(attrs{"pod_cidr": `"10.8.0.0/16"`}), controller(), worker(2), worker(3), importBlocks("id"))
+			w.configure(clusterBlock(attrs{"pod_cidr": `"10.8.0.0/16"`}), controller(), worker(2), worker(3), importBlocks("id"))
 			w.fail("plan").has("Cannot change pod_cidr")
-			w.configure(cluster(), controller(), worker(2), worker(3), importBlocks("id"))
+			w.configure(clusterBlock(), controller(), worker(2), worker(3), importBlocks("id"))
 			w.apply().has("n2 is only observed", "0 to add, 4 to change, 0 to destroy")
 			w.run("plan", "-detailed-exitcode").lacks("only observed")
 			w.expect()
 
 			w.run("taint", "liveboot_worker.n2")
-			w.configure(cluster(), controller(), worker(2))
+			w.configure(clusterBlock(), controller(), worker(2))
 			w.run("apply", "-auto-approve").has("it was only forgotten")
 			w.expect("provision n2", "forget n3")
 			if id := w.site.request("n2").Cluster.ID; id != "ca" {

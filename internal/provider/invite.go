@@ -2,7 +2,6 @@ package provider
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -10,7 +9,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/cluster"
+	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -43,7 +43,7 @@ func (d *decoder) invite(m inviteModel) (o inviteOrder) {
 	return o
 }
 
-func (s *session) invite(ctx context.Context, o inviteOrder, role spec.Role, diags *diag.Diagnostics) (lifecycle.Invitation, bool) {
+func (s *session) invite(ctx context.Context, o inviteOrder, role spec.Role, diags *diag.Diagnostics) (cluster.Invitation, bool) {
 	ctx, cancel := context.WithTimeout(ctx, o.timeout)
 	defer cancel()
 	invitation, err := s.site.Invite(ctx, o.cluster, role, o.lifetime)
@@ -54,9 +54,6 @@ func (s *session) invite(ctx context.Context, o inviteOrder, role spec.Role, dia
 	return invitation, err == nil
 }
 
-// warnOfCluster makes one warning of all, since Terraform shows only the first of those that share a summary.
-func warnOfCluster(diags *diag.Diagnostics, c spec.Cluster, warnings []string) {
-	if len(warnings) > 0 {
-		diags.AddWarning("Note on cluster "+c.Name, strings.Join(warnings, "\n\n"))
-	}
+func warnOfCluster(diags *diag.Diagnostics, c spec.Cluster, warnings []notice.Warning) {
+	warn(diags, "Cluster "+c.Name, warnings)
 }

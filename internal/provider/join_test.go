@@ -27,7 +27,7 @@ func TestAnSSHWorkersLife(t *testing.T) {
 				"user": `"admin"`, "port": "2222", "password_wo": `"canary-1"`, "expected_host_key": `"host ` + publicKey + `\n"`,
 				"before_join": `["up\r\n"]`, "before_join_secrets_wo": `{ key = "canary-2" }`, "node_labels": `{ a = "b" }`,
 			}
-			w.configure(cluster(), sshWorker(settings))
+			w.configure(clusterBlock(), sshWorker(settings))
 			w.apply()
 			w.expect("create lab", "provision rented")
 			if r := w.site.request("rented"); r.Password != "canary-1" || r.HookSecrets["key"] != "canary-2" || r.Host.Key != publicKey || r.Host.BeforeJoin[0] != "up\n" {
@@ -40,18 +40,18 @@ func TestAnSSHWorkersLife(t *testing.T) {
 			w.run("plan", "-detailed-exitcode")
 			w.expect("log in as admin at port 2222")
 
-			w.configure(cluster(attrs{"os_version": `"4593.2.6"`}), sshWorker(settings, attrs{"node_labels": "{}"}))
+			w.configure(clusterBlock(attrs{"os_version": `"4593.2.6"`}), sshWorker(settings, attrs{"node_labels": "{}"}))
 			w.apply().lacks("reboots")
 			w.expect("update rented")
 
-			w.configure(cluster(), sshWorker(settings, attrs{"node_interface": `"tailscale0"`}))
+			w.configure(clusterBlock(), sshWorker(settings, attrs{"node_interface": `"tailscale0"`}))
 			w.apply().has("must be replaced")
 			w.expect("provision rented")
-			w.configure(cluster(), sshWorker(settings, attrs{"address": `"203.0.113.10"`}))
+			w.configure(clusterBlock(), sshWorker(settings, attrs{"address": `"203.0.113.10"`}))
 			w.apply()
 			w.expect("retire rented", "provision rented")
 
-			w.configure(gate(1), cluster(), sshWorker(settings, attrs{"address": later(`"203.0.113.10"`)}))
+			w.configure(gate(1), clusterBlock(), sshWorker(settings, attrs{"address": later(`"203.0.113.10"`)}))
 			w.run("apply", "-auto-approve").has("was left as it is")
 			w.expect("provision rented")
 			w.run("destroy", "-auto-approve")
@@ -63,7 +63,7 @@ func TestAnSSHWorkersLife(t *testing.T) {
 func TestEditingAPoolPlansOnlyItsWorkers(t *testing.T) {
 	w := newWorkspace(t, "terraform")
 	labelled := func(value string, more ...string) {
-		w.configure(append(more, cluster(attrs{"pools": `{ a = { node_labels = { v = "` + value + `" } }, b = {} }`}),
+		w.configure(append(more, clusterBlock(attrs{"pools": `{ a = { node_labels = { v = "` + value + `" } }, b = {} }`}),
 			controller(), worker(2, attrs{"pool": `"a"`}), worker(3, attrs{"pool": `"b"`}), sshWorker(attrs{"pool": `"a"`}))...)
 	}
 	labelled("1")
@@ -91,7 +91,7 @@ func bootstrapData(layers ...attrs) string {
 
 func TestARoleThatContradictsItsConfigurationIsRefused(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	w.configure(cluster())
+	w.configure(clusterBlock())
 	w.apply()
 	w.expect("create lab")
 	for phrase, settings := range map[string]attrs{
@@ -105,7 +105,7 @@ func TestARoleThatContradictsItsConfigurationIsRefused(t *testing.T) {
 		"give a duration from 10s to 24h": {"role": `"worker"`, "lifetime": `"0s"`},
 		"give a positive duration":        {"role": `"worker"`, "timeout": `"-1m"`},
 	} {
-		w.configure(cluster(), bootstrapData(settings))
+		w.configure(clusterBlock(), bootstrapData(settings))
 		w.fail("plan").has(phrase)
 	}
 	w.expect()
@@ -116,13 +116,13 @@ func TestTokensAndBootstrapDataAreMadeForEachRunAndNeverStored(t *testing.T) {
 	holds := func(expression, part string) attrs {
 		return attrs{"lifecycle": "", "\nlifecycle {\npostcondition {\nerror_message = \"no\"\ncondition": "strcontains(" + expression + `, "` + part + `")` + "\n}\n}"}
 	}
-	w.configure(cluster(), bootstrapData(attrs{"role": `"worker"`, "format": `"ignition"`, "lifetime": `"5m"`}, holds("self.rendered", "canary.token")),
+	w.configure(clusterBlock(), bootstrapData(attrs{"role": `"worker"`, "format": `"ignition"`, "lifetime": `"5m"`}, holds("self.rendered", "canary.token")),
 		block(`ephemeral "liveboot_join_token" "a"`, attrs{"cluster": "liveboot_cluster.main.spec"}, holds("self.command", "kubeadm join 'k8s.example.com:6443' --token canary.token")))
 	w.apply()
 	w.expect("create lab", "invite a worker for 5m0s", "invite a worker for 1h0m0s")
 	w.stateLacks("canary")
 
-	w.configure(cluster(), bootstrapData(attrs{"role": `"init"`, "address": `"192.0.2.1"`}, holds("self.rendered", "#cloud-config")))
+	w.configure(clusterBlock(), bootstrapData(attrs{"role": `"init"`, "address": `"192.0.2.1"`}, holds("self.rendered", "#cloud-config")))
 	w.run("plan")
 	w.expect("permit 192.0.2.1 with [" + controlPlaneTaint + "]")
 }
@@ -130,13 +130,13 @@ func TestTokensAndBootstrapDataAreMadeForEachRunAndNeverStored(t *testing.T) {
 func TestPuppetNeedsItsExtensionAndRunsOnAnyKindOfNode(t *testing.T) {
 	w := newWorkspace(t, "terraform")
 	settings := attrs{"puppet": `{ repository = "https://git.example.com/site", tag = "v1" }`}
-	w.configure(cluster(settings))
+	w.configure(clusterBlock(settings))
 	w.fail("validate").has("add puppet to extensions")
 
 	action := func(name, node string) string {
 		return `action "liveboot_puppet" "` + name + `" {` + "\n" + block("config", attrs{"node": node}) + "}\n"
 	}
-	w.configure(cluster(settings, attrs{"extensions": `{ puppet = "8.10.0" }`}), controller(), sshWorker(),
+	w.configure(clusterBlock(settings, attrs{"extensions": `{ puppet = "8.10.0" }`}), controller(), sshWorker(),
 		action("a", "liveboot_controller.n1"), action("b", "liveboot_ssh_worker.rented"))
 	w.apply()
 	for _, name := range []string{"a", "b"} {

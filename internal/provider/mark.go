@@ -8,7 +8,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -88,7 +88,7 @@ func (m mark) leaves(own spec.Node) (bool, error) {
 
 // checkName refuses a replacement that would keep a node's partition under
 // another name. Its creation would fail, with the old node gone from state.
-func (m mark) checkName(own lifecycle.Node) error {
+func (m mark) checkName(own spec.Managed) error {
 	leaves, _ := m.leaves(own.Node)
 	switch {
 	case leaves, own.IsForeign(), m.Abandons != "" && m.Abandons == own.Cluster.ID:
@@ -110,13 +110,14 @@ func movesController(n spec.Node, address string) bool {
 }
 
 // doubts returns a warning if the machine stays only for want of knowledge.
-func (m mark) doubts(own spec.Node) []string {
+func (m mark) doubts(own spec.Node) []notice.Warning {
 	if m.Intent != intentCreate || m.MAC != "" {
 		return nil
 	}
 	if own.IsHosted() {
-		return []string{"The replacement's address was not known to the plan, so the host at " + own.Address + " was left as it is. If the node is now another host, run kubeadm reset on that one."}
+		return []notice.Warning{notice.Warn("the old host was left as it is", "The replacement's address was not known to the plan, so the host at %s was left as it is. "+
+			"If the node is now another host, run kubeadm reset on that one.", own.Address)}
 	}
-	return []string{fmt.Sprintf("The replacement's MAC was not known to the plan, so the machine with %s was neither erased nor turned off. "+
+	return []notice.Warning{notice.Warn("the old machine was left as it is", "The replacement's MAC was not known to the plan, so the machine with %s was neither erased nor turned off. "+
 		"If the node now has another MAC, turn that machine off yourself.", own.MAC)}
 }

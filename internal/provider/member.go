@@ -3,12 +3,15 @@ package provider
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/node"
+	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -22,7 +25,7 @@ const (
 
 // create reports whether there is anything to save. Terraform saves a node that
 // failed as tainted, so that a destroy can clean up.
-func (s *session) create(ctx context.Context, m *memberModel, r lifecycle.Request, diags *diag.Diagnostics) (facts lifecycle.Facts, save bool) {
+func (s *session) create(ctx context.Context, m *memberModel, r node.Request, diags *diag.Diagnostics) (facts spec.Facts, save bool) {
 	var problems diag.Diagnostics
 	r.Timeout, problems = m.Timeouts.Create(ctx, createTimeout)
 	if diags.Append(problems...); diags.HasError() || !s.ready(diags) {
@@ -30,9 +33,9 @@ func (s *session) create(ctx context.Context, m *memberModel, r lifecycle.Reques
 	}
 	s.claims.created(r.MAC)
 	outcome, err := s.site.Provision(ctx, r)
-	report(diags, "create", r.Node, outcome.Warnings, err)
+	report(diags, "create", r.Managed, outcome.Warnings, err)
 	if err != nil {
-		m.setStatus(lifecycle.Drifted, "provisioning did not finish")
+		m.setStatus(plan.Drifted, "provisioning did not finish")
 	}
 	m.Generation, m.HostKey = types.StringValue(outcome.Generation), types.StringValue(outcome.HostKey)
 	m.setReadings(outcome.Readings)
@@ -41,7 +44,7 @@ func (s *session) create(ctx context.Context, m *memberModel, r lifecycle.Reques
 
 // refresh never fails, since that would stop even the plan that replaces a dead
 // machine, and never removes: unreachable is not gone.
-func (s *session) refresh(ctx context.Context, m *memberModel, n lifecycle.Node, stateProblems diag.Diagnostics, diags *diag.Diagnostics) (save bool) {
+func (s *session) refresh(ctx context.Context, m *memberModel, n spec.Managed, stateProblems diag.Diagnostics, diags *diag.Diagnostics) (save bool) {
 	if s.site == nil {
 		return false
 	}
@@ -51,7 +54,7 @@ func (s *session) refresh(ctx context.Context, m *memberModel, n lifecycle.Node,
 		}
 		return false
 	}
-	observation := s.site.Observe(ctx, n)
+	observation := s.site.Refresh(ctx, n)
 	report(diags, "refresh", n, observation.Warnings, nil)
 	m.setStatus(observation.Status, observation.Drift...)
 	m.setReadings(observation.Readings)
@@ -59,13 +62,13 @@ func (s *session) refresh(ctx context.Context, m *memberModel, n lifecycle.Node,
 }
 
 // update has nothing saved when it fails, so that the next plan tries again.
-func (s *session) update(ctx context.Context, prior memberModel, m *memberModel, old lifecycle.Node, r lifecycle.Request, diags *diag.Diagnostics) (save bool) {
+func (s *session) update(ctx context.Context, prior memberModel, m *memberModel, old spec.Managed, r node.Request, diags *diag.Diagnostics) (save bool) {
 	var problems diag.Diagnostics
 	r.Timeout, problems = m.Timeouts.Update(ctx, updateTimeout)
 	if diags.Append(problems...); diags.HasError() {
 		return false
 	}
-	change := spec.Diff(old.Cluster, old.Node, r.Cluster, r.Node.Node)
+	change := spec.Diff(old.Cluster, old.Node, r.Cluster, r.Node)
 	if refuse(diags, old, change); diags.HasError() || !s.ready(diags) {
 		return false
 	}
@@ -74,12 +77,12 @@ func (s *session) update(ctx context.Context, prior memberModel, m *memberModel,
 		return true
 	}
 	outcome, err := s.site.Update(ctx, old, r)
-	report(diags, "update", r.Node, outcome.Warnings, err)
+	report(diags, "update", r.Managed, outcome.Warnings, err)
 	m.setReadings(outcome.Readings)
 	return err == nil
 }
 
-func (s *session) delete(ctx context.Context, m memberModel, n lifecycle.Node, planned mark, diags *diag.Diagnostics) {
+func (s *session) delete(ctx context.Context, m memberModel, n spec.Managed, planned mark, diags *diag.Diagnostics) {
 	timeout, problems := m.Timeouts.Delete(ctx, deleteTimeout)
 	if diags.Append(problems...); diags.HasError() {
 		return
@@ -93,16 +96,16 @@ func (s *session) delete(ctx context.Context, m memberModel, n lifecycle.Node, p
 		return
 	}
 
-	var outcome lifecycle.Outcome
+	var outcome node.Outcome
 	switch {
 	case !leaves:
 		// The creation that follows has no state, and neither do those beside it.
 		err = s.site.Remember(ctx, n)
 	case n.IsForeign():
-		outcome.Warnings = []string{"liveboot did not build this machine, so it was only forgotten. It is still a node of its cluster."}
+		outcome.Warnings = []notice.Warning{notice.Warn("the machine was left running", "liveboot did not build this machine, so it was only forgotten. It is still a node of its cluster.")}
 		err = s.site.Forget(ctx, n)
 	default:
-		outcome, err = s.site.Retire(ctx, lifecycle.Request{Node: n, Timeout: timeout, Replaced: planned.Intent == intentCreate})
+		outcome, err = s.site.Retire(ctx, node.Request{Managed: n, Timeout: timeout, Replaced: planned.Intent == intentCreate, Force: s.forceRemoval})
 	}
 	report(diags, "destroy", n, outcome.Warnings, err)
 }
@@ -110,7 +113,7 @@ func (s *session) delete(ctx context.Context, m memberModel, n lifecycle.Node, p
 // differsOnlyInOtherPools is true where a plan may keep a node's prior cluster,
 // and so show no change. It looks at nothing else, since the apply must agree
 // with the plan whatever was unknown then.
-func differsOnlyInOtherPools(d *decoder, old, n lifecycle.Node) bool {
+func differsOnlyInOtherPools(d *decoder, old, n spec.Managed) bool {
 	from, to := old.Cluster, n.Cluster
 	keepsPool := d.has("cluster", "pool") && old.Pool == n.Pool && from.Pools[old.Pool].Equal(to.Pools[n.Pool])
 	edited := from.Encode() != to.Encode()
@@ -118,17 +121,24 @@ func differsOnlyInOtherPools(d *decoder, old, n lifecycle.Node) bool {
 	return keepsPool && edited && from.Encode() == to.Encode()
 }
 
-// report gives each warning a summary of its own, since Terraform shows only
-// the first of those that share one.
-func report(diags *diag.Diagnostics, operation string, n lifecycle.Node, warnings []string, err error) {
-	for i, warning := range warnings {
-		summary := fmt.Sprintf("Note on %s %s (%s)", n.Role, n.Name, operation)
-		if len(warnings) > 1 {
-			summary += fmt.Sprintf(", %d of %d", i+1, len(warnings))
-		}
-		diags.AddWarning(summary, warning)
-	}
+func report(diags *diag.Diagnostics, operation string, n spec.Managed, warnings []notice.Warning, err error) {
+	warn(diags, n.Name, warnings)
 	if err != nil {
 		diags.AddError(fmt.Sprintf("Cannot %s %s %s", operation, n.Role, n.Name), err.Error())
+	}
+}
+
+// warn makes one warning of those that share a title, since Terraform shows only the first.
+func warn(diags *diag.Diagnostics, subject string, warnings []notice.Warning) {
+	var titles []string
+	details := map[string][]string{}
+	for _, w := range warnings {
+		if details[w.Title] == nil {
+			titles = append(titles, w.Title)
+		}
+		details[w.Title] = append(details[w.Title], w.Detail)
+	}
+	for _, title := range titles {
+		diags.AddWarning(subject+": "+title, strings.Join(details[title], "\n\n"))
 	}
 }

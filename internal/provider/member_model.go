@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -54,7 +54,7 @@ type fileModel struct {
 	Mode    types.String `tfsdk:"mode"`
 }
 
-func (m *findingsModel) setStatus(status lifecycle.Status, drift ...string) {
+func (m *findingsModel) setStatus(status plan.Status, drift ...string) {
 	elements := make([]attr.Value, len(drift))
 	for i, difference := range drift {
 		elements[i] = types.StringValue(difference)
@@ -63,11 +63,11 @@ func (m *findingsModel) setStatus(status lifecycle.Status, drift ...string) {
 }
 
 // setReadings keeps those of a node that told nothing.
-func (m *findingsModel) setReadings(r lifecycle.Readings) {
-	if r == (lifecycle.Readings{}) && !m.CertificatesExpire.IsUnknown() {
+func (m *findingsModel) setReadings(r plan.Readings) {
+	if r == (plan.Readings{}) && !m.CertificatesExpire.IsUnknown() {
 		return
 	}
-	m.CertificatesExpire, m.PuppetResult = types.StringNull(), types.StringPointerValue(orNull(string(r.Puppet)))
+	m.CertificatesExpire, m.PuppetResult = types.StringNull(), types.StringPointerValue(orNull(r.Managed))
 	if !r.CertificatesExpire.IsZero() {
 		m.CertificatesExpire = types.StringValue(r.CertificatesExpire.UTC().Format(time.RFC3339))
 	}
@@ -83,8 +83,8 @@ func (m findingsModel) after(change spec.Change, hasUnknowns bool) findingsModel
 	}
 	switch {
 	case works:
-		m.setStatus(lifecycle.InSync)
-	case hasUnknowns && m.Status.ValueString() != string(lifecycle.InSync):
+		m.setStatus(plan.InSync)
+	case hasUnknowns && m.Status.ValueString() != string(plan.InSync):
 		m.Status = types.StringUnknown()
 	}
 	return m
@@ -154,7 +154,7 @@ func (d *decoder) secrets(config memberModel) []spec.File {
 
 // checkMember holds the rules for a new declaration. They do not apply to state,
 // so that a stricter release can still read and destroy what an older one made.
-func (d *decoder) checkMember(config memberModel, n lifecycle.Node) {
+func (d *decoder) checkMember(config memberModel, n spec.Managed) {
 	if d.has("cluster", "pool") {
 		d.check(path.Root("pool"), n.Cluster.CheckPool(n.Pool))
 	}

@@ -7,7 +7,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/node"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -39,8 +40,8 @@ func (r *nodeResource) ValidateConfig(ctx context.Context, req resource.Validate
 	d.checkNode(r.decode(ctx, d, req.Config))
 }
 
-func (r *nodeResource) decode(ctx context.Context, d *decoder, from source) (nodeModel, lifecycle.Node) {
-	var n lifecycle.Node
+func (r *nodeResource) decode(ctx context.Context, d *decoder, from source) (nodeModel, spec.Managed) {
+	var n spec.Managed
 	m, ok := r.load(ctx, from, d.diags)
 	n.Role, n.Facts = r.role, m.facts()
 	if ok {
@@ -49,10 +50,10 @@ func (r *nodeResource) decode(ctx context.Context, d *decoder, from source) (nod
 	return m, n
 }
 
-func (r *nodeResource) request(ctx context.Context, d *decoder, plan, config source) (nodeModel, lifecycle.Request) {
+func (r *nodeResource) request(ctx context.Context, d *decoder, plan, config source) (nodeModel, node.Request) {
 	m, n := r.decode(ctx, d, plan)
 	declared, _ := r.load(ctx, config, d.diags)
-	return m, lifecycle.Request{Node: n, Secrets: d.secrets(declared.memberModel)}
+	return m, node.Request{Managed: n, Secrets: d.secrets(declared.memberModel)}
 }
 
 func (r *nodeResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -71,7 +72,7 @@ func (r *nodeResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	if r.session.refresh(ctx, &m.memberModel, n, problems, &resp.Diagnostics) {
 		resp.Diagnostics.Append(r.save(ctx, &resp.State, m)...)
 	}
-	if m.Status.ValueString() != string(lifecycle.Superseded) {
+	if m.Status.ValueString() != string(plan.Superseded) {
 		r.session.claims.addRefreshed(n)
 	}
 }

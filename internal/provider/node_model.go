@@ -8,7 +8,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -53,12 +52,12 @@ func (r *nodeResource) save(ctx context.Context, to target, m nodeModel) diag.Di
 	return to.Set(ctx, workerModel{m, m.Worker})
 }
 
-func (m nodeModel) facts() lifecycle.Facts {
-	return lifecycle.Facts{Generation: m.Generation.ValueString(), HostKey: m.HostKey.ValueString(), Disk: m.Disk.ValueString()}
+func (m nodeModel) facts() spec.Facts {
+	return spec.Facts{Generation: m.Generation.ValueString(), HostKey: m.HostKey.ValueString(), Disk: m.Disk.ValueString()}
 }
 
 // node decodes what the user declares, but for the secret files.
-func (d *decoder) node(ctx context.Context, m nodeModel, n *lifecycle.Node) {
+func (d *decoder) node(ctx context.Context, m nodeModel, n *spec.Managed) {
 	d.boot(ctx, m.bootModel, &n.Cluster, &n.Node)
 	d.bmc(ctx, m.BMC, &n.BMC)
 	optional(d, path.Root("persist_size"), m.PersistSize, spec.ParsePersistSize, &n.PersistBytes)
@@ -67,7 +66,7 @@ func (d *decoder) node(ctx context.Context, m nodeModel, n *lifecycle.Node) {
 	d.member(ctx, m.memberModel, m.Worker, &n.Member)
 }
 
-func (d *decoder) checkNode(config nodeModel, n lifecycle.Node) {
+func (d *decoder) checkNode(config nodeModel, n spec.Managed) {
 	d.checkAddress(n.Cluster, n.Node)
 	if d.has("cluster") && n.Consent.AbandonCluster == n.Cluster.ID {
 		d.check(path.Root("abandon_cluster"), errors.New("this is the id of the node's own cluster; give the id of the earlier cluster, or remove the attribute"))

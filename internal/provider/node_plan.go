@@ -13,7 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -34,8 +34,8 @@ func (r *nodeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 }
 
 // planDeparture notes that a machine is to be erased, unless Delete will spare it.
-func (r *nodeResource) planDeparture(diags *diag.Diagnostics, prior nodeModel, old lifecycle.Node) {
-	if !old.IsForeign() && prior.Status.ValueString() != string(lifecycle.Superseded) {
+func (r *nodeResource) planDeparture(diags *diag.Diagnostics, prior nodeModel, old spec.Managed) {
+	if !old.IsForeign() && prior.Status.ValueString() != string(plan.Superseded) {
 		r.session.claims.depart(diags, old)
 	}
 }
@@ -63,7 +63,7 @@ func (r *nodeResource) planCreate(ctx context.Context, req resource.ModifyPlanRe
 	if d.hasBoot() {
 		m.Ignition = d.render(n.Cluster, n.Node)
 	}
-	m.setStatus(lifecycle.InSync)
+	m.setStatus(plan.InSync)
 	d.diags.Append(r.save(ctx, &resp.Plan, m)...)
 }
 
@@ -134,7 +134,7 @@ func (r *nodeResource) planUpdate(ctx context.Context, req resource.ModifyPlanRe
 	keepImportedSpelling(ctx, req, resp, nodeDiffers(change, old, n))
 }
 
-func nodeDiffers(change spec.Change, old, n lifecycle.Node) func(attribute string) bool {
+func nodeDiffers(change spec.Change, old, n spec.Managed) func(attribute string) bool {
 	return func(attribute string) bool {
 		return change.Touches(attribute) || attribute == "cluster" && old.Cluster.Encode() != n.Cluster.Encode()
 	}
@@ -153,7 +153,7 @@ func (r *nodeResource) planForeign(ctx context.Context, d *decoder, prior, m nod
 }
 
 // warnIfStranded is for a node that needs a boot server at every restart.
-func (r *nodeResource) warnIfStranded(d *decoder, n lifecycle.Node) {
+func (r *nodeResource) warnIfStranded(d *decoder, n spec.Managed) {
 	if !n.Install {
 		r.session.warnIfEmbedded(d.diags)
 	}
@@ -161,7 +161,7 @@ func (r *nodeResource) warnIfStranded(d *decoder, n lifecycle.Node) {
 
 // checkAgainstSite holds the checks that need more than one resource's own
 // configuration, and so cannot be part of validation.
-func (r *nodeResource) checkAgainstSite(d *decoder, owner string, n lifecycle.Node) {
+func (r *nodeResource) checkAgainstSite(d *decoder, owner string, n spec.Managed) {
 	r.session.claims.add(d, owner, n)
 	if r.session.site != nil && d.has("bmc") && n.BMC != nil {
 		d.check(path.Root("bmc"), r.session.checkLogin(*n.BMC))
@@ -170,7 +170,7 @@ func (r *nodeResource) checkAgainstSite(d *decoder, owner string, n lifecycle.No
 
 // planIgnition keeps the stored config unless the edit changes what this
 // release renders. A new release that renders otherwise thus plans nothing.
-func planIgnition(d *decoder, stored types.String, old, n lifecycle.Node) types.String {
+func planIgnition(d *decoder, stored types.String, old, n spec.Managed) types.String {
 	if !d.hasBoot() {
 		return types.StringUnknown()
 	}
@@ -185,7 +185,7 @@ func planIgnition(d *decoder, stored types.String, old, n lifecycle.Node) types.
 	return rendered
 }
 
-func refuse(diags *diag.Diagnostics, old lifecycle.Node, change spec.Change) {
+func refuse(diags *diag.Diagnostics, old spec.Managed, change spec.Change) {
 	for _, reason := range change.Reasons {
 		if reason.Effect != spec.Refused {
 			continue
@@ -201,14 +201,14 @@ func refuse(diags *diag.Diagnostics, old lifecycle.Node, change spec.Change) {
 	}
 }
 
-func replacedClusterAdvice(old lifecycle.Node) string {
+func replacedClusterAdvice(old spec.Managed) string {
 	if old.IsHosted() {
 		return "If the cluster is replaced on purpose, run kubeadm reset on the host, and replace the node too."
 	}
 	return fmt.Sprintf("If the cluster is replaced on purpose, the node must be replaced too, with abandon_cluster = %q, which erases its persistent partition.", old.Cluster.ID)
 }
 
-func (r *nodeResource) warn(d *decoder, old lifecycle.Node, change spec.Change) {
+func (r *nodeResource) warn(d *decoder, old spec.Managed, change spec.Change) {
 	node := string(old.Role) + " " + old.Name
 	if change.Effect == spec.Reboot {
 		d.diags.AddWarning("This update reboots "+node,

@@ -12,7 +12,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-testing/statecheck"
 	"github.com/hashicorp/terraform-plugin-testing/tfjsonpath"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/node"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -27,7 +28,7 @@ func TestDeclarationsReachTheSite(t *testing.T) {
 		"node_labels": `{ rack = "a" }`, "node_taints": `["gpu=yes:NoSchedule"]`, "timeouts": `{ create = "1h" }`,
 	}
 	unitTest(t, site, resource.TestStep{
-		Config: cluster() + controller() + worker(2, full),
+		Config: clusterBlock() + controller() + worker(2, full),
 		Check: resource.ComposeAggregateTestCheckFunc(
 			site.called(t, "create lab", "provision n1", "provision n2"),
 			resource.TestCheckResourceAttr("liveboot_cluster.main", "pod_cidr", "10.244.0.0/16"),
@@ -48,7 +49,7 @@ func TestDeclarationsReachTheSite(t *testing.T) {
 	}
 }
 
-func checkRequests(t *testing.T, clusterID string, plain, full lifecycle.Request) {
+func checkRequests(t *testing.T, clusterID string, plain, full node.Request) {
 	wantPlain := spec.Node{
 		Member: spec.Member{Name: "n1", Role: spec.Controller, Address: "192.0.2.1", Taints: []spec.Taint{{Key: "node-role.kubernetes.io/control-plane", Effect: "NoSchedule"}}},
 		Machine: spec.Machine{
@@ -68,7 +69,7 @@ func checkRequests(t *testing.T, clusterID string, plain, full lifecycle.Request
 			Consent: spec.Consent{AllowWipe: true, AbandonCluster: "0123"},
 		},
 	}
-	if diff := cmp.Diff([]spec.Node{wantPlain, wantFull}, []spec.Node{plain.Node.Node, full.Node.Node}); diff != "" {
+	if diff := cmp.Diff([]spec.Node{wantPlain, wantFull}, []spec.Node{plain.Node, full.Node}); diff != "" {
 		t.Errorf("nodes (-want +got):\n%s", diff)
 	}
 	if diff := cmp.Diff([]spec.File{{Path: "/etc/secret", Content: "s", Mode: 0o600}}, full.Secrets); diff != "" {
@@ -90,12 +91,12 @@ func TestRespellingTouchesNoMachine(t *testing.T) {
 		after = append(after, same.AddStateValue(address, tfjsonpath.New(attribute)))
 	}
 	unitTest(t, site, resource.TestStep{
-		Config: cluster() + controller() + worker(3) +
+		Config: clusterBlock() + controller() + worker(3) +
 			worker(2, attrs{"ignition_snippets": "[" + snippet + "]", "files": `{ "/etc/a" = { content = "a" } }`}),
 		Check:             site.called(t, "create lab", "provision n1", "provision n2", "provision n3"),
 		ConfigStateChecks: before,
 	}, resource.TestStep{
-		Config: cluster(attrs{
+		Config: clusterBlock(attrs{
 			"name": `"Lab"`, "endpoint": `"https://K8s.example.com:6443/"`, "kubernetes_version": `"v1.34.3"`, "os_channel": `"Stable"`,
 			"ssh_authorized_keys": `["\r\n` + publicKey + ` me@home\r\n\r\n"]`, "mirrors": "{}", "ntp_servers": "[]", "kubeadm_patches": "[]",
 		}) +
@@ -113,15 +114,15 @@ func TestRespellingTouchesNoMachine(t *testing.T) {
 
 func TestDriftPlansAnUpdateAndSilenceDoesNot(t *testing.T) {
 	site := newRecorder()
-	config := cluster() + worker(2) + worker(3)
+	config := clusterBlock() + worker(2) + worker(3)
 	unitTest(t, site, resource.TestStep{
 		Config: config,
 		Check:  site.called(t, "create lab", "provision n2", "provision n3"),
 	}, resource.TestStep{
 		PreConfig: func() {
 			site.change(func() {
-				site.observations["n2"] = lifecycle.Observation{Status: lifecycle.Drifted, Drift: []string{"the Node was deleted"}}
-				site.observations["n3"] = lifecycle.Observation{Status: lifecycle.Unreachable}
+				site.observations["n2"] = plan.Report{Status: plan.Drifted, Drift: []string{"the Node was deleted"}}
+				site.observations["n3"] = plan.Report{Status: plan.Unreachable}
 			})
 		},
 		Config:           config,
@@ -138,12 +139,12 @@ func TestDriftPlansAnUpdateAndSilenceDoesNot(t *testing.T) {
 func TestFailuresLeaveWorkForTheNextApply(t *testing.T) {
 	w := newWorkspace(t, "terraform")
 	w.site.change(func() { w.site.failures = map[string]failure{"n2": {touchesMachine: true}, "n3": {}} })
-	w.configure(cluster(), worker(2), worker(3), worker(4))
+	w.configure(clusterBlock(), worker(2), worker(3), worker(4))
 	w.fail("apply", "-auto-approve").has("Cannot create worker n2", "Cannot create worker n3", "planned fault").lacks("invalid result")
 	w.expect("create lab", "provision n2", "provision n3", "provision n4")
 
 	w.site.change(func() { w.site.failures = map[string]failure{"n4": {}} })
-	w.configure(cluster(), worker(2), worker(3), worker(4, attrs{"node_labels": `{ a = "b" }`}))
+	w.configure(clusterBlock(), worker(2), worker(3), worker(4, attrs{"node_labels": `{ a = "b" }`}))
 	w.fail("apply", "-auto-approve").has("n2 is tainted", "n3 will be created", "Cannot update worker n4")
 	w.expect("provision n2", "provision n3", "update n4")
 

@@ -7,34 +7,35 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 )
 
 func TestThePlanSaysWhatAnUpdateTakes(t *testing.T) {
 	const embedded = "Live nodes can boot only while Terraform runs"
 	w := newWorkspace(t, "terraform")
-	w.configure(cluster(), controller(), worker(2), worker(3))
+	w.configure(clusterBlock(), controller(), worker(2), worker(3))
 	w.apply().has(embedded).lacks("more similar warning")
 
 	w.site.change(func() {
-		w.site.observations["n3"] = lifecycle.Observation{Status: lifecycle.Unreachable, Warnings: []string{"no route", "no BMC"}}
+		w.site.observations["n3"] = plan.Report{Status: plan.Unreachable, Warnings: []notice.Warning{{Title: "it is down", Detail: "no route"}, {Title: "it is down", Detail: "no BMC"}}}
 	})
-	w.configure(cluster(attrs{"max_unavailable": "2"}), controller(), worker(2, attrs{"node_labels": `{ a = "b" }`}), worker(3))
+	w.configure(clusterBlock(attrs{"max_unavailable": "2"}), controller(), worker(2, attrs{"node_labels": `{ a = "b" }`}), worker(3))
 	w.run("plan").has("no route", "no BMC", "4 to change").lacks(embedded, "reboot")
 
-	edit := cluster(attrs{"os_version": `"4593.2.6"`}) + controller() + worker(2, attrs{"os_version": `"4593.2.5"`}) + worker(3)
+	edit := clusterBlock(attrs{"os_version": `"4593.2.6"`}) + controller() + worker(2, attrs{"os_version": `"4593.2.5"`}) + worker(3)
 	w.configure(edit)
 	w.run("plan").has("This update reboots controller n1", "This update reboots worker n3", "os_version takes effect by a reboot", embedded).
 		lacks("reboots worker n2", "more similar warning")
 	w.configure(edit, block(`provider "liveboot"`, attrs{"boot_server": "{ external = true }"}))
 	w.run("plan").has("This update reboots worker n3").lacks(embedded)
 
-	w.configure(cluster(), controller(), worker(2, attrs{"enable_install": ""}), worker(3, attrs{"persist_size": `"9GiB"`}), worker(4, attrs{"enable_install": ""}))
+	w.configure(clusterBlock(), controller(), worker(2, attrs{"enable_install": ""}), worker(3, attrs{"persist_size": `"9GiB"`}), worker(4, attrs{"enable_install": ""}))
 	w.run("plan").has("This update reinstalls worker n2", "worker n3 keeps its size", "0 to destroy").lacks(embedded)
 
-	w.configure(gate(1), cluster(attrs{"endpoint": `"other.example.com"`, "kubernetes_version": `"1.36.0"`, "os_channel": later(`"beta"`)}))
+	w.configure(gate(1), clusterBlock(attrs{"endpoint": `"other.example.com"`, "kubernetes_version": `"1.36.0"`, "os_channel": later(`"beta"`)}))
 	w.fail("plan").has("Cannot change endpoint of cluster lab", "no minor version may be skipped")
-	w.configure(cluster(), controller(attrs{"name": `"other"`}), worker(2), worker(3))
+	w.configure(clusterBlock(), controller(attrs{"name": `"other"`}), worker(2), worker(3))
 	w.fail("plan").has("Cannot change name of controller n1")
 }
 
@@ -48,12 +49,12 @@ func TestTwoNodesCannotShareAMachine(t *testing.T) {
 		"bmc.url": {"bmc": `{ url = "198.51.100.1:623" }`},
 	} {
 		steps = append(steps, resource.TestStep{
-			Config:      cluster() + controller() + worker(2, layer),
+			Config:      clusterBlock() + controller() + worker(2, layer),
 			ExpectError: regexp.MustCompile("Two nodes have the same " + attribute),
 		})
 	}
 	steps = append(steps, resource.TestStep{
-		Config:      cluster() + controller() + worker(2, attrs{"network": `{ bond_macs = ["52:54:00:ab:cd:01"] }`}),
+		Config:      clusterBlock() + controller() + worker(2, attrs{"network": `{ bond_macs = ["52:54:00:ab:cd:01"] }`}),
 		ExpectError: regexp.MustCompile("Two nodes have the same mac"),
 	})
 	unitTest(t, site, steps...)
@@ -62,7 +63,7 @@ func TestTwoNodesCannotShareAMachine(t *testing.T) {
 
 func TestANameIsUniqueOnlyWithinItsCluster(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	both := cluster() + namedCluster("second") + worker(2) + worker(3, attrs{"name": `"n2"`, "cluster": "liveboot_cluster.second.spec"})
+	both := clusterBlock() + namedCluster("second") + worker(2) + worker(3, attrs{"name": `"n2"`, "cluster": "liveboot_cluster.second.spec"})
 	w.configure(both)
 	w.apply()
 	w.configure(both, worker(4, attrs{"name": `"n2"`}))
@@ -76,7 +77,7 @@ func TestABMCLoginIsCheckedByThePlan(t *testing.T) {
 	login := func(name string) attrs {
 		return attrs{"bmc": `{ url = "` + name + `.example.com", credentials = "` + name + `" }`}
 	}
-	w.configure(cluster(), worker(2), worker(3, login("missing")), worker(4, login("long")), worker(5, login("full")), worker(6, attrs{"bmc": ""}),
+	w.configure(clusterBlock(), worker(2), worker(3, login("missing")), worker(4, login("long")), worker(5, login("full")), worker(6, attrs{"bmc": ""}),
 		block(`provider "liveboot"`, attrs{"bmc_credentials": `{
 			long = { username = "u", password = "` + tooLong + `" }
 			full = { username = "u", password = "` + tooLong[:20] + `" }
@@ -88,8 +89,8 @@ func TestABMCLoginIsCheckedByThePlan(t *testing.T) {
 func TestARedfishServiceIsSharedOnlyBySystemsThatAreNamed(t *testing.T) {
 	w := newWorkspace(t, "terraform")
 	at := func(url string) attrs { return attrs{"bmc": `{ url = "redfish://bmc.example.com` + url + `" }`} }
-	w.configure(cluster(), worker(2, at("/1")), worker(3, at("/2")))
+	w.configure(clusterBlock(), worker(2, at("/1")), worker(3, at("/2")))
 	w.run("plan")
-	w.configure(cluster(), worker(2, at("/1")), worker(3, at("")))
+	w.configure(clusterBlock(), worker(2, at("/1")), worker(3, at("")))
 	w.fail("plan").has("Two nodes have the same bmc.url")
 }

@@ -18,7 +18,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/access"
+	"github.com/liveboot/terraform-provider-liveboot/internal/site"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 )
@@ -33,7 +34,7 @@ var (
 // Provider serves one provider configuration.
 type Provider struct {
 	version string
-	newSite func(lifecycle.Config) Site
+	newSite func(site.Config) Site
 
 	mu sync.Mutex
 	// open holds the boot server and the SSH dialer of the latest configuration.
@@ -41,7 +42,7 @@ type Provider struct {
 }
 
 // New returns a provider that calls newSite once its settings are known.
-func New(version string, newSite func(lifecycle.Config) Site) *Provider {
+func New(version string, newSite func(site.Config) Site) *Provider {
 	return &Provider{version: version, newSite: newSite}
 }
 
@@ -91,7 +92,7 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 
 	dialer, err := sshconn.NewDialer(settings.ssh)
 	d.check(path.Root("ssh"), err)
-	boot, err := settings.boot.service(lifecycle.Tunnel(dialer), s.log)
+	boot, err := settings.boot.service(access.Tunnel(dialer), s.log)
 	d.check(path.Root("boot_server"), err)
 	if resp.Diagnostics.HasError() {
 		return
@@ -102,7 +103,7 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 	}
 	s.logins, s.embedded, s.external = settings.logins, !boot.Standing(), settings.boot.external
 	s.forceRemoval = settings.forceRemoval
-	s.site = p.newSite(lifecycle.Config{SSH: dialer, BMCCredentials: settings.logins, Boot: boot, BackupKeys: settings.backupKeys, Log: s.log})
+	s.site = new(p.newSite(site.Config{SSH: dialer, BMCCredentials: settings.logins, Boot: boot, BackupKeys: settings.backupKeys, Log: s.log}))
 }
 
 // Resources implements provider.Provider.

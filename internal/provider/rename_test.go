@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -14,13 +13,13 @@ func TestANewNameIsRefusedHoweverTheNodeIsReplaced(t *testing.T) {
 	for _, program := range []string{"terraform", "tofu"} {
 		t.Run(program, func(t *testing.T) {
 			w := newWorkspace(t, program)
-			w.configure(cluster(), controller(), worker(2))
+			w.configure(clusterBlock(), controller(), worker(2))
 			w.apply()
 			w.expect("create lab", "provision n1", "provision n2")
 
 			first, second := attrs{"name": `"first"`}, attrs{"name": `"second"`}
 			refusals := []string{"Cannot change name of controller n1", "Cannot change name of worker n2", wayToRename}
-			w.configure(cluster(), controller(first), worker(2, second))
+			w.configure(clusterBlock(), controller(first), worker(2, second))
 			w.fail("plan", "-replace=liveboot_controller.n1", "-replace=liveboot_worker.n2").has(refusals...)
 			w.run("taint", "liveboot_controller.n1")
 			w.run("taint", "liveboot_worker.n2")
@@ -36,10 +35,10 @@ func TestANewNameIsRefusedHoweverTheNodeIsReplaced(t *testing.T) {
 			w.expect()
 
 			// Each node takes one of the two ways.
-			w.configure(cluster(), controller())
+			w.configure(clusterBlock(), controller())
 			w.apply()
 			w.expect("provision n1", "retire n2")
-			w.configure(cluster(), controller(), worker(2, second))
+			w.configure(clusterBlock(), controller(), worker(2, second))
 			w.apply()
 			w.expect("provision second")
 		})
@@ -48,11 +47,11 @@ func TestANewNameIsRefusedHoweverTheNodeIsReplaced(t *testing.T) {
 
 func TestAReplacementsNameMustBeKnown(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	w.configure(cluster(), worker(2))
+	w.configure(clusterBlock(), worker(2))
 	w.apply()
 	w.expect("create lab", "provision n2")
 	w.run("taint", "liveboot_worker.n2")
-	w.configure(gate(1), cluster(), worker(2, attrs{"name": later(`"n2"`)}))
+	w.configure(gate(1), clusterBlock(), worker(2, attrs{"name": later(`"n2"`)}))
 	w.fail("plan").has("name is not known", "-target")
 	w.apply("-target=terraform_data.gate")
 	w.apply()
@@ -61,19 +60,19 @@ func TestAReplacementsNameMustBeKnown(t *testing.T) {
 
 func TestANodeThatIsErasedMayComeBackWithANewName(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	w.configure(cluster(), controller(), worker(2), sshWorker())
+	w.configure(clusterBlock(), controller(), worker(2), sshWorker())
 	w.apply()
 	w.expect("create lab", "provision n1", "provision n2", "provision rented")
 
 	w.run("taint", "liveboot_worker.n2")
 	moved := attrs{"name": `"second"`, "mac": `"52:54:00:00:00:22"`}
-	w.configure(cluster(attrs{"controller_addresses": `["192.0.2.9"]`}), controller(attrs{"name": `"first"`, "address": `"192.0.2.9"`}),
+	w.configure(clusterBlock(attrs{"controller_addresses": `["192.0.2.9"]`}), controller(attrs{"name": `"first"`, "address": `"192.0.2.9"`}),
 		worker(2, moved), sshWorker(attrs{"name": `"third"`}))
 	w.apply()
 	w.expect("retire n1", "provision first", "retire n2", "provision second", "retire rented", "provision third")
 
 	w.run("taint", "liveboot_worker.n2")
-	w.configure(cluster(), worker(2, moved, attrs{"name": `"fourth"`, "abandon_cluster": `"` + w.site.request("second").Cluster.ID + `"`}))
+	w.configure(clusterBlock(), worker(2, moved, attrs{"name": `"fourth"`, "abandon_cluster": `"` + w.site.request("second").Cluster.ID + `"`}))
 	w.apply("-replace=liveboot_cluster.main")
 	w.expect("retire first", "retire third", "delete lab", "create lab", "provision fourth")
 }
@@ -83,7 +82,7 @@ func TestAMarkOfTheFirstReleaseRenamesNothing(t *testing.T) {
 	if err := json.Unmarshal([]byte(`{"format":1,"intent":"create","mac":"52:54:00:00:00:02","address":"192.0.2.2"}`), &m); err != nil || m.Format != markFormat {
 		t.Fatalf("got %+v, %v", m, err)
 	}
-	own := lifecycle.Node{Facts: lifecycle.Facts{Generation: "1"}}
+	own := spec.Managed{Facts: spec.Facts{Generation: "1"}}
 	own.Name, own.Role, own.MAC = "n2", spec.Worker, m.MAC
 	if err := m.checkName(own); err != nil {
 		t.Error(err)
@@ -92,12 +91,12 @@ func TestAMarkOfTheFirstReleaseRenamesNothing(t *testing.T) {
 
 func TestAClusterIsRenamedByTheWayThatItsErrorNames(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	w.configure(cluster())
+	w.configure(clusterBlock())
 	w.apply()
-	renamed := cluster(attrs{"name": `"other"`})
+	renamed := clusterBlock(attrs{"name": `"other"`})
 	w.configure(renamed)
 	w.fail("plan").has("set it back. For another value, destroy the cluster after that")
-	w.configure(cluster())
+	w.configure(clusterBlock())
 	w.run("destroy", "-auto-approve")
 	w.configure(renamed)
 	w.apply()

@@ -11,13 +11,13 @@ func TestOnlyAMachineThatLeavesIsRetired(t *testing.T) {
 	for _, program := range []string{"terraform", "tofu"} {
 		t.Run(program, func(t *testing.T) {
 			w := newWorkspace(t, program)
-			w.configure(gate(1), cluster(), controller(), worker(2), worker(3), worker(4), worker(5), worker(6), worker(7), worker(8))
+			w.configure(gate(1), clusterBlock(), controller(), worker(2), worker(3), worker(4), worker(5), worker(6), worker(7), worker(8))
 			w.apply()
 			w.expect("create lab", "provision n1", "provision n2", "provision n3", "provision n4", "provision n5", "provision n6", "provision n7", "provision n8")
 
 			w.run("taint", "liveboot_controller.n1")
 			w.run("taint", "liveboot_worker.n5")
-			rest := cluster() + controller() +
+			rest := clusterBlock() + controller() +
 				worker(2, attrs{"mac": `"52-54-00-AB-CD-02"`}) +
 				worker(3, attrs{"mac": `"52:54:00:00:00:33"`}) +
 				worker(6, attrs{"mac": later(machine(6)["mac"])}) +
@@ -52,7 +52,7 @@ func TestWithoutAMarkTheMachineIsLeftAlone(t *testing.T) {
 
 func TestReplacingACluster(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	w.configure(cluster(), controller(), worker(2))
+	w.configure(clusterBlock(), controller(), worker(2))
 	w.apply()
 	w.expect("create lab", "provision n1", "provision n2")
 	first := w.site.request("n1").Cluster.ID
@@ -71,31 +71,31 @@ func TestReplacingACluster(t *testing.T) {
 
 func TestANewReleaseThatRendersOtherwisePlansNothing(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	w.configure(cluster(), worker(2))
+	w.configure(clusterBlock(), worker(2))
 	w.apply()
 	state := regexp.MustCompile(`"ignition": ?"\{`).ReplaceAllString(w.read("terraform.tfstate"), `${0}older release `)
 	w.write("terraform.tfstate", state)
 	w.run("plan", "-detailed-exitcode")
 
-	w.configure(cluster(), worker(2, attrs{"node_labels": `{ a = "b" }`}))
+	w.configure(clusterBlock(), worker(2, attrs{"node_labels": `{ a = "b" }`}))
 	w.apply()
 	output{t, w.read("terraform.tfstate")}.has("older release")
 
-	w.configure(cluster(), worker(2, attrs{"persist_disk": `"/dev/sdb"`}))
+	w.configure(clusterBlock(), worker(2, attrs{"persist_disk": `"/dev/sdb"`}))
 	w.apply().has("The persistent partition of worker n2 does not move").lacks("reboots")
 	output{t, w.read("terraform.tfstate")}.lacks("older release")
 }
 
 func TestARenameWithoutMovedIsRefused(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	w.configure(cluster(), worker(2), worker(3))
+	w.configure(clusterBlock(), worker(2), worker(3))
 	w.apply()
 	w.expect("create lab", "provision n2", "provision n3")
 	for _, edit := range []string{
 		block(`resource "liveboot_worker" "renamed"`, machine(2)) + worker(3),
 		worker(3, attrs{"mac": machine(2)["mac"]}),
 	} {
-		w.configure(cluster(), edit)
+		w.configure(clusterBlock(), edit)
 		w.fail("apply", "-auto-approve").has("would both erase and use the machine 52:54:00:ab:cd:02", "add a moved block")
 	}
 	w.expect()
@@ -103,11 +103,11 @@ func TestARenameWithoutMovedIsRefused(t *testing.T) {
 
 func TestAControllersNewAddressReplacesIt(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	w.configure(cluster(), controller())
+	w.configure(clusterBlock(), controller())
 	w.apply()
 	w.expect("create lab", "provision n1")
 	w.site.change(func() { w.site.failures["n1"] = failure{} })
-	w.configure(cluster(attrs{"controller_addresses": `["192.0.2.9"]`}), controller(attrs{"address": `"192.0.2.9"`}))
+	w.configure(clusterBlock(attrs{"controller_addresses": `["192.0.2.9"]`}), controller(attrs{"address": `"192.0.2.9"`}))
 	w.fail("apply", "-auto-approve").has("A new address replaces controller n1", "1 to destroy")
 	w.expect("retire n1")
 	if old := w.site.request("n1"); !old.Replaced || old.Address != "192.0.2.1" {

@@ -32,7 +32,7 @@ func TestSecretsStayOutOfStatePlanAndLog(t *testing.T) {
 		variables += block(`variable "`+name+`"`, attrs{"ephemeral": "true"})
 	}
 	config := func(version string) string {
-		return variables + cluster() + controller(attrs{"secret_files_wo": `{ "/etc/secret" = var.file }`, "secret_files_wo_version": version}) +
+		return variables + clusterBlock() + controller(attrs{"secret_files_wo": `{ "/etc/secret" = var.file }`, "secret_files_wo_version": version}) +
 			block(`provider "liveboot"`, attrs{
 				"ssh":             "{ private_key = var.key, passphrase = var.passphrase }",
 				"bmc_credentials": `{ default = { username = "admin", password = var.password } }`,

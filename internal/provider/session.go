@@ -1,56 +1,20 @@
 package provider
 
 import (
-	"context"
 	"fmt"
 	"log/slog"
 	"sync"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/backup"
 	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
-	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
-
-// Site does the work on machines. *lifecycle.Site documents the methods.
-type Site interface {
-	CreateCluster(context.Context, spec.Cluster) error
-	DeleteCluster(context.Context, spec.Cluster) error
-	CheckBackup(spec.Cluster) (id string, err error)
-	PermitRestore(context.Context, spec.Cluster) error
-	Backup(ctx context.Context, c spec.Cluster, path string, to backup.Recipients) (warnings []string, err error)
-	Credentials(context.Context, spec.Cluster) (kube.Credentials, error)
-
-	Provision(context.Context, lifecycle.Request) (lifecycle.Outcome, error)
-	Observe(context.Context, lifecycle.Node) lifecycle.Observation
-	Update(ctx context.Context, old lifecycle.Node, r lifecycle.Request) (lifecycle.Outcome, error)
-	Retire(context.Context, lifecycle.Request) (lifecycle.Outcome, error)
-	Remember(context.Context, lifecycle.Node) error
-	Forget(context.Context, lifecycle.Node) error
-
-	Reprovision(context.Context, lifecycle.Request) (lifecycle.Outcome, error)
-	RunPuppet(context.Context, lifecycle.Request) (lifecycle.Outcome, error)
-	Power(ctx context.Context, r lifecycle.Request, order lifecycle.PowerOrder, force bool) (lifecycle.Outcome, error)
-
-	Invite(ctx context.Context, c spec.Cluster, role spec.Role, lifetime time.Duration) (lifecycle.Invitation, error)
-	JoinConfig(context.Context, spec.Cluster, spec.Member, lifecycle.Invitation) ([]byte, error)
-	InitConfig(context.Context, spec.Cluster, spec.Member) (config []byte, warnings []string, err error)
-
-	AdoptHosted(ctx context.Context, address, user string, port int) (lifecycle.Adopted, error)
-	Adopt(ctx context.Context, address string) (lifecycle.Adopted, error)
-	AdoptCluster(ctx context.Context, address string) (lifecycle.Adopted, error)
-	Addresses(ctx context.Context, controller string, role spec.Role) (addresses, warnings []string, err error)
-	Inspect(ctx context.Context, address, pin string) (lifecycle.Hardware, error)
-}
 
 // A session is what the resources share during one plan or one apply.
 type session struct {
 	// site is nil in a plan for which some provider setting is unknown.
-	site     Site
+	site     *Site
 	logins   map[string]bmc.Credentials
 	embedded bool
 	external bool

@@ -13,7 +13,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/node"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -34,19 +35,19 @@ func (r *sshWorkerResource) Configure(_ context.Context, req resource.ConfigureR
 	r.session = sessionOf(req.ProviderData)
 }
 
-func decodeSSHWorker(ctx context.Context, d *decoder, from source) (sshWorkerModel, lifecycle.Node) {
+func decodeSSHWorker(ctx context.Context, d *decoder, from source) (sshWorkerModel, spec.Managed) {
 	m, ok := load[sshWorkerModel](ctx, from, d.diags)
-	n := lifecycle.Node{Facts: lifecycle.Facts{Generation: m.Generation.ValueString(), HostKey: m.HostKey.ValueString()}}
+	n := spec.Managed{Facts: spec.Facts{Generation: m.Generation.ValueString(), HostKey: m.HostKey.ValueString()}}
 	if ok {
 		d.suitedTo(from).sshWorker(ctx, m, &n)
 	}
 	return m, n
 }
 
-func sshWorkerRequest(ctx context.Context, d *decoder, plan, config source) (sshWorkerModel, lifecycle.Request) {
+func sshWorkerRequest(ctx context.Context, d *decoder, plan, config source) (sshWorkerModel, node.Request) {
 	m, n := decodeSSHWorker(ctx, d, plan)
 	declared, _ := load[sshWorkerModel](ctx, config, d.diags)
-	r := lifecycle.Request{Node: n, Secrets: d.secrets(declared.memberModel), Password: declared.Password.ValueString()}
+	r := node.Request{Managed: n, Secrets: d.secrets(declared.memberModel), Password: declared.Password.ValueString()}
 	dictionary(d, path.Root("before_join_secrets_wo"), declared.HookSecrets, spec.ParseSecretName, parseContent, &r.HookSecrets)
 	return m, r
 }
@@ -54,8 +55,8 @@ func sshWorkerRequest(ctx context.Context, d *decoder, plan, config source) (ssh
 func (r *sshWorkerResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
 	d := newDecoder(&resp.Diagnostics)
 	m, request := sshWorkerRequest(ctx, d, req.Config, req.Config)
-	d.checkAddress(request.Cluster, request.Node.Node)
-	d.checkMember(m.memberModel, request.Node)
+	d.checkAddress(request.Cluster, request.Node)
+	d.checkMember(m.memberModel, request.Managed)
 }
 
 func (r *sshWorkerResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
@@ -73,7 +74,7 @@ func (r *sshWorkerResource) ModifyPlan(ctx context.Context, req resource.ModifyP
 		if d.has("address") {
 			m.ID = types.StringValue(n.Address)
 		}
-		m.setStatus(lifecycle.InSync)
+		m.setStatus(plan.InSync)
 		d.diags.Append(resp.Plan.Set(ctx, m)...)
 	default:
 		r.planUpdate(ctx, d, req, resp)
@@ -155,7 +156,7 @@ func (r *sshWorkerResource) ImportState(ctx context.Context, req resource.Import
 	}
 	adopted, err := r.session.site.AdoptHosted(ctx, address, user, port)
 	if reportImport(&resp.Diagnostics, "the worker at "+address, adopted.Warnings, err) {
-		encodeSSHWorker(encoder{ctx, &resp.State, &resp.Diagnostics}, adopted.Node)
+		encodeSSHWorker(encoder{ctx, &resp.State, &resp.Diagnostics}, adopted.Managed)
 		resp.Diagnostics.Append(resp.Private.SetKey(ctx, importedKey, []byte("true"))...)
 	}
 }

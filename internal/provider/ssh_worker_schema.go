@@ -11,7 +11,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -74,7 +73,7 @@ func (r *sshWorkerResource) Schema(ctx context.Context, _ resource.SchemaRequest
 }
 
 // sshWorker decodes what the user declares, but for the secrets.
-func (d *decoder) sshWorker(ctx context.Context, m sshWorkerModel, n *lifecycle.Node) {
+func (d *decoder) sshWorker(ctx context.Context, m sshWorkerModel, n *spec.Managed) {
 	var host spec.Host
 	if n.Host != nil {
 		host = *n.Host

@@ -7,7 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -26,7 +26,7 @@ func (w *workspace) store(pairs ...string) {
 
 func TestRefusedValuesInStateAreRefreshedAndDestroyedInTheirNormalForm(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	w.configure(cluster(attrs{"ntp_servers": `["ntp.example.com"]`}), controller(), sshWorker(attrs{"user": `"admin"`}), worker(2, attrs{
+	w.configure(clusterBlock(attrs{"ntp_servers": `["ntp.example.com"]`}), controller(), sshWorker(attrs{"user": `"admin"`}), worker(2, attrs{
 		"bmc": `{ url = "BMC.example.com", boot_mode = "legacy" }`, "kernel_args": `["quiet", "nosmt"]`, "persist_size": `"9GiB"`, "persist_paths": `["/srv/a/"]`,
 		"files": `{ "/etc//motto" = { content = "a", mode = "0755" } }`, "node_labels": `{ rack = "a" }`, "node_taints": `["gpu:noschedule"]`,
 		"static_pods": "{ web = " + staticPod + " }", "ignition_snippets": `[" ${` + snippet + `}"]`, "network": `{ mtu = 9000 }`,
@@ -48,7 +48,7 @@ func TestRefusedValuesInStateAreRefreshedAndDestroyedInTheirNormalForm(t *testin
 
 	w.site.change(func() {
 		for _, name := range []string{"n1", "n_2", "rented_1"} {
-			w.site.observations[name] = lifecycle.Observation{Status: lifecycle.InSync, Warnings: []string{"looked at " + name}}
+			w.site.observations[name] = plan.Report{Status: plan.InSync, Warnings: []string{"looked at " + name}}
 		}
 	})
 	w.configure()
@@ -65,7 +65,7 @@ func TestRefusedValuesInStateAreRefreshedAndDestroyedInTheirNormalForm(t *testin
 func TestRefusedValuesInStateAreEditedAndActedOn(t *testing.T) {
 	w := newWorkspace(t, "terraform")
 	labels := attrs{"node_labels": `{ rack = "a" }`}
-	w.configure(cluster(attrs{"extensions": `{ tool = "1.2.3" }`}), controller(labels), worker(2, labels), sshWorker(labels),
+	w.configure(clusterBlock(attrs{"extensions": `{ tool = "1.2.3" }`}), controller(labels), worker(2, labels), sshWorker(labels),
 		block(`data "liveboot_kubeconfig" "admin"`, attrs{"cluster": "liveboot_cluster.main.spec"}),
 		`action "liveboot_puppet" "n2" {`+"\n"+block("config", attrs{"node": "liveboot_worker.n2"})+"}\n")
 	w.apply()
@@ -87,7 +87,7 @@ func TestRefusedValuesInStateAreEditedAndActedOn(t *testing.T) {
 // Such a node keeps the spec that it has, even in its plan.
 func TestARefusedValueInAnotherPoolStopsNoUpdate(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	pools := cluster(attrs{"pools": `{ a = { files = { "/etc/motto" = { content = "a" } } } }`})
+	pools := clusterBlock(attrs{"pools": `{ a = { files = { "/etc/motto" = { content = "a" } } } }`})
 	w.configure(pools, worker(2), sshWorker())
 	w.apply()
 	w.expect("create lab", "provision n2", "provision rented")
@@ -101,7 +101,7 @@ func TestARefusedValueInAnotherPoolStopsNoUpdate(t *testing.T) {
 
 func TestStateOfANewerFormatIsLeftAlone(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	w.configure(cluster(), worker(2), sshWorker())
+	w.configure(clusterBlock(), worker(2), sshWorker())
 	w.apply()
 	w.expect("create lab", "provision n2", "provision rented")
 	w.store(`\"format\":1`, `\"format\":99`)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/node"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -54,7 +54,7 @@ func TestTyphoonInventoryMovesAsItIs(t *testing.T) {
 	prints(t, "the controller's labels", controller.Labels, "map[node.kubernetes.io/controller:true]")
 	prints(t, "the worker's labels", worker.Labels, "map[node.kubernetes.io/node:]")
 	prints(t, "the worker's MAC", worker.MAC, "52:54:00:00:00:02")
-	for _, n := range []lifecycle.Request{controller, worker} {
+	for _, n := range []node.Request{controller, worker} {
 		prints(t, "the address", n.Address, n.Name)
 		prints(t, "the install", n.Install, "true")
 		prints(t, "the disks", n.InstallDisk+" "+n.PersistDisk, "/dev/sda /dev/sda")
@@ -98,7 +98,7 @@ func TestTyphoonOptionsReachTheirMachines(t *testing.T) {
 	prints(t, "the taints", worker.Taints, "[a=b:NoSchedule c:NoExecute]")
 	prints(t, "the snippets", []int{len(controller.IgnitionSnippets), len(worker.IgnitionSnippets)}, "[1 0]")
 	prints(t, "who has a BMC", []bool{controller.BMC != nil, worker.BMC != nil}, "[false true]")
-	for _, n := range []lifecycle.Request{controller, worker} {
+	for _, n := range []node.Request{controller, worker} {
 		prints(t, "the install", n.Install, "false")
 		prints(t, "the disks", n.InstallDisk+n.PersistDisk, "")
 		prints(t, "the kernel's arguments", strings.Join(n.KernelArgs, ","), "console=ttyS1,quiet,nomodeset")

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/lifecycle"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 )
 
 // inTurn returns, for each attribute, a layer that makes it alone unknown.
@@ -74,14 +74,14 @@ func TestAnyAttributeMayBeUnknown(t *testing.T) {
 	}
 
 	site := newRecorder()
-	config := cluster() + controller(attrs{"node_taints": later("null")}) + strings.Join(blocks, "")
+	config := clusterBlock() + controller(attrs{"node_taints": later("null")}) + strings.Join(blocks, "")
 	unitTest(t, site, resource.TestStep{
 		Config: gate(1) + config,
 		Check:  site.called(t, append(created, "create lab", "provision n1")...),
 	}, resource.TestStep{
 		// Each unknown turns out as before, so no machine may be touched.
 		PreConfig: func() {
-			site.change(func() { site.observations["n2"] = lifecycle.Observation{Status: lifecycle.Unreachable} })
+			site.change(func() { site.observations["n2"] = plan.Report{Status: plan.Unreachable} })
 		},
 		Config: gate(2) + config,
 		Check:  resource.ComposeAggregateTestCheckFunc(site.called(t), resource.TestCheckResourceAttr("liveboot_worker.n2", "status", "unreachable")),
@@ -90,7 +90,7 @@ func TestAnyAttributeMayBeUnknown(t *testing.T) {
 
 func TestProviderSettingsMayBeUnknown(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	resources := cluster() + worker(2, attrs{"bmc": `{ url = "198.51.100.2", credentials = "rack" }`})
+	resources := clusterBlock() + worker(2, attrs{"bmc": `{ url = "198.51.100.2", credentials = "rack" }`})
 	w.configure(gate(1), resources, block(`provider "liveboot"`, attrs{
 		"ssh": later("{ agent = false }"), "bmc_credentials": later(`{ rack = { username = "u", password = "p" } }`), "boot_server": later("{ external = true }"),
 		"force_removal": later("true"),
@@ -99,7 +99,7 @@ func TestProviderSettingsMayBeUnknown(t *testing.T) {
 	w.expect("create lab", "provision n2")
 
 	w.site.change(func() {
-		w.site.observations["n2"] = lifecycle.Observation{Status: lifecycle.Drifted, Drift: []string{"unseen"}}
+		w.site.observations["n2"] = plan.Report{Status: plan.Drifted, Drift: []string{"unseen"}}
 	})
 	w.configure(gate(2), resources, block(`ephemeral "liveboot_kubeconfig" "admin"`, attrs{"cluster": "liveboot_cluster.main.spec"}),
 		block(`provider "liveboot"`, attrs{
@@ -112,11 +112,11 @@ func TestProviderSettingsMayBeUnknown(t *testing.T) {
 
 func TestUnknownsThatTurnOutDifferently(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	w.configure(gate(1), cluster(), worker(2), worker(3), worker(4))
+	w.configure(gate(1), clusterBlock(), worker(2), worker(3), worker(4))
 	w.apply()
 	w.expect("create lab", "provision n2", "provision n3", "provision n4")
 
-	w.configure(gate(2), cluster(),
+	w.configure(gate(2), clusterBlock(),
 		worker(2, attrs{"kernel_args": later(`["quiet"]`)}),
 		worker(3, attrs{"name": later(`"other"`)}),
 		worker(4, attrs{"mac": later(`"52:54:00:00:00:44"`)}))

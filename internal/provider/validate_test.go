@@ -11,7 +11,7 @@ import (
 func TestAllBadInputIsReportedAtOnce(t *testing.T) {
 	w := newWorkspace(t, "terraform")
 	w.configure(gate(1),
-		cluster(attrs{
+		clusterBlock(attrs{
 			"name": `"no spaces"`, "endpoint": `"http://k8s"`, "controller_addresses": `["192.0.2.1", "192.0.2.300", null, ` + later(`"a"`) + `]`,
 			"kubernetes_version": `"1.20.0"`, "os_version": `"current"`, "os_channel": `"edge"`, "os_signing_key": `"x"`, "ssh_authorized_keys": "[]",
 			"pod_cidr": `"10.96.0.0/16"`, "max_unavailable": "0", "kubeadm_patches": `["kind: Pod"]`, "ca_bundle": `"x"`, "ntp_servers": `["a b"]`,
@@ -51,9 +51,9 @@ func TestAllBadInputIsReportedAtOnce(t *testing.T) {
 
 func TestAnAddressMustFitTheCluster(t *testing.T) {
 	w := newWorkspace(t, "terraform")
-	w.configure(cluster())
+	w.configure(clusterBlock())
 	w.apply()
-	w.configure(cluster(), controller(attrs{"address": `"192.0.2.9"`}), worker(2, attrs{"address": `"192.0.2.1"`}),
+	w.configure(clusterBlock(), controller(attrs{"address": `"192.0.2.9"`}), worker(2, attrs{"address": `"192.0.2.1"`}),
 		worker(3, attrs{"address": `"10.244.0.3"`, "abandon_cluster": "liveboot_cluster.main.id"}))
 	w.fail("plan").has("192.0.2.9 is not among", "cannot be a worker's", "inside pod_cidr", "the node's own cluster")
 }

@@ -2,8 +2,8 @@
 package site
 
 import (
-	"crypto/rand"
 	"cmp"
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"os"
@@ -14,19 +14,22 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/addon/puppet"
 	"github.com/liveboot/terraform-provider-liveboot/internal/addon/upkeep"
 	"github.com/liveboot/terraform-provider-liveboot/internal/backup"
+	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
 	"github.com/liveboot/terraform-provider-liveboot/internal/cluster"
 	"github.com/liveboot/terraform-provider-liveboot/internal/node"
 	"github.com/liveboot/terraform-provider-liveboot/internal/observe"
+	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 	"github.com/liveboot/terraform-provider-liveboot/internal/trust"
 )
 
 // Config holds the means of reaching a site's machines.
 type Config struct {
-	Network    access.Network
-	Boot       bootserver.Service
-	BackupKeys backup.Identities
-	Log        *slog.Logger
+	SSH            *sshconn.Dialer
+	BMCCredentials map[string]bmc.Credentials
+	Boot           bootserver.Service
+	BackupKeys     backup.Identities
+	Log            *slog.Logger
 }
 
 // Site carries out the operations of one run, and keeps those that
@@ -38,12 +41,15 @@ type Site struct {
 }
 
 // New does no I/O.
-func New(c Config) Site {
+func New(c Config) Site { return On(access.New(c.SSH, c.BMCCredentials, c.Log), c) }
+
+// On is New, for a given way to the machines.
+func On(network access.Network, c Config) Site {
 	store := trust.Store{Trust: c.Boot}
-	clusters := &cluster.Service{Network: c.Network, Trust: store, BackupKeys: c.BackupKeys}
+	clusters := &cluster.Service{Network: network, Trust: store, BackupKeys: c.BackupKeys}
 	return Site{Trust: store, Clusters: clusters, Nodes: &node.Runner{
-		Network: c.Network, Boot: c.Boot, Trust: store, Clusters: clusters,
-		Observer: &observe.Observer{Network: c.Network, Boot: c.Boot, Trust: store, Clusters: clusters},
+		Network: network, Boot: c.Boot, Trust: store, Clusters: clusters,
+		Observer: &observe.Observer{Network: network, Boot: c.Boot, Trust: store, Clusters: clusters},
 		Addons:   []addon.Addon{puppet.Addon{}, upkeep.Addon{}, keepalived.Addon{}},
 		Holder:   holder(),
 		Log:      c.Log,

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
 	"github.com/liveboot/terraform-provider-liveboot/internal/evidence"
 )
 
@@ -26,6 +27,8 @@ func CheckBMC(o evidence.Observation) error {
 		return fmt.Errorf("the machine is running, but the BMC at %s says that the power is off, %s", o.BMC.URL, wrongBMC)
 	case o.BMC.ExpectedUUID != "" || !o.LetIn() && (!info.On || info.IsOwn()):
 		return nil
+	case !o.LetIn() && uuid == "":
+		return checkNoOtherNodesBMC(o, info)
 	// Some BMCs give a UUID of their own in place of the machine's. Any other must agree
 	// with the machine: two that are swapped boot each other's at once.
 	case info.IsOwn() && ProvenBMC(o) != "" && !info.Contradicts(ProvenBMC(o)):
@@ -33,6 +36,17 @@ func CheckBMC(o evidence.Observation) error {
 	case info.Contradicts(uuid):
 		return fmt.Errorf("the machine's UUID is %s, but the BMC at %s has %s, %s. If you are sure that it is this machine's, set bmc.expected_uuid = %[3]q",
 			uuid, o.BMC.URL, info.GUID, wrongBMC)
+	}
+	return nil
+}
+
+// checkNoOtherNodesBMC is for a machine that has told its UUID to nobody.
+func checkNoOtherNodesBMC(o evidence.Observation, info bmc.Info) error {
+	nodes, _ := o.Peers.Nodes.Get()
+	for _, n := range nodes {
+		if n.Name != o.Name && n.Ready && info.Matches(n.SystemUUID) {
+			return fmt.Errorf("the BMC at %s has the UUID of the Node %s, %s. If both machines have that UUID, switch this one off, or set bmc.expected_uuid = %q", o.BMC.URL, n.Name, wrongBMC, info.GUID)
+		}
 	}
 	return nil
 }

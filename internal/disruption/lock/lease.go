@@ -3,7 +3,6 @@ package lock
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"

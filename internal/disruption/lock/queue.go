@@ -7,6 +7,7 @@ package lock
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,7 +34,7 @@ type Place struct {
 	Activity disruption.Activity
 	// Admitted is true once the rules have let it go ahead.
 	Admitted bool
-	LetIn bool
+	LetIn    bool
 	// Patient is true while it waits for another run or a health check, which will end by itself.
 	Patient bool
 

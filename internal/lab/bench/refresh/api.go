@@ -29,6 +29,10 @@ const (
 func (s *site) api() http.Handler {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "ok") })
+	routes.HandleFunc("GET /api/v1/namespaces/kube-system/configmaps/kubeadm-config", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", runtime.ContentTypeJSON)
+		fmt.Fprint(w, `{"apiVersion": "v1", "kind": "ConfigMap"}`)
+	})
 	routes.HandleFunc("GET /api/v1/nodes", func(w http.ResponseWriter, r *http.Request) {
 		mediaType := runtime.ContentTypeJSON
 		if strings.HasPrefix(r.Header.Get("Accept"), runtime.ContentTypeProtobuf) {

@@ -1,0 +1,203 @@
+package model
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/keepalived"
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/upkeep"
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
+	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
+)
+
+// Claim keeps to the consent that it is given, as the node's script does.
+func (l *session) Claim(ctx context.Context, record nodeapi.Record, consent spec.Consent) (claimed nodeapi.Claimed, err error) {
+	t, s := taskOf(ctx), l.s
+	err = l.write(ctx, func() error {
+		if l.disk() == nil {
+			switch {
+			case s.foreignData && !consent.AllowWipe:
+				return &nodeapi.RefusedError{Finding: "the disk holds data", Remedy: "Set allow_wipe"}
+			case s.disk != nil && s.disk.record.Joined && s.disk.record.ClusterID != consent.AbandonCluster:
+				return &nodeapi.RefusedError{Finding: "the disk is another cluster's", Remedy: "Set abandon_cluster"}
+			}
+			l.p.format(t, s)
+			claimed.Fresh, l.os.open, s.foreignData = true, true, false
+			s.disk = &disk{record: record, hostKey: l.os.hostKey, extensions: map[string]string{}}
+		}
+		if s.disk.owner = max(s.disk.owner, t.resource); l.os.live && !l.os.config.Install {
+			s.installed = nodeapi.Config{}
+		}
+		return nil
+	})
+	return claimed, err
+}
+
+func (l *session) Do(ctx context.Context, order nodeapi.Order) ([]string, error) {
+	t, s, r := taskOf(ctx), l.s, l.p.rack
+	switch order.(type) {
+	case nodeapi.Sync:
+		return nil, l.read(ctx, func() {})
+	case nodeapi.Erase:
+		return nil, l.write(ctx, func() error { r.erase(t, s); return nil })
+	case nodeapi.PowerOff:
+		return nil, l.write(ctx, func() error { r.cutPower(t, s, "switching off", func() { r.switchOff(s) }); return nil })
+	}
+	return nil, l.write(ctx, func() error {
+		d := l.disk()
+		if d == nil {
+			return errNoPartition
+		}
+		switch o := order.(type) {
+		case nodeapi.SaveRecord:
+			d.record = o.Record
+			r.formed = r.formed || o.Record.Joined
+		case nodeapi.Install:
+			if !o.DryRun {
+				s.installed = l.os.config
+			}
+		case nodeapi.PutFiles:
+			return putFiles(r, t, s, o)
+		case nodeapi.WriteFile:
+			if d.etcd.marked = d.etcd.marked || o.File.Path == nodeapi.EtcdMarker; o.File.Path == ignition.ContainerdPath {
+				l.os.containerdConfig = o.File.Content
+			}
+		case nodeapi.PutPrograms:
+			l.os.revision = nodeapi.Revision
+		case nodeapi.PutExtension:
+			if d.extensions[o.Name] = o.SHA256; o.Name == spec.KubernetesExtension {
+				r.putKubelet(s, o.SHA256)
+			}
+		case nodeapi.DropExtension:
+			delete(d.extensions, o.Name)
+		case nodeapi.Systemctl:
+			if l.os.registered = false; o.Unit == keepalived.Service {
+				l.os.check = d.check()
+			}
+		case nodeapi.BorrowKubeadm, nodeapi.PutSnapshot:
+		default:
+			return errNotModelled
+		}
+		return nil
+	})
+}
+
+func putFiles(r *rack, t task, s *server, o nodeapi.PutFiles) error {
+	if o.Secret {
+		if len(o.Files) < len(s.disk.secrets) && t.kind != anEdit && t.kind != aCreate {
+			r.violate("a %s deletes the secret files of %s", t.kind, s.Name)
+		}
+		s.disk.secrets = o.Files
+		return nil
+	}
+	if s.disk.files, s.disk.tampered = o.Files, ""; s.os.check != "" && !declares(o.Files, s.os.check) {
+		r.violate("keepalived on %s has lost its check, %s", s.Name, s.os.check)
+	}
+	if declares(o.Files, aDirectory) {
+		return &sshconn.ExitError{Stderr: "could not install " + aDirectory}
+	}
+	return nil
+}
+
+// restartEtcd stands for a restart of all its components.
+func (l *session) restartEtcd(t task) {
+	l.p.log("%s of %s: restarting its components", t.kind, t.Name)
+	l.p.disturb(t, "restarting "+l.s.Name, func() { l.os.pausedUntil, l.os.servesClients = time.Now().Add(5*time.Second), false })
+}
+
+func (l *session) Run(ctx context.Context, program string, args ...string) ([]byte, error) {
+	return nil, l.write(ctx, func() error {
+		d := l.disk()
+		switch {
+		case program != upkeep.ScriptPath || d == nil:
+			return errNoPartition
+		case args[0] == "snapshot":
+			d.hasSnapshot = true
+		case args[0] == "renew":
+			if d.certificates.Kubelet.EndsWithin(0) {
+				d.certificates.Kubelet, l.os.registered = aYear(), false
+			} else if d.certificates.ControlPlane.EndsWithin(60 * 24 * time.Hour) {
+				l.restartEtcd(taskOf(ctx))
+			}
+			d.certificates.ControlPlane = aYear()
+		}
+		return nil
+	})
+}
+
+func (l *session) Kubeadm(ctx context.Context, task nodeapi.Task, config []byte) (result nodeapi.TaskResult, err error) {
+	if err = l.awaitKubeadm(ctx, &result); err != nil || task == nodeapi.Report {
+		return result, err
+	}
+	if err = l.write(ctx, func() error {
+		return l.runTask(taskOf(ctx), task, bytes.Contains(config, []byte("initial-cluster-state")))
+	}); err != nil {
+		return result, err
+	}
+	return result, l.awaitKubeadm(ctx, &result)
+}
+
+func (l *session) awaitKubeadm(ctx context.Context, result *nodeapi.TaskResult) error {
+	for busy := true; ; time.Sleep(time.Second) {
+		if err := l.read(ctx, func() { busy, result.Bootstrapped = l.os.busy, l.disk() != nil && l.disk().bootstrapped }); err != nil || !busy {
+			return err
+		}
+	}
+}
+
+func (l *session) runTask(t task, task nodeapi.Task, guards bool) error {
+	r, s, d := l.p.rack, l.s, l.disk()
+	if d == nil {
+		return errNoPartition
+	}
+	switch task {
+	case nodeapi.Init, nodeapi.Restore:
+		r.start(s, task == nodeapi.Restore)
+		d.guarded = guards
+		r.finishKubeadm(s)
+	case nodeapi.Join:
+		if err := r.join(s); err != nil {
+			return err
+		}
+		r.finishKubeadm(s)
+	case nodeapi.CheckUpgrade:
+		return r.objection
+	case nodeapi.UpgradeController:
+		if !r.inQuorum(s) {
+			return errors.New("the control plane is not healthy")
+		}
+		if !d.hasSnapshot {
+			r.violate("%s is upgraded without a snapshot", s.Name)
+		}
+		l.restartEtcd(t)
+		d.controlPlane, r.version, d.etcdVersion = d.record.Upgrade, d.record.Upgrade, etcdOf(d.record.Cluster)
+	case nodeapi.RenewKubelet:
+		d.certificates.Kubelet, l.os.registered = aYear(), false
+	case nodeapi.RewriteEtcd, nodeapi.GuardEtcd:
+		if d.etcd.member == 0 {
+			return &sshconn.ExitError{Stderr: "etcd has no data"}
+		}
+		if task == nodeapi.RewriteEtcd || !d.guarded {
+			d.etcdVersion, d.guarded = etcdOf(d.record.Cluster), guards
+			l.restartEtcd(t)
+		}
+	case nodeapi.RewriteKubelet:
+		l.os.registered = false
+	case nodeapi.Upload:
+		if s.isImpostor() {
+			r.violate("the empty etcd of %s is made to look like the cluster's", s.Name)
+		}
+	case nodeapi.Forget:
+		if d.bootstrapped && d.etcd.cluster == r.etcdID && slices.ContainsFunc(r.members, func(m etcd.Member) bool { return m.ID == d.etcd.member }) {
+			r.violate("%s gives up etcd's data, and is a member", s.Name)
+		}
+		d.bootstrapped, d.etcd, l.os.servesClients = false, etcdData{}, false
+	}
+	return nil
+}

@@ -1,0 +1,266 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/keepalived"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+const (
+	// nodeLag is how long a dead machine's Node still reads Ready.
+	nodeLag   = 50 * time.Second
+	clusterID = "ours"
+)
+
+// rack is the truth. All of it is guarded by mu.
+type rack struct {
+	mu     sync.Mutex
+	random *rand.Rand
+	serial int
+	began  time.Time
+
+	servers map[string]*server
+	bootServer
+	controlPlane
+	referee
+
+	// outages counts the bastion's failures, each of which ends every login.
+	outages     int
+	bastionBack time.Time
+}
+
+type server struct {
+	spec.Node
+	faults
+	on bool
+	// pxe is the boot device that its BMC was last given.
+	pxe bool
+	// os is nil while nothing runs, and waiting is true while the firmware finds nothing to boot.
+	os      *boot
+	waiting bool
+	// silentSince is when its kubelet last reached the API.
+	silentSince time.Time
+	resets      int
+	// installed is the OS on the disk, if it has a digest.
+	installed nodeapi.Config
+	disk      *disk
+	// foreignData is on a disk that has no partition of liveboot's.
+	foreignData bool
+
+	// uuid is in its DMI table, and bmcUUID is what its BMC reports.
+	uuid, bmcUUID string
+	bootWarning   string
+	// skew is that of its clock, until NTP sets it so long after a boot.
+	skew, ntpDelay time.Duration
+}
+
+// faults last until they are mended.
+type faults struct {
+	// sshCut and apiCut are between the machine and the host that runs Terraform.
+	sshCut, apiCut bool
+	// isolated is cut off from the other machines, and probeCut only on etcd's client port.
+	isolated, probeCut bool
+	// delay is how long it takes to answer a login, and bmcDelay its BMC.
+	delay, bmcDelay time.Duration
+	// refusal is what its sshd answers every login with.
+	refusal error
+	// stoppedUnit says why its kubelet does not run.
+	stoppedUnit string
+	bmcDead     bool
+	// bmcOf is the machine that its BMC's address really leads to.
+	bmcOf *server
+	// strayAddress is what DHCP gives it in place of the declared one.
+	strayAddress string
+	// budget blocks its drain, and daemonFails keeps a DaemonSet's pod from coming back.
+	budget, daemonFails bool
+}
+
+type boot struct {
+	id, hostKey string
+	config      nodeapi.Config
+	live        bool
+	since       time.Time
+	// open is true if it has its partition.
+	open             bool
+	revision         int
+	containerdConfig string
+	// check is the program that its keepalived runs.
+	check string
+	// busy is true while kubeadm runs.
+	busy, joining, registered bool
+	// servesClients is true once its etcd has been part of a quorum.
+	servesClients bool
+	// pausedUntil is when its components are back from a restart.
+	pausedUntil time.Time
+}
+
+type disk struct {
+	record nodeapi.Record
+	// owner is the resource that last claimed it.
+	owner                   int
+	hostKey                 string
+	extensions              map[string]string
+	initiated, bootstrapped bool
+	certificates            nodeapi.Certificates
+	files, secrets          []spec.File
+	// tampered is a declared file that someone has changed.
+	tampered string
+
+	// controlPlane is the version of its API server.
+	controlPlane string
+	hasSnapshot  bool
+	etcd         etcdData
+	// guarded is true if etcd's manifest forbids a new cluster.
+	guarded     bool
+	etcdVersion string
+}
+
+func (r *rack) next() int {
+	r.serial++
+	return r.serial
+}
+
+// change is for a story, which runs beside the machines.
+func (r *rack) change(do func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.reconcile()
+	do()
+}
+
+// soon changes the rack after a random while.
+func (r *rack) soon(least time.Duration, do func()) {
+	time.AfterFunc(least+time.Duration(r.random.Int64N(int64(least))), func() { r.change(do) })
+}
+
+func (s *server) lease() string { return cmp.Or(s.strayAddress, s.Address) }
+
+func (s *server) isInstaller() bool { return s.os.live && s.os.config.Install }
+
+// runsOurs is true if it runs as a node of our cluster, joined or not.
+func (s *server) runsOurs() bool {
+	return s.os != nil && s.os.open && !s.isInstaller() && s.disk != nil && s.disk.record.ClusterID == clusterID
+}
+
+func (s *server) runsKubelet() bool {
+	return s.runsOurs() && s.stoppedUnit == "" && s.disk.bootstrapped && time.Since(s.os.since) > 3*time.Second &&
+		time.Now().After(s.os.pausedUntil) && !s.disk.certificates.Kubelet.EndsWithin(0)
+}
+
+// letsUsIn is true if a login would succeed.
+func (s *server) letsUsIn() bool { return s.os != nil && !s.sshCut && s.refusal == nil }
+
+func declares(files []spec.File, path string) bool {
+	return slices.ContainsFunc(files, func(f spec.File) bool { return f.Path == path })
+}
+
+// check is the program that keepalived's stored settings name.
+func (d *disk) check() string {
+	for _, path := range []string{keepalived.CheckPath, keepalived.FirstCheckPath} {
+		if declares(d.files, path) {
+			return path
+		}
+	}
+	return ""
+}
+
+func aYear() nodeapi.Validity {
+	return nodeapi.Validity{From: time.Now(), Until: time.Now().AddDate(1, 0, 0)}
+}
+
+// stop is a hang, unless the caller also changes the power.
+func (r *rack) stop(s *server) {
+	s.os, s.waiting = nil, false
+	s.resets++
+}
+
+func (r *rack) switchOff(s *server) {
+	r.stop(s)
+	s.on = false
+}
+
+func (r *rack) restart(s *server) {
+	r.stop(s)
+	s.on = true
+	resets := s.resets
+	r.soon(10*time.Second, func() {
+		if s.resets == resets {
+			r.boot(s)
+		}
+	})
+}
+
+func (r *rack) boot(s *server) {
+	os := &boot{id: fmt.Sprint("boot ", r.next()), hostKey: fmt.Sprint("key ", r.next()), since: time.Now(), config: s.installed, revision: nodeapi.Revision}
+	entry, published := r.entries[s.MAC]
+	if s.pxe && published && r.servesBoots() {
+		os.live, os.config = true, r.configs[entry.BootDigest]
+	}
+	s.waiting = os.config.BootDigest == ""
+	if s.waiting || os.live && slices.Contains(entry.KernelArgs, "fatal") {
+		return
+	}
+	if d := s.disk; d != nil && d.record.ClusterID == os.config.ClusterID && d.record.Name == os.config.Name {
+		os.open, os.hostKey, os.check, d.tampered = true, d.hostKey, d.check(), ""
+	}
+	s.os = os
+}
+
+// retryBoots has the firmware ask again.
+func (r *rack) retryBoots() {
+	for _, name := range everyone {
+		if s := r.servers[name]; s.waiting {
+			resets := s.resets
+			r.soon(5*time.Second, func() {
+				if s.waiting && s.resets == resets {
+					r.boot(s)
+				}
+			})
+		}
+	}
+}
+
+func (r *rack) serverAt(address string) *server {
+	for _, s := range r.servers {
+		if s.lease() == address {
+			return s
+		}
+	}
+	return &server{}
+}
+
+// summary has a line for each machine.
+func (r *rack) summary(names ...string) string {
+	var lines []string
+	r.change(func() {
+		for _, name := range names {
+			s, n := r.servers[name], r.nodes[name]
+			member, isMember := r.members.Find(name, netip.MustParseAddr(s.Address))
+			_, published := r.entries[s.MAC]
+			line := name
+			for _, fact := range []struct {
+				word  string
+				holds bool
+			}{
+				{"on", s.on}, {"disk", s.disk != nil}, {"entry", published && !r.embedded}, {"installed", s.installed.BootDigest != ""}, {"node", n != nil},
+				{"serving", r.serves(s) && n.BootID == s.os.id && !n.Drained && !n.Returning},
+				{"member", isMember}, {"voting", isMember && !member.Learner && r.runner(member.ID) != nil},
+			} {
+				if fact.holds {
+					line += " " + fact.word
+				}
+			}
+			lines = append(lines, line)
+		}
+	})
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,224 @@
+package model
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
+	"github.com/liveboot/terraform-provider-liveboot/internal/node"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
+)
+
+// lookTime is the longest that may pass between a look and the order that rests on it.
+const lookTime = 40 * time.Second
+
+// kind is what an operator has asked for.
+type kind string
+
+const (
+	aCreate      kind = "create"
+	anEdit       kind = "edit"
+	aRemoval     kind = "removal"
+	aReprovision kind = "reprovision"
+	aPowerAction kind = "power action"
+)
+
+// task is one operation, as Terraform knows it.
+type task struct {
+	kind kind
+	// resource tells one Terraform object from the next.
+	resource int
+	node.Request
+}
+
+type taskKey struct{}
+
+func taskOf(ctx context.Context) task {
+	t, _ := ctx.Value(taskKey{}).(task)
+	return t
+}
+
+func (t task) isOrdered() bool { return t.kind != anEdit && t.kind != aRemoval }
+
+// referee holds the provider to its promises.
+type referee struct {
+	violations, history []string
+	// surprise is when something last failed, or came back, while a run was going.
+	surprise time.Time
+	// blind is the machine that was reset with no evidence, and has not let us in since.
+	blind *server
+	// restoreOrdered is true while an operator's leave to restore is unused.
+	restoreOrdered bool
+
+	// writes counts what BMCs and disks were told to change.
+	writes, powerOrders, kills int
+	// drained lists the Nodes in the order of their drains.
+	drained []string
+}
+
+func (r *rack) log(format string, args ...any) {
+	r.history = append(r.history, time.Since(r.began).Round(time.Second).String()+" "+fmt.Sprintf(format, args...))
+}
+
+func (r *rack) violate(format string, args ...any) {
+	r.log("BROKEN: "+format, args...)
+	r.violations = append(r.violations, fmt.Sprintf(format, args...))
+}
+
+// couldKnow is false if the rack has changed too recently for any look to have shown it.
+func (r *rack) couldKnow() bool {
+	for _, s := range r.servers {
+		if s.os != nil && time.Since(s.os.since) < lookTime && r.bootedAlone(s) {
+			return false
+		}
+	}
+	return time.Since(r.surprise) > lookTime
+}
+
+// bootedAlone is true if no operation that is still going asked for this boot.
+func (r *rack) bootedAlone(s *server) bool { return !r.awaited[s.Name] }
+
+// isInTheDark is true if no API server can be reached, from here or from a controller that lets us in.
+func (r *rack) isInTheDark() bool {
+	for _, name := range controllers {
+		for _, from := range controllers {
+			s, vantage := r.servers[name], r.servers[from]
+			_, pinned := r.pins[clusterID+vantage.Address]
+			if r.inQuorum(s) && (!s.apiCut || pinned && vantage.letsUsIn() && !vantage.isolated) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// cutPower judges promise 9, and then makes the change.
+func (r *rack) cutPower(t task, s *server, what string, change func()) {
+	r.powerOrders++
+	r.log("%s of %s: %s %s", t.kind, t.Name, what, s.Name)
+	r.awaited[s.Name] = true
+	alive := s.os != nil
+	blind := s.on && !s.letsUsIn() && r.isInTheDark() && r.formed && s.IsController()
+	switch {
+	case t.Force && t.kind == aPowerAction:
+		change()
+		return
+	case !r.couldKnow():
+	case blind && alive && !t.isOrdered():
+		r.violate("a %s is %s %s, of which nothing is known", t.kind, what, s.Name)
+	case blind && alive && r.blind != nil && r.blind != s:
+		r.violate("%s is reset blind, before %s has let us in", s.Name, r.blind.Name)
+	case blind:
+	case alive && s.disk != nil && s.disk.record.Joined && s.disk.record.ClusterID != clusterID && s.os.open && t.Consent.AbandonCluster != s.disk.record.ClusterID:
+		r.violate("a %s is %s %s, which is another cluster's", t.kind, what, s.Name)
+	case !r.serves(s):
+	case s.Name != t.Name:
+		r.violate("the %s of %s is %s %s", t.kind, t.Name, what, s.Name)
+	case !t.isOrdered() && !s.letsUsIn():
+		r.violate("a %s is %s %s, which serves and is only out of reach", t.kind, what, s.Name)
+	case t.kind != aPowerAction && !r.nodes[s.Name].Drained && !t.Force && s.disk.record.Joined:
+		r.violate("a %s is %s %s, which serves and has not been drained", t.kind, what, s.Name)
+	case t.kind == aPowerAction:
+		r.leavesService(t, s)
+	}
+	if blind {
+		if alive && t.isOrdered() {
+			r.blind = s
+		}
+		change()
+		return
+	}
+	r.disturb(t, what+" "+s.Name, change)
+}
+
+// leavesService judges the limits on a node that is about to stop serving.
+func (r *rack) leavesService(t task, s *server) {
+	if n := r.nodes[s.Name]; !r.serves(s) || n.Drained || n.Returning || t.Force || !r.couldKnow() {
+		return
+	}
+	down := 0
+	for name, n := range r.nodes {
+		if name != s.Name && !n.ControlPlane && (n.Drained || n.Returning || !n.Ready) {
+			down++
+		}
+	}
+	if !s.IsController() && down >= t.Cluster.MaxUnavailable {
+		r.violate("%s leaves service while %d workers are down", s.Name, down)
+	}
+	if len(t.Cluster.HealthChecks) > 0 && time.Now().Before(r.unhealthyUntil) {
+		r.violate("%s leaves service while a health check fails", s.Name)
+	}
+}
+
+// disturb makes a change that must not cost etcd its quorum: promise 4.
+func (r *rack) disturb(t task, what string, change func()) {
+	had := r.hasQuorum() && r.formed && len(t.Cluster.ControllerAddresses) >= 3 && r.couldKnow()
+	change()
+	if had && !r.hasQuorum() && len(r.members) > 0 {
+		r.violate("%s cost etcd its quorum, in the %s of %s", what, t.kind, t.Name)
+	}
+}
+
+// start judges the other half of promise 4.
+func (r *rack) start(s *server, restores bool) {
+	switch {
+	case restores && (r.restoreOrdered || s.disk.initiated):
+		r.restoreOrdered = false
+	case restores:
+		r.violate("%s restores a backup with no leave", s.Name)
+	case s.disk.initiated:
+		return
+	case r.etcdID != "":
+		r.violate("%s started a second cluster", s.Name)
+	}
+	r.found(s)
+}
+
+// format judges promise 2.
+func (r *rack) format(t task, s *server) {
+	declared := r.servers[t.Name].Consent
+	switch {
+	case s.Name != t.Name:
+		r.violate("the %s of %s formats %s", t.kind, t.Name, s.Name)
+	case s.disk == nil && !s.foreignData:
+	case t.kind != aCreate:
+		r.violate("a %s formats the disk of %s", t.kind, s.Name)
+	case s.foreignData && !declared.AllowWipe, s.disk != nil && s.disk.record.Joined && declared.AbandonCluster != s.disk.record.ClusterID:
+		r.violate("the disk of %s is formatted with no consent", s.Name)
+	}
+}
+
+// erase judges promise 10.
+func (r *rack) erase(t task, s *server) {
+	r.log("%s of %s: erasing %s", t.kind, t.Name, s.Name)
+	switch {
+	case s.disk == nil:
+		return
+	case t.kind != aRemoval || t.Name != s.Name:
+		r.violate("the %s of %s erases %s", t.kind, t.Name, s.Name)
+	case s.disk.owner > t.resource:
+		r.violate("an old resource erases the new %s", s.Name)
+	case r.serves(s) && len(r.members) > 1 && r.couldKnow():
+		r.violate("%s is erased while it serves", s.Name)
+	}
+	if r.runsMember(s) && len(r.members) == 1 {
+		for name, n := range r.nodes {
+			if !n.ControlPlane || t.Replaced {
+				r.violate("the last controller is erased, and %s remains", name)
+			}
+		}
+		r.members, r.nodes = nil, map[string]*kube.Node{}
+	}
+	r.disturb(t, "erasing "+s.Name, func() { s.disk, s.installed = nil, nodeapi.Config{} })
+}
+
+// putKubelet checks that a reboot would bring no kubelet that is newer than an API server.
+func (r *rack) putKubelet(s *server, version string) {
+	for _, other := range r.servers {
+		talksTo := other == s || !s.IsController()
+		if talksTo && s.disk.bootstrapped && other.IsController() && r.nodes[other.Name] != nil && other.disk != nil && other.disk.bootstrapped && other.disk.controlPlane < version {
+			r.violate("%s has the kubelet %s, and %s the API server %s", s.Name, version, other.Name, other.disk.controlPlane)
+		}
+	}
+}

@@ -1,0 +1,201 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/inventory"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// simulate runs a story, and fails it if a promise is broken.
+func simulate(t *testing.T, seed uint64, story func(*operator)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		o := newOperator(t, seed)
+		defer func() {
+			// Whatever the machines are still doing must end inside the bubble.
+			time.Sleep(2 * time.Minute)
+			for _, violation := range o.violations {
+				t.Error(violation)
+			}
+			if t.Failed() {
+				t.Log(o.recentHistory())
+			}
+		}()
+		story(o)
+	})
+}
+
+func (r *rack) recentHistory() string {
+	return strings.Join(r.history[max(0, len(r.history)-historyLines):], "\n")
+}
+
+const historyLines = 80
+
+func eachSeed(t *testing.T, seeds uint64, story func(*operator)) {
+	t.Helper()
+	for seed := range seeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			simulate(t, seed, story)
+		})
+	}
+}
+
+// running is eachSeed, for a story that begins with a cluster that has been up for a while.
+func running(t *testing.T, seeds uint64, story func(*operator)) {
+	t.Helper()
+	eachSeed(t, seeds, func(o *operator) {
+		o.must(o.apply())
+		time.Sleep(time.Minute)
+		story(o)
+	})
+}
+
+func (o *operator) must(err error) {
+	o.t.Helper()
+	if err != nil {
+		o.t.Fatal(err)
+	}
+}
+
+func (o *operator) fails(err error, phrases ...string) {
+	o.t.Helper()
+	for _, phrase := range phrases {
+		if err == nil || !strings.Contains(err.Error(), phrase) {
+			o.t.Fatalf("got %v, want an error with %q", err, phrase)
+		}
+	}
+}
+
+// refuses also checks that no machine was told to change anything.
+func (o *operator) refuses(run func() error, phrases ...string) {
+	o.t.Helper()
+	writes, drains := o.writes, len(o.drained)
+	if o.fails(run(), phrases...); o.writes != writes || len(o.drained) != drains {
+		o.t.Errorf("there were %d writes and %d drains", o.writes-writes, len(o.drained)-drains)
+	}
+}
+
+func (o *operator) shows(want string, names ...string) {
+	o.t.Helper()
+	if got := o.summary(names...); got != want {
+		o.t.Errorf("the rack has\n%s\nwant\n%s", got, want)
+	}
+}
+
+func (o *operator) warned(phrases ...string) {
+	o.t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(strings.Join(o.warnings, "\n"), phrase) {
+			o.t.Errorf("the warnings are %q, without %q", o.warnings, phrase)
+		}
+	}
+}
+
+// whyNotWhole is empty if the rack is all that is declared.
+func (o *operator) whyNotWhole() string {
+	var want []string
+	for _, name := range everyone {
+		s := o.servers[name]
+		line := name + " on disk"
+		if s.Install {
+			line += " installed"
+		} else if !o.embedded {
+			line += " entry"
+		}
+		if line += " node serving"; s.IsController() {
+			line += " member voting"
+		}
+		want = append(want, line)
+	}
+	if got := o.summary(everyone...); got != strings.Join(want, "\n") {
+		return "the rack has\n" + got
+	}
+	for name, s := range o.servers {
+		lacks := func(f spec.File) bool { return !slices.Contains(s.disk.files, f) }
+		if slices.ContainsFunc(s.Files, lacks) || !slices.Equal(s.disk.secrets, secretsOf(s.SecretsVersion)) || s.IsController() && !s.disk.guarded {
+			return fmt.Sprintf("%s has %d files and the secrets %v, and whether its etcd is guarded is %t", name, len(s.disk.files), s.disk.secrets, s.disk.guarded)
+		}
+		if digest := spec.BootDigest(o.cluster, s.Node); s.os.config.BootDigest != digest || o.nodes[name].KubeletVersion != "v"+o.cluster.KubernetesVersion {
+			return name + " runs what is no longer declared"
+		}
+	}
+	if planned := o.plan(); planned != nil || len(o.members) != 3 {
+		return fmt.Sprintf("etcd has %v, and a plan would change %v: %v", o.members, planned, o.refresh())
+	}
+	return ""
+}
+
+func (o *operator) isWhole() {
+	o.t.Helper()
+	if why := o.whyNotWhole(); why != "" {
+		o.t.Error(why)
+	}
+}
+
+// identities are what a replacement must keep.
+func (o *operator) identities(names ...string) (text string) {
+	for _, name := range names {
+		text += fmt.Sprintln(name, o.nodes[name].UID, o.servers[name].disk.hostKey, o.servers[name].disk.etcd.member)
+	}
+	return text
+}
+
+func (o *operator) each(names []string, change func(*server)) {
+	o.change(func() {
+		for _, name := range names {
+			change(o.servers[name])
+		}
+	})
+}
+
+func (o *operator) hang(names ...string)     { o.each(names, o.stop) }
+func (o *operator) powerOff(names ...string) { o.each(names, o.switchOff) }
+func (o *operator) cutSSH(names ...string)   { o.each(names, func(s *server) { s.sshCut = true }) }
+
+func (o *operator) mend() {
+	o.each(everyone, func(s *server) { s.faults = faults{} })
+	o.change(func() { o.failing = ""; o.retryBoots() })
+}
+
+// kill is a failure of the whole machine, with its BMC.
+func (o *operator) kill(names ...string) {
+	o.each(names, func(s *server) { o.stop(s); s.bmcDead = true })
+}
+
+// editBoot makes an edit that reboots every node.
+func (o *operator) editBoot() {
+	o.cluster.NTPServers = append(slices.Clone(o.cluster.NTPServers), "ntp.example.com")
+}
+
+func (o *operator) pinEtcd(tag string) {
+	o.cluster.KubeadmPatches = []spec.Patch{{Kind: spec.ClusterConfiguration, JSON: `{"etcd":{"local":{"imageTag":"` + tag + `"}}}`}}
+}
+
+func (o *operator) resets() (sum int) {
+	for _, s := range o.servers {
+		sum += s.resets
+	}
+	return sum
+}
+
+// giveAway has another cluster take a machine with abandon_cluster.
+func (o *operator) giveAway(name string, sharesBootServer bool) {
+	o.each([]string{name}, func(s *server) {
+		config := nodeapi.Config{ClusterID: "theirs", Name: "x", MAC: s.MAC, BootDigest: "theirs"}
+		o.stop(s)
+		s.on, s.pxe, s.installed = true, false, config
+		s.disk = &disk{hostKey: "their key", record: nodeapi.Record{ClusterID: "theirs", Name: "x", Role: spec.Worker, Joined: true, Generation: "0"}}
+		if o.configs["theirs"] = config; sharesBootServer {
+			o.entries[s.MAC] = inventory.Entry{MAC: s.MAC, ClusterID: "theirs", Name: "x", BootDigest: "theirs", Generation: "0"}
+		}
+		o.boot(s)
+	})
+}
