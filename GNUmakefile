@@ -3,6 +3,8 @@ PLATFORMS ?= all
 RUN ?= TestAcc
 CONTROLLERS ?= 1
 WORKERS ?= 2
+SEEDS ?= 20000
+FIRST_SEED ?= 1
 CHAOS_TIME ?= 45m
 SEED ?= random
 # LAB=flatcar runs the scenarios on real Flatcar, which takes KVM and the internet.
@@ -22,7 +24,7 @@ export CHECKPOINT_DISABLE := 1
 GO_BUILD = go build -ldflags "-X main.version=$(VERSION)" -o bin/
 
 MAKEFLAGS += --no-print-directory
-.PHONY: help build install dist test testacc testacc-status chaos bench demo rack demo-down lint docs docs-check lab lab-tools lab-binaries
+.PHONY: soak help build install dist test testacc testacc-status chaos bench demo rack demo-down lint docs docs-check lab lab-tools lab-binaries
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' GNUmakefile
@@ -38,6 +40,9 @@ dist: ## Pack a release, unsigned, in dist/: for all platforms, or PLATFORMS=hos
 
 test: ## Run the unit and provider tests, then one lab journey (Linux, root or sudo)
 	@scripts/test
+
+soak: ## Run SEEDS=20000 random stories against the model of a rack, from FIRST_SEED=1
+	GOGC=400 go test ./internal/model -count=1 -timeout 0 -run TestRandomStories -seeds $(SEEDS) -rapid.seed $(FIRST_SEED)
 
 TESTACC = LIVEBOOT_LAB=$(LAB) exec bin/testacc -run "$$LIVEBOOT_RUN"
 

@@ -107,7 +107,7 @@ func (r *rack) reconcile() {
 	r.revision++
 	for _, name := range everyone {
 		s := r.servers[name]
-		if s.IsController() && !s.isolated && r.runsMember(s) {
+		if s.IsController() && r.inQuorum(s) {
 			s.os.servesClients = true
 		}
 		// A controller's kubelet talks to its own API server.

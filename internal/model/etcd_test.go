@@ -19,11 +19,7 @@ func TestAControllerThatStartedAnewIsNoWitness(t *testing.T) {
 		o.fails(o.applyPlan([]string{"c2", "c3"}), "first repair c1")
 		o.must(o.applyPlan(workers))
 		o.parallelism = 10
-		if err := o.apply(); err != nil {
-			// A fresh boot has not started etcd yet when its membership is checked.
-			o.fails(err, "has started anew")
-			o.must(o.apply())
-		}
+		o.must(o.apply())
 		if o.isWhole(); o.identities("c2", "c3", "w1") != others {
 			o.t.Error("a sound node has a new identity")
 		}
@@ -119,5 +115,21 @@ func TestAControllerWhoseAddressHasChanged(t *testing.T) {
 		o.mend()
 		o.must(o.apply())
 		o.isWhole()
+	})
+}
+
+func TestATaintCuresAMemberThatDoesNotStart(t *testing.T) {
+	running(t, 1, func(o *operator) {
+		// Its marker is there, so nothing but its silence shows the damage.
+		o.each([]string{"c2"}, func(s *server) { s.disk.etcd = etcdData{marked: true} })
+		o.taint("c2")
+		o.must(o.apply())
+		o.warned("its member does not start")
+		o.isWhole()
+
+		// One that is only cut off from the others keeps its data.
+		o.each([]string{"c2"}, func(s *server) { s.isolated = true })
+		o.taint("c2")
+		o.fails(o.apply(), "wait for the control plane")
 	})
 }

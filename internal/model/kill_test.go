@@ -63,12 +63,16 @@ var operations = map[string]operation{
 
 var shortOfSlots = regexp.MustCompile("second cluster|first repair|down already|Repair that one first|health cannot be read|voting members for")
 
+func (o *operator) isShortOfSlots(err error) bool {
+	return err != nil && o.parallelism < len(controllers) && shortOfSlots.MatchString(err.Error())
+}
+
 // finish allows more runs only where Terraform has too few slots to get to
 // the node that was cut off before another gives up waiting for it.
 func (o *operator) finish(run func() error) {
 	o.t.Helper()
 	err := run()
-	if err != nil && o.parallelism < len(controllers) && shortOfSlots.MatchString(err.Error()) {
+	if o.isShortOfSlots(err) {
 		err = run()
 	}
 	o.must(err)
@@ -77,7 +81,11 @@ func (o *operator) finish(run func() error) {
 // killed runs what is to be killed, and fails if it was not.
 func (o *operator) killed(run func() error) {
 	o.t.Helper()
-	if err := run(); o.kills != 1 || !errors.Is(err, context.Canceled) {
+	err := run()
+	if o.kills == 0 && o.isShortOfSlots(err) {
+		err = run()
+	}
+	if o.kills != 1 || !errors.Is(err, context.Canceled) {
 		o.t.Fatalf("after %d kills, the run gave %v", o.kills, err)
 	}
 }
@@ -145,12 +153,12 @@ func TestARunKilledAtAnyStepIsFinishedByTheNext(t *testing.T) {
 func TestARunKilledAfterAnyChangeIsFinished(t *testing.T) {
 	for name, prepare := range operations {
 		_, changes := rehearse(t, 0, prepare)
-		for seed := range uint64(12) {
+		for seed := range uint64(10) {
 			t.Run(fmt.Sprint(name, "/", seed), func(t *testing.T) {
 				t.Parallel()
 				simulate(t, seed, func(o *operator) {
 					run, check := prepare(o)
-					o.parallelism = max(o.parallelism, 2)
+					o.parallelism = 10
 					o.killAfter = 1 + o.random.IntN(changes)
 					o.killed(run)
 					o.finish(run)

@@ -180,7 +180,7 @@ func (l *session) runTask(t task, task nodeapi.Task, guards bool) error {
 	case nodeapi.RenewKubelet:
 		d.certificates.Kubelet, l.os.registered = aYear(), false
 	case nodeapi.RewriteEtcd, nodeapi.GuardEtcd:
-		if d.etcd.member == 0 {
+		if task == nodeapi.RewriteEtcd && d.etcd.member == 0 && !s.isImpostor() {
 			return &sshconn.ExitError{Stderr: "etcd has no data"}
 		}
 		if task == nodeapi.RewriteEtcd || !d.guarded {
@@ -194,7 +194,7 @@ func (l *session) runTask(t task, task nodeapi.Task, guards bool) error {
 			r.violate("the empty etcd of %s is made to look like the cluster's", s.Name)
 		}
 	case nodeapi.Forget:
-		if d.bootstrapped && d.etcd.cluster == r.etcdID && slices.ContainsFunc(r.members, func(m etcd.Member) bool { return m.ID == d.etcd.member }) {
+		if d.bootstrapped && d.etcd.cluster == r.etcdID && slices.ContainsFunc(r.members, func(m etcd.Member) bool { return m.ID == d.etcd.member }) && r.couldKnow() {
 			r.violate("%s gives up etcd's data, and is a member", s.Name)
 		}
 		d.bootstrapped, d.etcd, l.os.servesClients = false, etcdData{}, false

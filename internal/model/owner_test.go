@@ -138,6 +138,7 @@ func TestAGuardThatCannotLookRefuses(t *testing.T) {
 		o.mend()
 		o.must(o.apply())
 		o.powerOff("w1")
+		o.servers["w1"].silentSince = time.Now().Add(time.Hour)
 		o.nodes["w1"].Addresses, o.failing = []string{"192.0.2.44"}, "pin of 192.0.2.44"
 		o.refuses(func() error { return o.remove(false, "w1") }, errBootServer.Error())
 		o.taint("w1")

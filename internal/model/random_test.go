@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -51,7 +52,10 @@ var mishaps = map[string]func(o *operator, s *server){
 	"switch off":      func(o *operator, s *server) { o.switchOff(s) },
 	"power cycle":     func(o *operator, s *server) { o.restart(s) },
 	"wrong bmc": func(o *operator, s *server) {
-		s.bmcOf = o.servers[everyone[(slices.Index(everyone, s.Name)+1)%len(everyone)]]
+		// A machine that has never shown its UUID cannot be told from another.
+		if len(o.nodes) == len(everyone) {
+			s.bmcOf = o.servers[everyone[(slices.Index(everyone, s.Name)+1)%len(everyone)]]
+		}
 	},
 	"tamper": func(_ *operator, s *server) {
 		if s.disk != nil {
@@ -164,7 +168,7 @@ func (o *operator) recover() (why string) {
 	o.change(func() { o.log("== recover") })
 	for name, report := range o.refresh() {
 		s := o.servers[name]
-		if report.Status == plan.Unreachable || report.Status == plan.Superseded || s.disk == nil {
+		if report.Status == plan.Unreachable || report.Status == plan.Superseded || s.disk == nil || strings.Contains(fmt.Sprint(report.Warnings), "its etcd member is down") {
 			o.taint(name)
 		}
 	}

@@ -85,7 +85,7 @@ func (r *rack) isInTheDark() bool {
 		for _, from := range controllers {
 			s, vantage := r.servers[name], r.servers[from]
 			_, pinned := r.pins[clusterID+vantage.Address]
-			if r.inQuorum(s) && (!s.apiCut || pinned && vantage.letsUsIn() && !vantage.isolated) {
+			if r.inQuorum(s) && (!s.apiCut || pinned && vantage.letsUsIn() && (vantage == s || !vantage.isolated && !s.isolated)) {
 				return false
 			}
 		}
@@ -97,9 +97,11 @@ func (r *rack) isInTheDark() bool {
 func (r *rack) cutPower(t task, s *server, what string, change func()) {
 	r.powerOrders++
 	r.log("%s of %s: %s %s", t.kind, t.Name, what, s.Name)
-	r.awaited[s.Name] = true
+	defer func() { r.awaited[s.Name] = true }()
 	alive := s.os != nil
-	blind := s.on && !s.letsUsIn() && r.isInTheDark() && r.formed && s.IsController()
+	// In the dark, nothing shows where a BMC's address leads.
+	meant := r.servers[t.Name]
+	blind := s.on && !meant.letsUsIn() && r.isInTheDark() && r.formed && meant.IsController()
 	switch {
 	case t.Force && t.kind == aPowerAction:
 		change()
@@ -107,7 +109,7 @@ func (r *rack) cutPower(t task, s *server, what string, change func()) {
 	case !r.couldKnow():
 	case blind && alive && !t.isOrdered():
 		r.violate("a %s is %s %s, of which nothing is known", t.kind, what, s.Name)
-	case blind && alive && r.blind != nil && r.blind != s:
+	case blind && alive && r.blind != nil && r.blind != meant:
 		r.violate("%s is reset blind, before %s has let us in", s.Name, r.blind.Name)
 	case blind:
 	case alive && s.disk != nil && s.disk.record.Joined && s.disk.record.ClusterID != clusterID && s.os.open && t.Consent.AbandonCluster != s.disk.record.ClusterID:
@@ -124,7 +126,7 @@ func (r *rack) cutPower(t task, s *server, what string, change func()) {
 	}
 	if blind {
 		if alive && t.isOrdered() {
-			r.blind = s
+			r.blind = meant
 		}
 		change()
 		return

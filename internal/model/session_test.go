@@ -107,8 +107,12 @@ func (*session) Membership(context.Context) (nodeapi.Membership, error) {
 	return nodeapi.Membership{}, nodeapi.ErrNoMember
 }
 
-func (l *session) Checksums(ctx context.Context, _ []string) (map[string]string, error) {
-	return nil, l.read(ctx, func() {})
+func (l *session) Checksums(ctx context.Context, paths []string) (map[string]string, error) {
+	sums := map[string]string{}
+	for _, path := range paths {
+		sums[path] = "a sum"
+	}
+	return sums, l.read(ctx, func() {})
 }
 
 func (l *session) StoppedUnit(ctx context.Context) (report string, err error) {

@@ -149,6 +149,10 @@ func (r run) do(k kind, res resource, work func(context.Context, node.Request) (
 	for _, change := range adjust {
 		change(&req)
 	}
+	endless := time.AfterFunc(3*time.Hour, func() {
+		o.change(func() { o.violate("the %s of %s never ends", k, res.Name); r.process.kill() })
+	})
+	defer endless.Stop()
 	outcome, err := work(context.WithValue(r.ctx, taskKey{}, task{k, res.serial, req}), req)
 	o.change(func() {
 		delete(o.awaited, res.Name)

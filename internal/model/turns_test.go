@@ -171,3 +171,16 @@ func TestAHealthCheckThatNeverHoldsStopsTheRun(t *testing.T) {
 		o.must(o.destroy())
 	})
 }
+
+func TestAnEditInPlaceLeavesAnotherRunsDrain(t *testing.T) {
+	running(t, 1, func(o *operator) {
+		var first sync.WaitGroup
+		first.Go(func() { _ = o.act("", "w1") })
+		time.Sleep(time.Second)
+		o.servers["w1"].SecretsVersion++
+		_ = o.applyPlan([]string{"w1"}) // the machine restarts under it
+		first.Wait()
+		o.must(o.apply())
+		o.isWhole()
+	})
+}

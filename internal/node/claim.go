@@ -45,6 +45,7 @@ func claimPartition(ctx context.Context, op *operation, o evidence.Observation) 
 	if err := op.r.Trust.PinNode(ctx, op.Seen.Managed); err != nil {
 		return err
 	}
+	op.ticket.SetLetIn(true)
 	op.record = plan.NextRecord(op.Situation)
 	if old := op.Seen.Record(); old != nil && old.KubeadmDigest != op.record.KubeadmDigest {
 		op.outdated = true

@@ -3,10 +3,9 @@ package node
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/version"
 
@@ -26,12 +25,10 @@ const markerContent = "liveboot takes etcd's data to be lost if this file is mis
 
 // checkMembership notices that a controller which still has its partition can only join afresh.
 func checkMembership(ctx context.Context, op *operation, o evidence.Observation) error {
-	if plan.HasLostEtcdData(o) && op.Decision.Boots {
-		giveControlPlaneTime(ctx, op)
-	}
+	stalled := plan.NeedsTimeToShowEtcd(op.Situation) && giveControlPlaneTime(ctx, op) && op.Intent == plan.Create && reachesOthers(ctx, op, o)
 	var why string
 	err := wait.GraceWhile(ctx, op.controllerAtWork, func() (err error) {
-		why, err = plan.MustRejoin(op.r.Observer.WithPeers(ctx, o, op.session))
+		why, err = plan.MustRejoin(op.r.Observer.WithPeers(ctx, o, op.session), stalled)
 		return cmp.Or(ctx.Err(), err)
 	})
 	if err != nil || why == "" {
@@ -44,6 +41,14 @@ func checkMembership(ctx context.Context, op *operation, o evidence.Observation)
 	}
 	op.warn(notice.Warn("it joins etcd afresh", "It cannot go on as it was: %s. Whatever data it had is set aside until it has joined.", why))
 	return forgetCluster(ctx, op)
+}
+
+// reachesOthers tells a member that cannot start from one that is cut off.
+func reachesOthers(ctx context.Context, op *operation, o evidence.Observation) bool {
+	return slices.ContainsFunc(o.Cluster.ControllerAddresses, func(address string) bool {
+		serves, _ := wait.Look(ctx, func(ctx context.Context) (bool, error) { return op.session.Serves(ctx, o.Cluster.Endpoint.On(address)) })
+		return serves && address != o.Address
+	})
 }
 
 // forgetCluster makes the node a stranger that has yet to join. The record goes
@@ -69,11 +74,10 @@ func guardEtcd(ctx context.Context, op *operation, _ evidence.Observation) error
 	if err := op.kubeadm(ctx, nodeapi.GuardEtcd); err != nil {
 		return err
 	}
-	sums, err := op.session.Checksums(ctx, []string{nodeapi.EtcdManifest})
-	if err != nil {
+	if err := noteChecksums(ctx, op, nodeapi.EtcdManifest); err != nil {
 		return err
 	}
-	op.record.Etcd.Guarded, op.record.Generated = true, merged(op.record.Generated, sums)
+	op.record.Etcd.Guarded = true
 	return op.saveRecord(ctx)
 }
 
@@ -99,16 +103,10 @@ func recordEtcd(ctx context.Context, op *operation, o evidence.Observation) erro
 		return err
 	}
 	op.record.Etcd.ClusterID, op.record.Etcd.Revision = view.ClusterID, view.Revision
-	op.record.Generated = merged(op.record.Generated, map[string]string{nodeapi.EtcdMarker: fmt.Sprintf("%x", sha256.Sum256([]byte(markerContent)))})
+	if err := noteChecksums(ctx, op, nodeapi.EtcdMarker); err != nil {
+		return err
+	}
 	return op.saveRecord(ctx)
-}
-
-// merged leaves both maps as they are, since an observation may share one.
-func merged(sums, more map[string]string) map[string]string {
-	all := map[string]string{}
-	maps.Copy(all, sums)
-	maps.Copy(all, more)
-	return all
 }
 
 // checkEtcdVersion keeps to etcd's rules for upgrades, which kubeadm does not check.

@@ -14,15 +14,12 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/wait"
 )
 
-// gateGap is the longest time between two looks that still count as one unbroken watch.
-const gateGap = 30 * time.Second
-
 // gate times what must hold for a while before a node goes down.
 type gate struct {
 	// judgedAt is when the operation was last given its turn.
 	judgedAt time.Time
 	// began is when the wait did, and holding since when all has been well.
-	began, holding, looked time.Time
+	began, holding time.Time
 }
 
 // passGates holds a verdict to what the rules cannot see in one observation.
@@ -31,9 +28,7 @@ func passGates(ctx context.Context, op *operation, v disruption.Verdict, standin
 	if o.Peers.Nodes.Err() == nil && !standing.Leased && v.Activity >= disruption.Repairing {
 		return errors.New("an API server has just become ready, and the cluster's lock has yet to be taken")
 	}
-	// The queue will object, and whatever holds now must hold again after that other node.
 	if op.ticket.Objection(v.Activity) != nil || op.ticket.Activity() == disruption.Disrupting {
-		op.gate = gate{}
 		return nil
 	}
 	if v.Activity == disruption.ResettingBlind {
@@ -46,25 +41,20 @@ func passGates(ctx context.Context, op *operation, v disruption.Verdict, standin
 	if v.Gated {
 		checks = o.Cluster.HealthChecks
 	}
-	g, now := &op.gate, time.Now()
-	if now.Sub(g.looked) > gateGap {
-		g.holding = now
-	}
-	g.began = cmp.Or(g.began, now)
-	defer func() { g.looked = time.Now() }()
-
+	g := &op.gate
+	g.began = cmp.Or(g.began, time.Now())
 	steady := v.Steady
 	if !g.judgedAt.IsZero() && op.Verdict.Steady > 0 {
 		steady = 0
 	}
 	for _, check := range checks {
 		if err := runCheck(ctx, op, check); err != nil {
-			g.holding = time.Now()
+			g.holding = time.Time{}
 			return failCheck(ctx, op, check, err)
 		}
 		steady = max(steady, check.StableFor)
 	}
-	if time.Since(g.holding) < steady {
+	if g.holding = cmp.Or(g.holding, time.Now()); time.Since(g.holding) < steady {
 		op.say(ctx, "waiting to see that the cluster stays as it is")
 		return lock.Patient(fmt.Errorf("what was seen has not lasted for %s yet", steady))
 	}

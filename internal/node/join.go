@@ -33,18 +33,23 @@ func joinCluster(ctx context.Context, op *operation, o evidence.Observation) err
 		return err
 	}
 	if !earlier.Bootstrapped {
-		if err := startOrJoin(ctx, op, o); err != nil {
-			return err
-		}
-		if err := noteGenerated(ctx, op); err != nil {
-			return err
-		}
+		// They are saved first, since kubeadm may finish after this run has been killed.
+		noteInputs(op)
 		// A join takes the kubelet's settings from the cluster, without the node's own. Some
 		// releases of kubeadm store a controller's resolv.conf there, which a host may lack.
 		if o.IsHosted() || len(o.Cluster.PatchesOf(o.Member)) > len(o.Cluster.KubeadmPatches) {
 			op.record.KubeadmDigest = ""
 		}
 		op.record.Etcd.Guarded = o.IsController()
+		if err := op.saveRecord(ctx); err != nil {
+			return err
+		}
+		if err := startOrJoin(ctx, op, o); err != nil {
+			return err
+		}
+	}
+	if err := noteChecksums(ctx, op, nodeapi.GeneratedFiles(o.Role)...); err != nil {
+		return err
 	}
 	op.record.Joined, op.record.Start = true, nodeapi.StartBarred
 	if err := op.saveRecord(ctx); err != nil || !o.IsController() {

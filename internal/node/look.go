@@ -31,7 +31,7 @@ func (op *operation) hangUp() {
 
 func (op *operation) saw(login evidence.Login) evidence.Login {
 	op.Seen.Login, op.lookedAt, op.outdated = login, time.Now(), false
-	op.ticket.SetLetIn(login.Answer == evidence.LetIn)
+	op.ticket.SetLetIn(login.Answer == evidence.LetIn && login.HostKey == op.Seen.Pin)
 	return login
 }
 

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/access"
+	"github.com/liveboot/terraform-provider-liveboot/internal/disruption"
+	"github.com/liveboot/terraform-provider-liveboot/internal/disruption/lock"
 	"github.com/liveboot/terraform-provider-liveboot/internal/evidence"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
@@ -39,10 +42,10 @@ func awaitControlPlane(ctx context.Context, op *operation, o evidence.Observatio
 }
 
 // giveControlPlaneTime is awaitControlPlane, where the next steps may be what mends it.
-func giveControlPlaneTime(ctx context.Context, op *operation) {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+func giveControlPlaneTime(ctx context.Context, op *operation) (ranOut bool) {
+	limited, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
-	_ = awaitControlPlane(ctx, op, op.Seen)
+	return awaitControlPlane(limited, op, op.Seen) != nil && limited.Err() != nil && ctx.Err() == nil
 }
 
 // awaitNode waits for the kubelet of this boot, since a Node outlives its machine.
@@ -66,12 +69,27 @@ func awaitNode(ctx context.Context, op *operation, o evidence.Observation) error
 }
 
 func declareNode(ctx context.Context, op *operation, o evidence.Observation) error {
-	return op.withAPI(ctx, func(api access.API) error {
-		if err := api.Declare(ctx, o.Pooled()); err != nil {
+	var node kube.Node
+	err := op.withAPI(ctx, func(api access.API) (err error) {
+		node, err = api.Node(ctx, o.Name)
+		return cmp.Or(err, api.Declare(ctx, o.Pooled()))
+	})
+	if err != nil || !node.Drained && !node.Returning {
+		return err
+	}
+	// The drain may be that of another run, which is still at work.
+	if op.ticket.Activity() < disruption.Repairing {
+		err := takeTurn(ctx, op, func(_ context.Context, _ *operation, standing lock.Standing) (disruption.Verdict, error) {
+			if !standing.Leased {
+				return disruption.Verdict{}, errors.New("no API server is ready to give the cluster's lock")
+			}
+			return disruption.Verdict{Activity: disruption.Repairing}, nil
+		})
+		if err != nil {
 			return err
 		}
-		return api.Uncordon(ctx, o.Name)
-	})
+	}
+	return op.withAPI(ctx, func(api access.API) error { return api.Uncordon(ctx, o.Name) })
 }
 
 var errNotReady = errors.New("the Node is not Ready, which it needs a network plugin for")
@@ -90,6 +108,9 @@ func awaitReady(ctx context.Context, op *operation, o evidence.Observation) erro
 
 // awaitDaemons is the gate after a node that this run, or an earlier one, has drained.
 func awaitDaemons(ctx context.Context, op *operation, o evidence.Observation) error {
+	if op.ticket.Activity() < disruption.Repairing {
+		return nil
+	}
 	advice := fmt.Sprintf("kubectl get pods -A --field-selector spec.nodeName=%s. To stop waiting for them, run kubectl annotate node %[1]s liveboot/awaited-", o.Name)
 	return watchNode(ctx, op, advice, func(api access.API, n kube.Node, err error) error {
 		switch {

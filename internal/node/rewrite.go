@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"maps"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/disruption"
 	"github.com/liveboot/terraform-provider-liveboot/internal/evidence"
@@ -11,15 +12,24 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
-// noteGenerated takes kubeadm's files, as they are now, to be current.
-func noteGenerated(ctx context.Context, op *operation) error {
+// noteInputs records what kubeadm's files are written from.
+func noteInputs(op *operation) {
 	n := plan.KubeadmNode(op.Seen)
-	sums, err := op.session.Checksums(ctx, nodeapi.GeneratedFiles(op.req.Role))
+	op.record.KubeadmDigest, op.record.EtcdDigest = kubeadm.Digest(n), kubeadm.EtcdDigest(n)
+	op.record.IP, op.record.Upgrade = n.IP, ""
+}
+
+// noteChecksums takes files, as they are now, to be current.
+func noteChecksums(ctx context.Context, op *operation, paths ...string) error {
+	sums, err := op.session.Checksums(ctx, paths)
 	if err != nil {
 		return err
 	}
-	op.record.KubeadmDigest, op.record.EtcdDigest = kubeadm.Digest(n), kubeadm.EtcdDigest(n)
-	op.record.IP, op.record.Upgrade, op.record.Generated = n.IP, "", merged(op.record.Generated, sums)
+	// An observation may share the old map.
+	generated := map[string]string{}
+	maps.Copy(generated, op.record.Generated)
+	maps.Copy(generated, sums)
+	op.record.Generated = generated
 	return nil
 }
 
@@ -53,9 +63,10 @@ func rewriteKubeadm(ctx context.Context, op *operation, o evidence.Observation) 
 			return err
 		}
 	}
-	if err := noteGenerated(ctx, op); err != nil {
+	if err := noteChecksums(ctx, op, nodeapi.GeneratedFiles(o.Role)...); err != nil {
 		return err
 	}
+	noteInputs(op)
 	op.outdated = true
 	return op.saveRecord(ctx)
 }

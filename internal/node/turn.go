@@ -98,7 +98,11 @@ func takeTurn(ctx context.Context, op *operation, judge func(context.Context, *o
 			op.gate = gate{}
 		}
 		return verdict.Activity, err
-	}, func(busy *lock.BusyError) { op.say(ctx, "waiting for its turn: "+busy.Error()) })
+	}, func(busy *lock.BusyError) {
+		// Whatever holds now must hold again after that other node.
+		op.gate = gate{}
+		op.say(ctx, "waiting for its turn: "+busy.Error())
+	})
 	if err != nil {
 		return err
 	}

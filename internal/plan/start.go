@@ -93,9 +93,18 @@ func CheckBlank(address string, record evidence.Fact[*nodeapi.Record], permit Pe
 	return nil
 }
 
+// NeedsTimeToShowEtcd is true for a controller that has just booted, if only its running
+// member can show what its data is worth. A taint also cures data that is there, and damaged.
+func NeedsTimeToShowEtcd(s Situation) bool {
+	o := s.Seen
+	unproven := HasLostEtcdData(o) || o.Record().Generated[nodeapi.EtcdMarker] == ""
+	return s.Decision.Boots && !IsUpgrading(o) && (unproven || s.Intent == Create && len(o.Cluster.ControllerAddresses) >= 3)
+}
+
 // MustRejoin says why a controller that has joined can only join afresh, or returns nothing.
 // Its data is given up only on the word of another controller that is a witness, or for a restore.
-func MustRejoin(o evidence.Observation) (why string, err error) {
+// stalled is true if its control plane has not come up after a taint.
+func MustRejoin(o evidence.Observation, stalled bool) (why string, err error) {
 	own := o.Peers.At(o.Address)
 	lost := own.Impostor || HasLostEtcdData(o) && !own.IsWitness()
 	witness, found := o.Peers.Without(o.Address).Witness()
@@ -126,6 +135,8 @@ func MustRejoin(o evidence.Observation) (why string, err error) {
 		return fmt.Sprintf("it joined etcd with the address %s", o.Record().IP), nil
 	case lost && witness.Members.HasQuorumWithout(self.ID):
 		return "etcd's data is gone", nil
+	case stalled && !self.Running && witness.Members.HasQuorumWithout(self.ID):
+		return "its member does not start, even on a fresh OS", nil
 	}
 	return "", nil
 }

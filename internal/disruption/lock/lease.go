@@ -2,6 +2,7 @@ package lock
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +18,8 @@ const (
 	renewEvery    = 8 * time.Second
 )
 
+var errLooking = errors.New("is looking at the cluster")
+
 // Leases reads and writes the cluster's Lease.
 type Leases interface {
 	Lease(context.Context) (kube.Lease, error)
@@ -28,6 +31,7 @@ type lease struct {
 	holder string
 
 	guard wait.Mutex
+	// users maps each to whether it has been given a turn. The others are only looking.
 	users map[*Place]bool
 	// stopRenewing is nil while there are no users.
 	stopRenewing context.CancelFunc
@@ -49,8 +53,8 @@ func (l *lease) use(ctx context.Context, p *Place) (held bool, err error) {
 		l.watched = ""
 		return false, nil //nolint:nilerr // the rules say what may be done with no API
 	}
-	was := l.users[p]
-	l.users[p] = true
+	hasTurn, was := l.users[p]
+	l.users[p] = hasTurn
 	if err := l.write(ctx, api); err != nil {
 		if !was {
 			delete(l.users, p)
@@ -65,20 +69,36 @@ func (l *lease) use(ctx context.Context, p *Place) (held bool, err error) {
 	return true, nil
 }
 
+// announce names an operation's node in the Lease, now that it has a turn. If that fails, the next renewal will.
+func (l *lease) announce(ctx context.Context, p *Place) {
+	if l.guard.Lock(ctx) != nil {
+		return
+	}
+	defer l.guard.Unlock()
+	if hasTurn, uses := l.users[p]; uses && !hasTurn {
+		l.users[p] = true
+		l.rewrite(ctx, p)
+	}
+}
+
+func (l *lease) rewrite(ctx context.Context, p *Place) {
+	if api, err := wait.Look(ctx, p.find); err == nil {
+		_ = l.write(ctx, api)
+	}
+}
+
 // release gives the Lease up with its last user. If that fails, it lapses.
 func (l *lease) release(ctx context.Context, p *Place) {
 	ctx = context.WithoutCancel(ctx)
 	_ = l.guard.Lock(ctx)
 	defer l.guard.Unlock()
-	if !l.users[p] {
+	if _, uses := l.users[p]; !uses {
 		return
 	}
 	if delete(l.users, p); len(l.users) == 0 {
 		l.stopRenewing()
 		l.stopRenewing = nil
-		if api, err := wait.Look(ctx, p.find); err == nil {
-			_ = l.write(ctx, api)
-		}
+		l.rewrite(ctx, p)
 	}
 }
 
@@ -102,11 +122,16 @@ func (l *lease) write(ctx context.Context, api Leases) error {
 		return err
 	}
 	if current.Holder != "" && current.Holder != l.holder && !l.hasLapsed(current) {
-		return &BusyError{fmt.Sprintf("the run of %s, which is working on %s", current.Holder, strings.Join(current.Nodes, ", "))}
+		if len(current.Nodes) == 0 {
+			return fmt.Errorf("the run of %s %w", current.Holder, errLooking)
+		}
+		return &BusyError{Whom: fmt.Sprintf("the run of %s, which is working on %s", current.Holder, strings.Join(current.Nodes, ", ")), otherRun: true}
 	}
 	next := kube.Lease{Duration: leaseDuration, Version: current.Version}
-	for user := range l.users {
-		next.Holder, next.Nodes = l.holder, append(next.Nodes, user.Name)
+	for user, hasTurn := range l.users {
+		if next.Holder = l.holder; hasTurn {
+			next.Nodes = append(next.Nodes, user.Name)
+		}
 	}
 	slices.Sort(next.Nodes)
 	_, err = wait.Look(ctx, func(ctx context.Context) (kube.Lease, error) { return api.PutLease(ctx, next) })

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/disruption"
@@ -69,15 +68,12 @@ type Judge func(context.Context, Standing) (disruption.Activity, error)
 // is Disrupting stays so throughout. waiting hears whom the operation waits for.
 func (t Ticket) Take(ctx context.Context, judge Judge, waiting func(*BusyError)) error {
 	hadTurn := t.Activity() >= disruption.Repairing
-	var (
-		wanted disruption.Activity
-		looked time.Time
-		inLine bool
-	)
+	var wanted disruption.Activity
+	var looked time.Time
+	lastWork := time.Now()
 	defer t.update(func(p *Place) { p.Patient = false })
-	othersAtWork := func() bool { return inLine || t.AnyOther(Place.IsAtWork) }
-	return wait.GraceWhile(ctx, othersAtWork, func() error {
-		moved := t.queue.watch()
+	return wait.Until(ctx, func() error {
+		moved, wereAtWork := t.queue.watch(), t.AnyOther(Place.IsAtWork)
 		err := t.Objection(wanted)
 		if err == nil || time.Since(looked) > lookLife {
 			looked = time.Now()
@@ -87,27 +83,36 @@ func (t Ticket) Take(ctx context.Context, judge Judge, waiting func(*BusyError))
 			if t.Activity() < disruption.Repairing {
 				t.lease.release(ctx, t.place)
 			}
+			t.lease.announce(ctx, t.place)
 			return nil
 		}
-		patient := errors.As(err, new(PatientError))
+
+		busy, isBusy := errors.AsType[*BusyError](err)
+		patient := errors.As(err, new(PatientError)) || isBusy && busy.otherRun
 		t.update(func(p *Place) {
-			if p.Patient = patient || errors.Is(err, errOtherRun); p.Activity != disruption.Disrupting {
+			if p.Patient = patient; p.Activity != disruption.Disrupting {
 				t.queue.move(p, disruption.Waiting)
 			}
 		})
 		if !hadTurn {
 			t.lease.release(ctx, t.place)
 		}
-		busy, isBusy := errors.AsType[*BusyError](err)
-		if inLine = isBusy || patient || errors.Is(err, errMoved); isBusy {
+		if isBusy {
 			waiting(busy)
 		}
-		if !wait.IsFinal(err) {
-			select {
-			case <-moved:
-			case <-time.After(retryPause):
-			case <-ctx.Done():
-			}
+		switch {
+		case wait.IsFinal(err):
+			return err
+		case isBusy || patient || wereAtWork || t.AnyOther(Place.IsAtWork):
+			lastWork = time.Now()
+		// Two runs that only look must not keep each other waiting for ever.
+		case time.Since(lastWork) > wait.GracePeriod && !errors.Is(err, errLooking) && !errors.Is(err, errMoved):
+			return wait.Final(err)
+		}
+		select {
+		case <-moved:
+		case <-time.After(retryPause):
+		case <-ctx.Done():
 		}
 		return err
 	})
@@ -119,19 +124,14 @@ type PatientError struct{ error }
 // Patient marks one.
 func Patient(err error) error { return PatientError{err} }
 
-var (
-	errMoved    = errors.New("another node's turn began or ended during the look")
-	errOtherRun = errors.New("another run has the cluster's lock")
-)
+var errMoved = errors.New("another node's turn began or ended during the look")
 
 func (t Ticket) try(ctx context.Context, judge Judge, moved <-chan struct{}) (disruption.Activity, error) {
-	var standing Standing
-	var err error
-	if standing.Leased, err = t.lease.use(ctx, t.place); errors.As(err, new(*BusyError)) {
-		return disruption.Waiting, fmt.Errorf("%w: %w", errOtherRun, err)
-	} else if err != nil {
+	leased, err := t.lease.use(ctx, t.place)
+	if err != nil {
 		return disruption.Waiting, fmt.Errorf("taking the cluster's lock: %w", err)
 	}
+	standing := Standing{Leased: leased}
 	t.update(func(p *Place) {
 		standing.TakenDown = append(t.queue.others(p, func(other Place) bool {
 			return other.Role == spec.Worker && (other.Activity == disruption.Repairing || other.Activity == disruption.Disrupting)
@@ -177,8 +177,16 @@ func (t Ticket) Advance(from, to disruption.Activity) {
 	})
 }
 
-// SetLetIn says whether the operation's machine has let it in.
-func (t Ticket) SetLetIn(letIn bool) { t.update(func(p *Place) { p.LetIn = letIn }) }
+// SetLetIn says whether the operation's machine lets us in under its pinned key.
+func (t Ticket) SetLetIn(letIn bool) {
+	t.update(func(p *Place) {
+		// Whoever has begun a look without this controller must look again.
+		if letIn && !p.LetIn && p.Role == spec.Controller {
+			t.queue.wake()
+		}
+		p.LetIn = letIn
+	})
+}
 
 // Objection says why the queue would not let the operation begin an activity now.
 func (t Ticket) Objection(begins disruption.Activity) (err error) {
@@ -191,13 +199,13 @@ func (t Ticket) Halt(reason error) {
 	t.update(func(*Place) { t.queue.halt = cmp.Or(t.queue.halt, reason) })
 }
 
-// Volunteer adds a controller to those that this run is ready to create, and returns all their addresses.
+// Volunteer counts a controller among those that this run is ready to create, and returns all their addresses.
 func (t Ticket) Volunteer(address string) (all []string) {
-	t.update(func(*Place) {
-		if !slices.Contains(t.queue.volunteers, address) {
-			t.queue.volunteers = append(t.queue.volunteers, address)
+	t.update(func(p *Place) {
+		p.volunteers = address
+		for _, other := range t.queue.places {
+			all = append(all, other.volunteers)
 		}
-		all = slices.Clone(t.queue.volunteers)
 	})
 	return all
 }

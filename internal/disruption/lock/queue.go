@@ -38,7 +38,9 @@ type Place struct {
 	// Patient is true while it waits for another run or a health check, which will end by itself.
 	Patient bool
 
-	find func(context.Context) (Leases, error)
+	// volunteers is the address of a controller that is ready to be created.
+	volunteers string
+	find       func(context.Context) (Leases, error)
 }
 
 // IsAtWork is false for an operation that only waits for others of this run.
@@ -75,8 +77,6 @@ type queue struct {
 	places []*Place
 	// owed names the workers that have been removed for replacements that are not in service yet.
 	owed []string
-	// volunteers are the addresses of the controllers that are being created.
-	volunteers []string
 	// halt is why no more nodes are taken out of service, and haltWorkers why no more workers are.
 	halt, haltWorkers error
 	// moved is closed when a turn begins, changes or ends.
@@ -131,7 +131,7 @@ func (q *queue) objection(p *Place, begins disruption.Activity) error {
 		return wait.Final(q.haltWorkers)
 	}
 	if ahead := q.others(p, func(other Place) bool { return other.blocks(p.Work, begins) }); len(ahead) > 0 {
-		return &BusyError{strings.Join(ahead, ", ")}
+		return &BusyError{Whom: strings.Join(ahead, ", ")}
 	}
 	return nil
 }
@@ -159,6 +159,9 @@ func (q *queue) leave(p *Place, failed bool) {
 }
 
 // BusyError says whom an operation waits for.
-type BusyError struct{ Whom string }
+type BusyError struct {
+	Whom     string
+	otherRun bool
+}
 
 func (e *BusyError) Error() string { return "waiting for " + e.Whom }
