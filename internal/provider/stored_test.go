@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
 	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
@@ -33,7 +34,7 @@ func TestRefusedValuesInStateAreRefreshedAndDestroyedInTheirNormalForm(t *testin
 	}))
 	w.apply()
 	w.expect("create lab", "provision n1", "provision n2", "provision rented")
-	want := w.site.request("n2").Node
+	want := w.site.request("n2").Managed
 
 	w.store(`"n2"`, `"N_2"`, "52:54:00:ab:cd:02", "53-54-00-AB-CD-02", `"192.0.2.2"`, `"Node_2.example.com."`, "BMC.example", "BMC_2.example", `"legacy"`, `"Fast"`,
 		"nosmt", "root=a", "9GiB", "2GiB", "/srv/a/", "/opt/a/", "//motto", "//hostname", `"0755"`, `"4755"`, `"rack"`, `"a rack"`, "gpu:", "a gpu:",
@@ -48,13 +49,13 @@ func TestRefusedValuesInStateAreRefreshedAndDestroyedInTheirNormalForm(t *testin
 
 	w.site.change(func() {
 		for _, name := range []string{"n1", "n_2", "rented_1"} {
-			w.site.observations[name] = plan.Report{Status: plan.InSync, Warnings: []string{"looked at " + name}}
+			w.site.observations[name] = plan.Report{Status: plan.InSync, Warnings: []notice.Warning{{Title: "it is down", Detail: "looked at " + name}}}
 		}
 	})
 	w.configure()
 	w.apply().has("looked at n1", "looked at n_2", "looked at rented_1").lacks("Cannot refresh")
 	w.expect("retire n1", "retire n_2", "retire rented_1", "delete lab")
-	if diff := cmp.Diff(want, w.site.request("n_2").Node, cmpopts.EquateComparable(want.Network.CIDR, want.Network.Gateway)); diff != "" {
+	if diff := cmp.Diff(want, w.site.request("n_2").Managed, cmpopts.EquateComparable(want.Network.CIDR, want.Network.Gateway)); diff != "" {
 		t.Errorf("the node (-want +got):\n%s", diff)
 	}
 	if host := w.site.request("rented_1"); host.MAC != spec.StandInMAC("rented_1", "203.0.113.9") || host.Host.User != "an admin" {
