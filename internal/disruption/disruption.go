@@ -36,7 +36,7 @@ type Request struct {
 
 	// Replaced says that a node is removed to be made anew, so its cluster must outlive it.
 	Replaced bool
-	// Forced lets a removal pass the limits that protect workloads, but not those of evidence.
+	// Forced lets a removal pass the limits that protect workloads and etcd's last data, but not those of evidence.
 	Forced bool
 	// TracesOnly is a removal that leaves the machine alone, since it is no longer ours.
 	TracesOnly bool
@@ -98,7 +98,12 @@ func Judge(r Request, o evidence.Observation, takenDown []string) (v Verdict, er
 	return v, nil
 }
 
-const waysOut = "Mend the way to it. If it is dead, switch it off, which is evidence, or forget it with terraform state rm"
+func waysOut(o evidence.Observation) string {
+	if o.BMC == nil {
+		return "Mend the way to it. If it is dead, forget it with terraform state rm"
+	}
+	return "Mend the way to it. If it is dead, switch it off, which is evidence, or forget it with terraform state rm"
+}
 
 func judgeRestart(r Request, o evidence.Observation, takenDown []string) (Verdict, error) {
 	liveness := o.Liveness()
@@ -152,5 +157,5 @@ func unknownError(o evidence.Observation) error {
 	} else if serving := o.Peers.CheckStopped(); !hasWitness && serving != nil {
 		why = fmt.Errorf("%w, but %w", serving, why)
 	}
-	return fmt.Errorf("%w\nNothing shows that it is down, so it was not touched: %w\n%s", o.Silence(), why, waysOut)
+	return fmt.Errorf("%w\nNothing shows that it is down, so it was not touched: %w\n%s", o.Silence(), why, waysOut(o))
 }

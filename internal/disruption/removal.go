@@ -33,8 +33,9 @@ func judgeRemoval(r Request, o evidence.Observation, takenDown []string) (Verdic
 	switch {
 	case liveness == evidence.Undetermined:
 		return Verdict{}, unknownError(o)
-	case liveness == evidence.CutOff, liveness == evidence.Stranger:
-		return Verdict{}, fmt.Errorf("%w\nIt is alive and cannot be erased, so it was not removed. %s", o.Silence(), waysOut)
+	// A BMC that says off may be another machine's. If it is right, the cluster soon agrees.
+	case liveness == evidence.CutOff, liveness == evidence.Stranger, liveness == evidence.Off && o.Witnessed() == evidence.CutOff:
+		return Verdict{}, fmt.Errorf("%w\nIt is alive and cannot be erased, so it was not removed. %s", o.Silence(), waysOut(o))
 	case o.IsController():
 		return judgeControllerRemoval(r, o, liveness == evidence.Up)
 	}
@@ -91,10 +92,7 @@ func judgeControllerRemoval(r Request, o evidence.Observation, up bool) (Verdict
 // of etcd's data only once no other controller is declared that could use it.
 func judgeRemovalWithoutWitness(r Request, o evidence.Observation, up bool) (Verdict, error) {
 	v := Verdict{Activity: Repairing, NoSurvivors: true}
-	if up && r.Forced && !r.Replaced {
-		return v, nil
-	}
-	if serving := checkStopped(o); serving != nil {
+	if serving := checkStopped(o); serving != nil && !o.HasLapsed() {
 		return Verdict{}, fmt.Errorf("%w, but this controller cannot be taken out of etcd: %w", serving, o.Peers.WhyNoWitness())
 	}
 	pinned, err := o.Peers.Pinned.Get()
@@ -105,7 +103,7 @@ func judgeRemovalWithoutWitness(r Request, o evidence.Observation, up bool) (Ver
 	switch holdsData := up && o.Joined(); {
 	case holdsData && r.Replaced:
 		return Verdict{}, errLastReplaced
-	case holdsData && len(others) > 0:
+	case holdsData && len(others) > 0 && !r.Forced:
 		return Verdict{}, fmt.Errorf("etcd has no quorum, and this controller's data may be needed to restore it. Repair or remove the controller at %s first. %s", others[0], ForceAdvice)
 	case holdsData:
 		v.Activity = Disrupting

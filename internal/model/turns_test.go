@@ -74,7 +74,7 @@ func TestTwoRunsTakeTurnsAndSayWhomTheyWaitFor(t *testing.T) {
 		runs.Wait()
 		o.must(errors.Join(failures...))
 		o.isWhole()
-		waits := regexp.MustCompile(`waiting for the run of \S+@.* \(process \d+, \w+\), which is working on [cw]\d`)
+		waits := regexp.MustCompile(`behind the run of \S+@.* \(process \d+, \w+\), which is working on [cw]\d`)
 		if !waits.MatchString(strings.Join(o.steps, "\n")) || o.lease.Holder != "" {
 			o.t.Errorf("the lease is %+v", o.lease)
 		}

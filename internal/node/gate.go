@@ -33,7 +33,7 @@ func passGates(ctx context.Context, op *operation, v disruption.Verdict, standin
 	}
 	if v.Activity == disruption.ResettingBlind {
 		if err := op.r.Trust.ClaimBlindReset(ctx, o.Managed); err != nil {
-			return fmt.Errorf("%w\nNothing shows that it is down, and %w. If it is dead, switch it off, which is evidence", o.Silence(), err)
+			return fmt.Errorf("%w\nNothing shows that it is down, and %w. Bring that one back, or have this one's BMC switch it off, which is evidence", o.Silence(), err)
 		}
 		return nil
 	}

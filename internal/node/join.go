@@ -86,7 +86,7 @@ func startOrJoin(ctx context.Context, op *operation, o evidence.Observation) err
 			pulled = true
 		}
 		return 0, err
-	}, func(busy *lock.BusyError) { op.say(ctx, "waiting to join: "+busy.Error()) })
+	}, func(busy *lock.BusyError) { op.say(ctx, "waiting to join: behind "+busy.Whom) })
 	if resume(); err != nil {
 		return err
 	}

@@ -101,7 +101,7 @@ func takeTurn(ctx context.Context, op *operation, judge func(context.Context, *o
 	}, func(busy *lock.BusyError) {
 		// Whatever holds now must hold again after that other node.
 		op.gate = gate{}
-		op.say(ctx, "waiting for its turn: "+busy.Error())
+		op.say(ctx, "waiting for its turn: behind "+busy.Whom)
 	})
 	if err != nil {
 		return err

@@ -40,7 +40,7 @@ func settingsSchema() schema.Schema {
 			},
 			"force_removal": schema.BoolAttribute{
 				Optional: true,
-				MarkdownDescription: "Lets the removal of a node go ahead although its drain is blocked or cannot be done, `max_unavailable` is reached or a health check fails. " +
+				MarkdownDescription: "Lets the removal of a node go ahead although its drain is blocked or cannot be done, other workers are down already, a health check fails, or etcd has no quorum and may need this controller's data. " +
 					"Default: `true` if `" + envForceRemoval + "` is `true` or `1`, and otherwise `false`.",
 			},
 			"boot_server": schema.SingleNestedAttribute{
