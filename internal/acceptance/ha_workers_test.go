@@ -120,7 +120,7 @@ func TestAccHAWorkers(t *testing.T) {
 	s.stage("create_before_destroy and a rename erase nothing", func() {
 		s.use("create_first_override.tf")
 		before := s.mark("w1")
-		s.mentions(s.apply("-replace="+resourceOf("w1")), "a newer resource has taken over")
+		s.mentions(s.apply("-replace="+resourceOf("w1")), "newer resource has taken over")
 		s.isReimaged("w1", before)
 		s.must(os.Remove(s.path("create_first_override.tf")))
 

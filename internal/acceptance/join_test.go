@@ -209,7 +209,7 @@ func TestAccJoinPools(t *testing.T) {
 		s.awaitStep("w2", "wait until Ready")
 		s.installNetwork()
 		has("w2", "b  110 [example.com/warming-up]")
-		if strings.Contains(s.read(s.path("terraform.log")), "w2: read the certificates") {
+		if strings.Contains(s.read(s.path("terraform.log")), "w2: wait for the DaemonSets") {
 			s.Error("it did not wait")
 		}
 		s.kubectl("taint", "node", "w2", startup+"-")

@@ -37,7 +37,7 @@ var errImpostor = errors.New("the controller's etcd has lost the cluster's data"
 
 // Examine asks a controller's own etcd member and API server.
 func (c *Controller) Examine(ctx context.Context, cluster spec.Cluster) evidence.Controller {
-	seen := evidence.Controller{Address: c.Address, Recorded: c.recorded}
+	seen := evidence.Controller{Address: c.Address, LetIn: true, Recorded: c.recorded}
 	seen.IP, _ = access.Resolve(ctx, c.Address) // the login has done so too
 	seen.Etcd = evidence.Of(c.viewEtcd(ctx))
 	view, err := seen.Etcd.Get()
@@ -119,7 +119,7 @@ func (s *Service) visit(ctx context.Context, c spec.Cluster, address string) (se
 	if err == nil {
 		return session, controller, controller.Examine(ctx, c)
 	}
-	seen = evidence.Controller{Address: address, Etcd: evidence.Unknown[etcd.View](err)}
+	seen = evidence.Controller{Address: address, LetIn: session != nil, Etcd: evidence.Unknown[etcd.View](err)}
 	seen.IP, _ = access.Resolve(ctx, address) // without one, it is found in no list of members
 	return session, nil, seen
 }

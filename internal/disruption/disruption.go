@@ -5,6 +5,7 @@ package disruption
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/evidence"
@@ -145,9 +146,21 @@ func judgeUnknown(r Request, o evidence.Observation) (Verdict, error) {
 	case r.Ordered && o.HasNeverFormed():
 		return Verdict{Activity: Preparing}, nil
 	case r.Ordered && o.IsController() && !hasWitness && serving == nil:
-		return Verdict{Activity: ResettingBlind}, nil
+		return Verdict{Activity: ResettingBlind}, checkBlindOrder(o)
 	}
 	return Verdict{}, unknownError(o)
+}
+
+// checkBlindOrder is for an inventory that may end with the run, and forget a reset
+// with no evidence. Every run then picks the same machine, until that one lets us in.
+func checkBlindOrder(o evidence.Observation) error {
+	for _, address := range slices.Sorted(slices.Values(o.Cluster.ControllerAddresses)) {
+		if !o.EntryLasts && address < o.Address && !o.Peers.At(address).LetIn {
+			return fmt.Errorf("%w\nNothing shows that it is down, and the controller at %s is silent too. "+
+				"Taint that one first, or switch this one off, which is evidence", o.Silence(), address)
+		}
+	}
+	return nil
 }
 
 func unknownError(o evidence.Observation) error {

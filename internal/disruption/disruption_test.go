@@ -107,7 +107,7 @@ func TestWhatTheEvidenceAllows(t *testing.T) {
 		"a worker that is up":          {scene{node: "w1", answer: in}, evidence.Up, "turn+drain", "turn+drain", "turn+drain"},
 		"up, and its BMC says off":     {scene{node: "w1", answer: in, off: true}, evidence.Up, "turn+drain", "turn+drain", "turn+drain"},
 		"off, and still Ready":         {scene{node: "w1", answer: silent, off: true}, evidence.Off, "repair", "repair", "refused"},
-		"off, and not Ready": {scene{node: "w1", answer: silent, off: true, down: []string{"w1"}}, evidence.Off, "repair", "repair", "repair"},
+		"off, and not Ready":           {scene{node: "w1", answer: silent, off: true, down: []string{"w1"}}, evidence.Off, "repair", "repair", "repair"},
 		"off, in a blackout":           {scene{node: "c1", answer: silent, off: true, dark: true}, evidence.Off, "repair", "repair", "repair"},
 		"off, beside hidden survivors": {scene{node: "c1", answer: silent, off: true, dark: true, hidden: true}, evidence.Off, "repair", "repair", "refused"},
 		"off, says another's BMC":      {scene{node: "c1", answer: silent, off: true}, evidence.CutOff, "refused", "refused", "refused"},

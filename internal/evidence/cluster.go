@@ -28,6 +28,8 @@ type Cluster struct {
 type Controller struct {
 	Address string
 	IP      netip.Addr
+	// LetIn is true if it has let us in under its pinned key, whether or not it has joined.
+	LetIn bool
 	// Recorded is what its partition says of its etcd member.
 	Recorded nodeapi.Etcd
 	// Etcd is the view of its own member. It is known only if we are logged in.

@@ -20,6 +20,7 @@ import (
 var (
 	errNotReady  = errors.New("the API server is not ready")
 	errForbidden = errors.New("forbidden")
+	errFull      = errors.New("etcdserver: mvcc: database space exceeded")
 )
 
 // modelAPI is one controller's API server.
@@ -46,6 +47,9 @@ func (a modelAPI) edit(ctx context.Context, name string, change func(*rack, *kub
 	return a.call(ctx, a.l.p.write, func(r *rack) error {
 		if r.nodes[name] == nil {
 			return kube.ErrNotFound
+		}
+		if r.etcdFull {
+			return errFull
 		}
 		change(r, r.nodes[name])
 		return nil
@@ -164,6 +168,9 @@ func (a modelAPI) PutLease(ctx context.Context, lease kube.Lease) (kube.Lease, e
 	err := a.read(ctx, func(r *rack) error {
 		if lease.Version != r.lease.Version {
 			return kube.ErrConflict
+		}
+		if r.etcdFull {
+			return errFull
 		}
 		lease.Version = fmt.Sprint(r.next())
 		r.lease = lease

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -224,5 +225,42 @@ func TestAHungControllersWarningGivesTheMargin(t *testing.T) {
 		if w := report.Warnings[0]; w.Title != "it is down, and the next failure of a controller costs etcd its quorum" || !strings.Contains(w.Detail, "Taint it") {
 			o.t.Errorf("the warning is %v", w)
 		}
+	})
+}
+
+func TestFreshRunnersInTheDarkAllResetTheSameMachine(t *testing.T) {
+	eachSeed(t, 3, func(o *operator) {
+		o.embedded = true
+		o.each(controllers, func(s *server) { s.Install = true })
+		o.must(o.apply())
+		o.each(everyone, func(s *server) { s.sshCut, s.apiCut = true, true })
+		others := o.servers["c2"].resets + o.servers["c3"].resets
+		for _, name := range controllers {
+			o.change(o.forget)
+			o.refresh()
+			o.taint(name)
+			o.fails(o.applyPlan([]string{name}), map[bool]string{true: "timed out", false: "Taint that one first"}[name == "c1"])
+		}
+		if o.servers["c2"].resets+o.servers["c3"].resets != others || !o.hasQuorum() {
+			o.t.Error("a second controller was reset")
+		}
+	})
+}
+
+func TestAWorkerWhoseNameLeadsElsewhereIsNotTakenForDown(t *testing.T) {
+	running(t, 1, func(o *operator) {
+		// The name is the only one that resolves everywhere, and not to this machine.
+		w1 := o.state["w1"]
+		o.change(func() { delete(o.pins, clusterID+w1.Address) })
+		w1.Address = "localhost"
+		r := o.startApply()
+		defer r.end()
+		o.refuses(func() error {
+			_, err := r.do(anEdit, w1, func(ctx context.Context, req node.Request) (node.Outcome, error) {
+				req.KernelArgs = []string{"quiet"}
+				return r.Nodes.Update(ctx, w1.Managed, req)
+			})
+			return err
+		}, "The cluster sees it serve")
 	})
 }

@@ -35,7 +35,9 @@ type bootServer struct {
 // forget is a fresh CI runner, or a standing server that has lost its disk.
 func (r *rack) forget() {
 	r.entries, r.pins, r.permits = map[spec.MAC]inventory.Entry{}, map[string]inventory.Pin{}, map[string]spec.MAC{}
-	r.blind = nil
+	if !r.embedded {
+		r.blind = nil
+	}
 }
 
 func (r *rack) servesBoots() bool { return r.failing != "all" && (!r.embedded || len(r.listeners) > 0) }

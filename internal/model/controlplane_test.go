@@ -34,7 +34,9 @@ type controlPlane struct {
 	objection error
 	// unhealthyUntil is when the health checks hold again. Each drain adds rebuild to it.
 	unhealthyUntil time.Time
-	rebuild        time.Duration
+	// etcdFull lets the API read and delete, and nothing else.
+	etcdFull bool
+	rebuild  time.Duration
 	// barePods have no controller.
 	barePods []string
 }

@@ -32,7 +32,7 @@ type process struct {
 // read runs a call that changes nothing.
 func (p *process) read(ctx context.Context, look func() error) error {
 	err := ctx.Err()
-	p.rack.change(func() {
+	p.change(func() {
 		if p.killed {
 			err = context.Canceled
 		} else if err == nil {

@@ -28,6 +28,8 @@ func firstReleaseOperation(o *operator) (func() error, func()) {
 	o.asFirstRelease()
 	resets := o.resets()
 	return o.apply, func() {
+		// A killed run may have left the last member restarting.
+		time.Sleep(time.Minute)
 		if o.isWhole(); o.resets() != resets || len(o.drained) > 0 {
 			o.t.Errorf("there were %d resets, and drains of %v", o.resets()-resets, o.drained)
 		}

@@ -23,7 +23,7 @@ func TestAWorkerIsReplacedOnlyOnceTheLastReplacementServes(t *testing.T) {
 	running(t, 1, func(o *operator) {
 		r := o.startApply()
 		o.must(r.retire([]string{"w1"}, true))
-		o.refuses(func() error { return r.retire([]string{"w2"}, true) }, "down already: w1", "force_removal")
+		o.refuses(func() error { return r.retire([]string{"w2"}, true) }, "down already: w1", "The replacement of w1 is not in service yet")
 		o.must(r.create("w1"))
 		o.must(r.retire([]string{"w2"}, true))
 	})
@@ -122,5 +122,15 @@ func TestADrainNamesThePodsThatAreGoneForGood(t *testing.T) {
 		o.taint("w1")
 		o.must(o.apply())
 		o.warned("w1: the drain deleted pods that nothing will recreate", "default/by-hand")
+	})
+}
+
+func TestAClusterWhoseEtcdIsFullIsDestroyedByForce(t *testing.T) {
+	running(t, 3, func(o *operator) {
+		o.etcdFull = true
+		o.refuses(o.destroy, "taking the cluster's lock", "space exceeded", "force_removal")
+		o.force = true
+		o.must(o.destroy())
+		o.shows(strings.Join(everyone, "\n"), everyone...)
 	})
 }

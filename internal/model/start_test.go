@@ -160,3 +160,17 @@ func TestAMachineThatIsUpAndWrongFailsEarly(t *testing.T) {
 		})
 	}
 }
+
+func TestNewControllerAddressesStartNoSecondCluster(t *testing.T) {
+	simulate(t, 0, func(o *operator) {
+		all := o.cluster.ControllerAddresses
+		o.cluster.ControllerAddresses, o.undeclared["c2"], o.undeclared["c3"] = all[:1], true, true
+		o.must(o.apply())
+		o.powerOff("c1")
+		delete(o.state, "c1")
+		before := o.cluster
+		o.cluster.ControllerAddresses, o.undeclared["c1"], o.undeclared["c2"] = all[1:2], true, false
+		o.cluster = o.cluster.Following(before)
+		o.refuses(func() error { return o.applyPlan([]string{"c2"}) }, "no permit to start this cluster", "no machine was touched")
+	})
+}

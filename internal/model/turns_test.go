@@ -184,3 +184,19 @@ func TestAnEditInPlaceLeavesAnotherRunsDrain(t *testing.T) {
 		o.isWhole()
 	})
 }
+
+func TestTwoDrainedWorkersThatMeetAnObjectionBothEnd(t *testing.T) {
+	simulate(t, 0, func(o *operator) {
+		o.cluster.MaxUnavailable = 2
+		o.must(o.apply())
+		o.each(workers, func(s *server) { s.KernelArgs = []string{"quiet"} })
+		o.onStep = func(step string) {
+			if strings.HasSuffix(step, ": look again") && len(o.drained) == 2 {
+				for _, name := range controllers {
+					o.stop(o.servers[name])
+				}
+			}
+		}
+		o.fails(o.apply(), "w1 (", "w2 (", "cannot tell whether the cluster can spare this node")
+	})
+}

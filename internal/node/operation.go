@@ -66,6 +66,7 @@ func (r *Runner) run(ctx context.Context, intent plan.Intent, before spec.Manage
 	ctx, op.clock = wait.StartClock(ctx, req.Timeout)
 	defer op.clock.Stop()
 	work := lock.Work{Name: req.Name, Role: req.Role, Creates: intent == plan.Create, Removes: intent == plan.Retire, Replaced: req.Replaced}
+	work.Forced = work.Removes && req.Force
 	op.ticket = r.lockOf(req.Cluster).Enter(work, func(ctx context.Context) (lock.Leases, error) {
 		controller, err := r.Clusters.Ready(ctx, req.Cluster)
 		if err != nil {
@@ -188,6 +189,9 @@ func (op *operation) warnOf(title string, details []string) {
 
 // do gives the node an order that has nothing to say.
 func (op *operation) do(ctx context.Context, orders ...nodeapi.Order) error {
+	if op.session == nil {
+		return errors.New("the connection to the machine was lost. Apply again")
+	}
 	for _, order := range orders {
 		if _, err := op.session.Do(ctx, order); err != nil {
 			return err

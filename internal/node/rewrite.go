@@ -44,6 +44,13 @@ func rewriteKubeadm(ctx context.Context, op *operation, o evidence.Observation) 
 			return err
 		}
 	}
+	// It goes first: a kubelet that starts while its API server has no etcd takes minutes to start any pod.
+	if o.IsController() && plan.RewritesEtcd(o) {
+		if err := op.kubeadm(ctx, nodeapi.RewriteEtcd); err != nil {
+			return err
+		}
+		op.record.Etcd.Guarded = true
+	}
 	ca, err := op.session.ReadFile(ctx, nodeapi.ClusterCA)
 	if err != nil {
 		return err
@@ -80,12 +87,6 @@ func kubeletServer(o evidence.Observation) string {
 }
 
 func rewriteControlPlane(ctx context.Context, op *operation, o evidence.Observation) error {
-	if plan.RewritesEtcd(o) {
-		if err := op.kubeadm(ctx, nodeapi.RewriteEtcd); err != nil {
-			return err
-		}
-		op.record.Etcd.Guarded = true
-	}
 	if err := op.kubeadm(ctx, nodeapi.RewriteControlPlane); err != nil {
 		return err
 	}

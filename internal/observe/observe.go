@@ -85,8 +85,10 @@ func (ob *Observer) IsNamesake(ctx context.Context, o evidence.Observation, n ku
 		ip, err := netip.ParseAddr(address)
 		return err == nil && (ip == o.IP || slices.Contains(o.Login.Identity.Addresses, ip))
 	}
-	// A host's Node may have a tunnel's address, which nothing but the host could confirm.
-	if !n.Ready || len(n.Addresses) == 0 || slices.ContainsFunc(n.Addresses, isOwn) || o.LetIn() && n.BootID == o.Login.Identity.BootID || o.IsHosted() && !o.LetIn() {
+	// Only the machine itself could confirm another address: that of a host's tunnel, one
+	// that someone else gave its kubelet, or the one that its name led to before.
+	mayDiffer := o.IsHosted() || o.PinIsForeign || o.Pin != "" && o.Address != o.IP.String()
+	if !n.Ready || len(n.Addresses) == 0 || slices.ContainsFunc(n.Addresses, isOwn) || o.LetIn() && n.BootID == o.Login.Identity.BootID || mayDiffer && !o.LetIn() {
 		return false, nil
 	}
 	pinned, err := ob.Trust.IsPinnedAt(ctx, o.Managed, n.Addresses)

@@ -32,6 +32,9 @@ func CheckCanJoinOrStart(o evidence.Observation, candidates []string) error {
 		return fmt.Errorf("the boot server cannot say whether this cluster may be started: %w", cmp.Or(pinErr, permitErr))
 	case o.Cluster.RestoreFrom != "":
 		return fmt.Errorf("there is no permit to restore this cluster, so no machine was touched. %s", permitAdvice)
+	case o.Cluster.HasDroppedAddress:
+		return fmt.Errorf("there is no permit to start this cluster, and a controller that is no longer declared may hold it, so no machine was touched. "+
+			"Declare that one again, or set restore_from. %s", permitAdvice)
 	}
 	if serving := o.Peers.Without(o.Address).CheckStopped(); serving != nil {
 		return fmt.Errorf("%w, but %w", serving, o.Peers.WhyNoWitness())
@@ -73,7 +76,7 @@ func MustShowBlank(n spec.Managed, own nodeapi.Record, permit Permit, pinnedBefo
 	case permit == PermitOurs:
 		// The cluster may have been started from another inventory, which had no permit to give up.
 		return others(pinnedBefore), nil
-	case own.Start == nodeapi.StartBarred || c.RestoreFrom != "":
+	case own.Start == nodeapi.StartBarred || c.RestoreFrom != "" || c.HasDroppedAddress:
 	case n.Address == c.Endpoint.Host || n.Address == slices.Min(c.ControllerAddresses) && !c.EndpointIsAnother(n.Address):
 		return others(c.ControllerAddresses), nil
 	}

@@ -155,7 +155,8 @@ func prepare(s Situation) []Step {
 	list.add(true, HooksAfterFiles)
 	list.add(isControlPlaneDue(o), RenewControlPlane)
 	// A controller that has lapsed is given both at once.
-	list.add(isKubeletDue(o) && !(o.IsController() && o.Login.Status.Certificates.Kubelet.EndsWithin(0)), RenewKubelet)
+	lapsed := o.IsController() && o.Login.Status.Certificates.Kubelet.EndsWithin(0)
+	list.add(isKubeletDue(o) && !lapsed, RenewKubelet)
 	list.add(o.IsController() && o.Joined(), CheckMembership)
 	return list
 }

@@ -73,6 +73,7 @@ func planClusterUpdate(ctx context.Context, state tfsdk.State, plan tfsdk.Plan, 
 	}
 	d, c := newDecoder(diags), old
 	d.cluster(ctx, m, &c)
+	c = c.Following(old)
 	change := spec.DiffCluster(old, c)
 	for _, reason := range change.Reasons {
 		goesBack := reason.Attribute == "kubernetes_version" && strconv.Itoa(spec.Minor(c.KubernetesVersion)) == earlierMinor

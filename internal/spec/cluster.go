@@ -47,6 +47,16 @@ type Cluster struct {
 	RestoreFrom string `json:"restore_from,omitempty"`
 	// HealthChecks must all hold before a node that is in service goes down.
 	HealthChecks []HealthCheck `json:"health_checks,omitempty"`
+	// HasDroppedAddress is true once an address has left ControllerAddresses. The
+	// disks at those that remain then no longer prove that the cluster never started.
+	HasDroppedAddress bool `json:"has_dropped_address,omitempty"`
+}
+
+// Following returns the cluster as an edit of old.
+func (c Cluster) Following(old Cluster) Cluster {
+	c.HasDroppedAddress = old.HasDroppedAddress ||
+		slices.ContainsFunc(old.ControllerAddresses, func(address string) bool { return !slices.Contains(c.ControllerAddresses, address) })
+	return c
 }
 
 // EndpointIsAnother is true if the endpoint is a controller other than this one.

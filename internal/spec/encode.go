@@ -16,7 +16,7 @@ const newestFormat = 2
 // format is the oldest that can hold the cluster, so that a spec keeps its text
 // until it uses something new.
 func (c Cluster) format() int {
-	if len(c.HealthChecks) > 0 {
+	if len(c.HealthChecks) > 0 || c.HasDroppedAddress {
 		return 2
 	}
 	return 1

@@ -34,7 +34,7 @@ var (
 	opDropPin     = operation[pinKey, nothing]{path: "/v1/drop-pin"}
 	opGrantPermit = operation[permitKey, nothing]{path: "/v1/grant-permit"}
 	opClaimPermit = operation[permitKey, nothing]{path: "/v1/claim-permit"}
-	opHasPermit = operation[permitKey, bool]{path: "/v1/has-permit"}
+	opHasPermit   = operation[permitKey, bool]{path: "/v1/has-permit"}
 	opDropPermit  = operation[permitKey, nothing]{path: "/v1/drop-permit"}
 )
 

@@ -18,7 +18,10 @@ const (
 	renewEvery    = 8 * time.Second
 )
 
-var errLooking = errors.New("is looking at the cluster")
+var (
+	errLooking    = errors.New("is looking at the cluster")
+	errUnwritable = errors.New("no other run has it, but it cannot be written")
+)
 
 // Leases reads and writes the cluster's Lease.
 type Leases interface {
@@ -135,6 +138,9 @@ func (l *lease) write(ctx context.Context, api Leases) error {
 	}
 	slices.Sort(next.Nodes)
 	_, err = wait.Look(ctx, func(ctx context.Context) (kube.Lease, error) { return api.PutLease(ctx, next) })
+	if err != nil && !errors.Is(err, kube.ErrConflict) {
+		return fmt.Errorf("%w: %w", errUnwritable, err)
+	}
 	return err
 }
 

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/disruption"
@@ -71,7 +73,7 @@ func (t Ticket) Take(ctx context.Context, judge Judge, waiting func(*BusyError))
 	var wanted disruption.Activity
 	var looked time.Time
 	lastWork := time.Now()
-	defer t.update(func(p *Place) { p.Patient = false })
+	defer t.update(func(p *Place) { p.Patient, p.stalled = false, false })
 	return wait.Until(ctx, func() error {
 		moved, wereAtWork := t.queue.watch(), t.AnyOther(Place.IsAtWork)
 		err := t.Objection(wanted)
@@ -90,7 +92,7 @@ func (t Ticket) Take(ctx context.Context, judge Judge, waiting func(*BusyError))
 		busy, isBusy := errors.AsType[*BusyError](err)
 		patient := errors.As(err, new(PatientError)) || isBusy && busy.otherRun
 		t.update(func(p *Place) {
-			if p.Patient = patient; p.Activity != disruption.Disrupting {
+			if p.Patient, p.stalled = patient, true; p.Activity != disruption.Disrupting {
 				t.queue.move(p, disruption.Waiting)
 			}
 		})
@@ -128,16 +130,26 @@ var errMoved = errors.New("another node's turn began or ended during the look")
 
 func (t Ticket) try(ctx context.Context, judge Judge, moved <-chan struct{}) (disruption.Activity, error) {
 	leased, err := t.lease.use(ctx, t.place)
-	if err != nil {
+	switch unwritable := errors.Is(err, errUnwritable); {
+	case unwritable && t.place.Forced:
+		leased = true
+	case unwritable && t.place.Removes:
+		return disruption.Waiting, fmt.Errorf("taking the cluster's lock: %w. %s", err, disruption.ForceAdvice)
+	case err != nil:
 		return disruption.Waiting, fmt.Errorf("taking the cluster's lock: %w", err)
 	}
 	standing := Standing{Leased: leased}
+	var owed []string
 	t.update(func(p *Place) {
+		owed = slices.Clone(t.queue.owed)
 		standing.TakenDown = append(t.queue.others(p, func(other Place) bool {
 			return other.Role == spec.Worker && (other.Activity == disruption.Repairing || other.Activity == disruption.Disrupting)
-		}), t.queue.owed...)
+		}), owed...)
 	})
 	wanted, err := judge(ctx, standing)
+	if err != nil && len(owed) > 0 && t.place.Replaced {
+		err = fmt.Errorf("%w\nThe replacement of %s is not in service yet. Apply again once it is", err, strings.Join(owed, ", "))
+	}
 	// A look that was cut short has seen every machine as silent.
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return disruption.Waiting, err

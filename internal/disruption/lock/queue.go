@@ -26,6 +26,8 @@ type Work struct {
 	Creates, Removes bool
 	// Replaced says that the node is removed, for another to take its place.
 	Replaced bool
+	// Forced is a removal that goes ahead although a free Lease cannot be written, as when etcd is full.
+	Forced bool
 }
 
 // Place is an operation and what it is doing.
@@ -38,13 +40,15 @@ type Place struct {
 	// Patient is true while it waits for another run or a health check, which will end by itself.
 	Patient bool
 
+	// stalled is true while it keeps its turn, and the rules object to its next step.
+	stalled bool
 	// volunteers is the address of a controller that is ready to be created.
 	volunteers string
 	find       func(context.Context) (Leases, error)
 }
 
 // IsAtWork is false for an operation that only waits for others of this run.
-func (p Place) IsAtWork() bool { return p.Activity != disruption.Waiting || p.Patient }
+func (p Place) IsAtWork() bool { return p.Activity != disruption.Waiting && !p.stalled || p.Patient }
 
 // IsControllerAtWork is true where a control plane may yet appear.
 func (p Place) IsControllerAtWork() bool { return p.Role == spec.Controller && p.IsAtWork() }

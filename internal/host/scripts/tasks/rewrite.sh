@@ -44,22 +44,6 @@ rewrite() {
 	done
 }
 
-# start_pods PROGRAM... restarts a kubelet that does not start them. While its API server
-# is down, it never starts a static pod again whose manifest it has seen go.
-start_pods() {
-	local program deadline=$((SECONDS + 25))
-	systemctl --quiet is-active kubelet.service || return 0
-	for program; do
-		until pgrep --full "^$program " >/dev/null; do
-			if ((SECONDS > deadline)); then
-				systemctl restart kubelet.service
-				return
-			fi
-			sleep 0.5
-		done
-	done
-}
-
 task_rewrite_control_plane() {
 	local new=$etc/.liveboot-kubeconfigs name
 	# kubeadm keeps whatever certificates and kubeconfigs it finds.
@@ -73,7 +57,6 @@ task_rewrite_control_plane() {
 	for name in apiserver controller-manager scheduler; do
 		rewrite "kube-$name" control-plane "$name"
 	done
-	start_pods etcd kube-{apiserver,controller-manager,scheduler}
 }
 
 # The manifest names this member alone as the initial cluster. etcd ignores that
@@ -84,6 +67,9 @@ task_rewrite_etcd() {
 		return 1
 	fi
 	rewrite etcd etcd local
+	# A kubelet that is down is mended next, and what is wrong with etcd is reported later.
+	local deadline=$((SECONDS + 120))
+	while ((SECONDS < deadline)) && systemctl --quiet is-active kubelet.service && ! pgrep --full '^etcd ' >/dev/null; do sleep 0.5; done
 }
 
 # Forbids etcd to start a new cluster, if its manifest does not yet. That restarts it.
