@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -138,6 +139,23 @@ func TestWhatTheEvidenceAllows(t *testing.T) {
 			scene{node: "w1", answer: silent, edit: func(o *evidence.Observation, _ []kube.Node) { o.Peers.Nodes = evidence.Unknown[[]kube.Node](errSilent) }},
 			evidence.Undetermined, "refused", "refused", "refused",
 		},
+		"only its member is seen to run": {
+			scene{node: "c1", answer: silent, edit: func(_ *evidence.Observation, nodes []kube.Node) { nodes[0].Ready = false }},
+			evidence.CutOff, "refused", "turn", "refused",
+		},
+		"it shows another host key": {
+			scene{node: "w1", answer: silent, down: []string{"w1"}, edit: func(o *evidence.Observation, _ []kube.Node) { o.Login.OtherKey = true }},
+			evidence.Stranger, "refused", "repair", "refused",
+		},
+		"it shows another MAC": {
+			scene{node: "w1", answer: in, down: []string{"w1"}, edit: func(o *evidence.Observation, _ []kube.Node) { o.Login.Identity.MACs = nil }},
+			evidence.Stranger, "refused", "repair", "refused",
+		},
+		"the bastion has failed, in the dark": {scene{node: "c1", answer: evidence.NotReached, dark: true}, evidence.Undetermined, "refused", "refused", "refused"},
+		"down, and never a node": {
+			scene{node: "w3", answer: silent, isNew: true}, evidence.Down, "free", "free", "repair",
+		},
+		"down, and known only by its pin":       {scene{node: "w3", answer: silent}, evidence.Down, "repair", "repair", "repair"},
 		"its vote may be what holds the quorum": {scene{node: "c1", answer: silent, down: []string{"c1", "c2"}}, evidence.Undetermined, "refused", "refused", "refused"},
 	} {
 		o := c.observation()
@@ -160,23 +178,50 @@ func TestWhatTheClusterCanSpare(t *testing.T) {
 			o.Cluster.ControllerAddresses = o.Cluster.ControllerAddresses[:n]
 		}
 	}
+	unjoined := func(o *evidence.Observation, _ []kube.Node) { o.Login.Status.Record.Joined = false }
+	lapsed := func(o *evidence.Observation, _ []kube.Node) {
+		o.Login.Status.Record.Role, o.Login.Status.Certificates = spec.Controller, nodeapi.Certificates{}
+	}
+	// Its own member answers, and has no quorum behind it.
+	ownViewOnly := func(o *evidence.Observation, _ []kube.Node) {
+		members := etcd.Members{{ID: 1, Name: "c1", Running: true, PeerURLs: []string{"https://192.0.2.1:2380"}}, {ID: 2, Name: "c2"}, {ID: 3, Name: "c3"}}
+		o.Peers.Controllers[0].Etcd = evidence.Known(etcd.View{HasKubernetes: true, Members: members})
+	}
+	forced := Request{Harm: Removes, Forced: true}
 	for name, c := range map[string]struct {
 		scene
 		request   Request
 		takenDown []string
 		want      string
 	}{
-		"another worker is not Ready":        {scene{node: "w1", down: []string{"w2"}}, edit, nil, "refused"},
-		"another was left drained":           {scene{node: "w1", edit: mark(4, func(n *kube.Node) { n.Drained = true })}, edit, nil, "refused"},
-		"another has not come back":          {scene{node: "w1", edit: mark(4, func(n *kube.Node) { n.Returning = true })}, edit, nil, "refused"},
-		"another still reads Ready":          {scene{node: "w1"}, edit, []string{"w2"}, "refused"},
-		"a higher limit":                     {scene{node: "w1", down: []string{"w2"}, edit: func(o *evidence.Observation, _ []kube.Node) { o.Cluster.MaxUnavailable = 2 }}, edit, nil, "turn+drain"},
-		"a controller is not a worker":       {scene{node: "w1", down: []string{"c2"}}, edit, nil, "turn+drain"},
-		"one that is down is repaired":       {scene{node: "w1", down: []string{"w1", "w2"}}, edit, nil, "repair"},
-		"a new one disrupts nothing":         {scene{node: "w3", down: []string{"w2"}}, taint, nil, "free"},
-		"a worker, with no witness":          {scene{node: "w1", dark: true}, edit, nil, "refused"},
-		"a removal keeps to the limit":       {scene{node: "w1", down: []string{"w2"}}, removal, nil, "refused"},
-		"unless it is forced":                {scene{node: "w1", down: []string{"w2"}}, Request{Harm: Removes, Forced: true}, nil, "turn+drain"},
+		"another worker is not Ready":       {scene{node: "w1", down: []string{"w2"}}, edit, nil, "refused"},
+		"another was left drained":          {scene{node: "w1", edit: mark(4, func(n *kube.Node) { n.Drained = true })}, edit, nil, "refused"},
+		"another has not come back":         {scene{node: "w1", edit: mark(4, func(n *kube.Node) { n.Returning = true })}, edit, nil, "refused"},
+		"another still reads Ready":         {scene{node: "w1"}, edit, []string{"w2"}, "refused"},
+		"a higher limit":                    {scene{node: "w1", down: []string{"w2"}, edit: func(o *evidence.Observation, _ []kube.Node) { o.Cluster.MaxUnavailable = 2 }}, edit, nil, "turn+drain"},
+		"a controller is not a worker":      {scene{node: "w1", down: []string{"c2"}}, edit, nil, "turn+drain"},
+		"one that is down is repaired":      {scene{node: "w1", down: []string{"w1", "w2"}}, edit, nil, "repair"},
+		"a new one disrupts nothing":        {scene{node: "w3", down: []string{"w2"}}, taint, nil, "free"},
+		"a worker, with no witness":         {scene{node: "w1", dark: true}, edit, nil, "refused"},
+		"a removal keeps to the limit":      {scene{node: "w1", down: []string{"w2"}}, removal, nil, "refused"},
+		"unless it is forced":               {scene{node: "w1", down: []string{"w2"}}, forced, nil, "turn+drain"},
+		"force passes a controller's gate":  {scene{node: "w1", edit: mark(1, func(n *kube.Node) { n.Returning = true })}, forced, nil, "turn+drain"},
+		"an edit does not":                  {scene{node: "w1", edit: mark(1, func(n *kube.Node) { n.Returning = true })}, edit, nil, "refused"},
+		"force erases a worker undrained":   {scene{node: "w1", dark: true, hidden: true}, forced, nil, "repair"},
+		"two that have not come back":       {scene{node: "w1", edit: func(_ *evidence.Observation, nodes []kube.Node) { nodes[3].Returning, nodes[4].Returning = true, true }}, edit, nil, "repair+drain"},
+		"an unjoined worker, in the dark":   {scene{node: "w1", dark: true, edit: unjoined}, taint, nil, "free"},
+		"a controller that is no member":    {scene{node: "c3", voters: 2, down: []string{"c3"}}, taint, nil, "free"},
+		"and its removal":                   {scene{node: "c3", voters: 2, down: []string{"c3"}}, removal, nil, "repair"},
+		"one that has lapsed is renewed":    {scene{node: "c1", down: []string{"c2"}, edit: lapsed}, Request{Harm: RestartsEtcd}, nil, "repair"},
+		"a member that runs with no quorum": {scene{node: "c1", dark: true, edit: ownViewOnly}, edit, nil, "refused"},
+		"only its own API server answers": {scene{node: "c1", dark: true, edit: func(o *evidence.Observation, nodes []kube.Node) {
+			declare(1)(o, nodes)
+			o.Peers.Controllers[0].Serving = evidence.Known(true)
+		}}, edit, nil, "repair"},
+		"its own API server is down too": {scene{node: "c1", edit: func(o *evidence.Observation, _ []kube.Node) {
+			o.Peers.Controllers[0].Serving, o.Peers.Controllers[1].Serving = evidence.Known(false), evidence.Known(false)
+		}}, edit, nil, "turn+drain"},
+		"the last copy, replaced by force":   {scene{node: "c1", dark: true}, Request{Harm: Removes, Replaced: true, Forced: true}, nil, "refused"},
 		"the power action drains nothing":    {scene{node: "w1"}, Request{Harm: CutsPower, Ordered: true, Undrained: true}, nil, "turn"},
 		"another member is down":             {scene{node: "c1", down: []string{"c2"}}, edit, nil, "refused"},
 		"its own member is down":             {scene{node: "c1", down: []string{"c1"}}, edit, nil, "repair"},
@@ -201,6 +246,31 @@ func TestWhatTheClusterCanSpare(t *testing.T) {
 		c.answer = evidence.LetIn
 		if v, err := Judge(c.request, c.observation(), c.takenDown); outcome(v, err) != c.want {
 			t.Errorf("%s: got %s (%v), want %s", name, outcome(v, err), err, c.want)
+		}
+	}
+}
+
+func TestARefusalNamesTheWayOut(t *testing.T) {
+	noBMC := func(o *evidence.Observation, _ []kube.Node) { o.BMC = nil }
+	for ending, s := range map[string]scene{
+		ForceAdvice: {node: "w1", answer: evidence.LetIn, down: []string{"w2"}},
+		"switch it off, which is evidence, or forget it with terraform state rm": {node: "w1", answer: evidence.Silent},
+		"If it is dead, forget it with terraform state rm":                       {node: "w1", answer: evidence.Silent, edit: noBMC},
+	} {
+		o := s.observation()
+		_, err := Judge(removal, o, nil)
+		if err == nil || !strings.HasSuffix(err.Error(), ending) || strings.Contains(err.Error(), "there is no bmc") != (o.BMC == nil) {
+			t.Errorf("got %v, want it to end with %q", err, ending)
+		}
+	}
+}
+
+func TestTheMarginInWords(t *testing.T) {
+	var members etcd.Members
+	for i, want := range []string{"the next failure", "the next failure", "one more controller", "one more controller", "2 more controllers"} {
+		members = append(members, etcd.Member{ID: uint64(i + 1), Running: true, Healthy: true})
+		if got := Margin(members); !strings.Contains(got, want) {
+			t.Errorf("with %d members: %s", len(members), got)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -41,9 +42,15 @@ func (l *session) Claim(ctx context.Context, record nodeapi.Record, consent spec
 
 func (l *session) Do(ctx context.Context, order nodeapi.Order) ([]string, error) {
 	t, s, r := taskOf(ctx), l.s, l.p.rack
-	switch order.(type) {
-	case nodeapi.Sync:
+	switch o := order.(type) {
+	case nodeapi.Sync, nodeapi.Authorize:
 		return nil, l.read(ctx, func() {})
+	case nodeapi.AwaitCloudInit:
+		return nil, cmp.Or(l.read(ctx, func() {}), s.own.cloudInit)
+	case nodeapi.PutPrograms:
+		if o.Host != nil {
+			return nil, l.write(ctx, func() error { l.os.config = *o.Host; return nil })
+		}
 	case nodeapi.Erase:
 		return nil, l.write(ctx, func() error { r.erase(t, s); return nil })
 	case nodeapi.PowerOff:

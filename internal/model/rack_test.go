@@ -55,6 +55,8 @@ type server struct {
 	disk      *disk
 	// foreignData is on a disk that has no partition of liveboot's.
 	foreignData bool
+	// own is set for a machine with an OS that liveboot did not give it.
+	own *ownOS
 
 	// uuid is in its DMI table, and bmcUUID is what its BMC reports.
 	uuid, bmcUUID string
@@ -82,6 +84,14 @@ type faults struct {
 	strayAddress string
 	// budget blocks its drain, and daemonFails keeps a DaemonSet's pod from coming back.
 	budget, daemonFails bool
+}
+
+type ownOS struct {
+	packages string
+	// membership and ca are those of a kubelet that someone else has joined.
+	membership *nodeapi.Membership
+	ca         string
+	cloudInit  error
 }
 
 type boot struct {

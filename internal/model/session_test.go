@@ -24,7 +24,7 @@ const aDirectory = "/etc/ssh"
 
 var (
 	errNoPartition = &sshconn.ExitError{Stderr: "the persistent partition is not open"}
-	errNotModelled = errors.New("the model has no machine with an OS of its own")
+	errNotModelled = errors.New("the model leaves this out")
 	aCertificate   = sync.OnceValues(func() ([]byte, error) { return os.ReadFile("../boot/ignition/testdata/ca.crt") })
 )
 
@@ -92,7 +92,8 @@ func (l *session) Serves(ctx context.Context, hostPort string) (bool, error) {
 }
 
 func (l *session) API(context.Context, spec.Cluster, string) (access.API, kube.Credentials, error) {
-	return modelAPI{l}, kube.Credentials{}, nil
+	ca, err := aCertificate()
+	return modelAPI{l}, kube.Credentials{CACertificate: string(ca)}, err
 }
 
 func (l *session) Etcd(ctx context.Context) (access.Etcd, error) {
@@ -100,11 +101,19 @@ func (l *session) Etcd(ctx context.Context) (access.Etcd, error) {
 	return modelEtcd{l}, err
 }
 
-func (*session) Disks(context.Context) ([]nodeapi.Disk, error)     { return nil, errNotModelled }
-func (*session) KubernetesVersion(context.Context) (string, error) { return "", errNotModelled }
-func (*session) Runtime(context.Context) (kubeadm.Host, error)     { return kubeadm.Host{}, errNotModelled }
-func (*session) Membership(context.Context) (nodeapi.Membership, error) {
-	return nodeapi.Membership{}, nodeapi.ErrNoMember
+func (*session) Disks(context.Context) ([]nodeapi.Disk, error) { return nil, errNotModelled }
+func (*session) Runtime(context.Context) (kubeadm.Host, error) { return kubeadm.Host{}, nil }
+
+func (l *session) KubernetesVersion(ctx context.Context) (version string, err error) {
+	err = l.read(ctx, func() { version = l.s.own.packages })
+	return version, err
+}
+
+func (l *session) Membership(context.Context) (nodeapi.Membership, error) {
+	if l.s.own == nil || l.s.own.membership == nil {
+		return nodeapi.Membership{}, nodeapi.ErrNoMember
+	}
+	return *l.s.own.membership, nil
 }
 
 func (l *session) Checksums(ctx context.Context, paths []string) (map[string]string, error) {
@@ -126,6 +135,8 @@ func (l *session) ReadFile(ctx context.Context, path string) ([]byte, error) {
 		switch {
 		case path == ignition.ContainerdPath:
 			content = []byte(l.os.containerdConfig)
+		case l.s.own != nil && l.s.own.membership != nil:
+			content = []byte(cmp.Or(l.s.own.ca, string(content)))
 		case !l.s.runsOurs() || !l.disk().bootstrapped:
 			err = &sshconn.ExitError{Stderr: path + ": no such file"}
 		}
@@ -138,7 +149,7 @@ func (l *session) Identify(ctx context.Context) (id nodeapi.Identity, err error)
 		addresses := []netip.Addr{netip.MustParseAddr(l.s.lease())}
 		id = nodeapi.Identity{
 			SystemUUID: l.s.uuid, BootID: l.os.id, MACs: []spec.MAC{l.s.MAC}, Addresses: addresses,
-			Links: []nodeapi.Link{{Name: "eth0", Addresses: addresses}}, Liveboot: true,
+			Links: []nodeapi.Link{{Name: "eth0", MAC: l.s.MAC, Addresses: addresses}}, Liveboot: l.os.config.Name != "",
 		}
 		if time.Since(l.os.since) <= l.s.ntpDelay {
 			id.Skew = l.s.skew

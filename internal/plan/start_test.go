@@ -3,6 +3,8 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"net/netip"
+	"strings"
 	"testing"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
@@ -86,5 +88,39 @@ func TestWhenAControllerGivesUpItsData(t *testing.T) {
 		if why, err := MustRejoin(o, false); err != nil || (why != "") != c.rejoins {
 			t.Errorf("%s: got %q, %v", name, why, err)
 		}
+	}
+}
+
+func TestWhatStopsANewControllerBeforeAnyPowerCommand(t *testing.T) {
+	for want, edit := range map[string]func(*evidence.Observation){
+		"<nil>":                      func(*evidence.Observation) {},
+		"the boot server cannot say": func(o *evidence.Observation) { o.Peers.Permit = evidence.Unknown[bool](errors.New("no answer")) },
+		"no permit to restore":       func(o *evidence.Observation) { o.Cluster.RestoreFrom = "backup.age" },
+		"no longer declared":         func(o *evidence.Observation) { o.Cluster.HasDroppedAddress = true },
+	} {
+		var o evidence.Observation
+		o.Role, o.Address, o.Cluster.ControllerAddresses = spec.Controller, "a", []string{"a"}
+		o.Peers.Permit, o.Peers.Pinned = evidence.Known(false), evidence.Known[[]string](nil)
+		edit(&o)
+		if err := CheckCanJoinOrStart(o, []string{"a"}); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestBlankDisksProveNothingOnceAnAddressHasBeenDropped(t *testing.T) {
+	n := spec.Managed{Cluster: spec.Cluster{ControllerAddresses: []string{"a"}}.Following(spec.Cluster{ControllerAddresses: []string{"a", "b"}})}
+	n.Address = "a"
+	if _, err := MustShowBlank(n, nodeapi.Record{}, PermitMissing, nil); err == nil {
+		t.Error("it may start the cluster")
+	}
+}
+
+func TestAControllerThatHasMovedIsNotUpdated(t *testing.T) {
+	var o evidence.Observation
+	o.Role, o.IP = spec.Controller, netip.MustParseAddr("192.0.2.9")
+	o.Login.Status.Record = &nodeapi.Record{Joined: true, IP: netip.MustParseAddr("192.0.2.1")}
+	if err := CheckAddress(o); !strings.Contains(fmt.Sprint(err), "joined etcd with the address 192.0.2.1") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -1,6 +1,7 @@
 package lock
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/disruption"
@@ -44,5 +45,15 @@ func TestWhoWaitsForWhom(t *testing.T) {
 		if got := (Place{Work: c.first, Activity: c.does}).blocks(c.second, c.wants); got != c.waits {
 			t.Errorf("%s: waits is %t", name, got)
 		}
+	}
+}
+
+func TestAHaltLetsANodeThatIsDownAlreadyFinish(t *testing.T) {
+	q := queue{halt: errors.New("another has failed")}
+	if err := q.objection(&Place{Activity: disruption.Disrupting}, disruption.Disrupting); err != nil {
+		t.Error(err)
+	}
+	if err := q.objection(&Place{Activity: disruption.Waiting}, disruption.Disrupting); err == nil {
+		t.Error("another node may go down")
 	}
 }
