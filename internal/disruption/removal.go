@@ -73,10 +73,8 @@ func judgeControllerRemoval(r Request, o evidence.Observation, up bool) (Verdict
 	if !found {
 		return judgeRemovalWithoutWitness(r, o, up)
 	}
-	self, isMember := witness.Members.Find(o.Name, o.IP)
-	if !isMember {
-		return Verdict{Activity: Repairing}, nil
-	}
+	// One that is no member can always be removed.
+	self, _ := witness.Members.Find(o.Name, o.IP)
 	switch err := witness.Members.CanRemove(self.ID); {
 	case errors.Is(err, etcd.ErrLastMember) && r.Replaced:
 		return Verdict{}, errLastReplaced

@@ -59,7 +59,13 @@ func (a modelAPI) edit(ctx context.Context, name string, change func(*rack, *kub
 func (a modelAPI) Close() {}
 
 func (a modelAPI) Ready(ctx context.Context) error {
-	if err := a.read(ctx, func(*rack) error { return nil }); !errors.Is(err, errForbidden) {
+	err := a.read(ctx, func(r *rack) error {
+		if r.flaps && r.random.IntN(3) > 0 {
+			return errNotReady
+		}
+		return nil
+	})
+	if !errors.Is(err, errForbidden) {
 		return err
 	}
 	return nil
@@ -132,6 +138,9 @@ func (a modelAPI) Drain(ctx context.Context, name string) (unmanaged []string, e
 
 func (a modelAPI) Uncordon(ctx context.Context, name string) error {
 	return a.edit(ctx, name, func(r *rack, n *kube.Node) {
+		if r.flaps && r.lease.Holder == "" {
+			r.violate("%s is put back into service without the lock", name)
+		}
 		if n.Drained && r.rebuild > 0 {
 			r.unhealthyUntil = time.Now().Add(r.rebuild)
 		}

@@ -34,9 +34,11 @@ type controlPlane struct {
 	objection error
 	// unhealthyUntil is when the health checks hold again. Each drain adds rebuild to it.
 	unhealthyUntil time.Time
+	rebuild        time.Duration
 	// etcdFull lets the API read and delete, and nothing else.
 	etcdFull bool
-	rebuild  time.Duration
+	// flaps has most looks find an API server not ready.
+	flaps bool
 	// barePods have no controller.
 	barePods []string
 }
@@ -179,6 +181,8 @@ func (r *rack) join(s *server) error {
 		return fmt.Errorf("%s cannot reach a quorum to join", s.Name)
 	case r.nodes[s.Name] != nil || isMember:
 		return fmt.Errorf("%s has a predecessor in the cluster", s.Name)
+	case r.flaps && r.lease.Holder == "":
+		r.violate("%s joins without the lock", s.Name)
 	case !s.IsController():
 		return nil
 	case slices.ContainsFunc(r.members, func(m etcd.Member) bool { return m.Learner }):

@@ -188,3 +188,12 @@ func TestAControllerThatStartsAnewInAnEditSaysSo(t *testing.T) {
 		o.fails(o.apply(), "has started anew. Apply again")
 	})
 }
+
+func TestAMemberIsRemovedOnlyThroughAWitness(t *testing.T) {
+	running(t, 1, func(o *operator) {
+		o.at("c3: leave etcd", func() {
+			o.servers["c1"].disk.etcd, o.servers["c1"].disk.guarded, o.servers["c2"].sshCut = etcdData{}, false, true
+		})
+		o.fails(o.remove(false, "c3"), `"leave etcd"`, "has lost the cluster's data")
+	})
+}

@@ -200,3 +200,19 @@ func TestTwoDrainedWorkersThatMeetAnObjectionBothEnd(t *testing.T) {
 		o.fails(o.apply(), "w1 (", "w2 (", "cannot tell whether the cluster can spare this node")
 	})
 }
+
+func TestAnAPIServerThatComesAndGoesLetsNothingPastTheLock(t *testing.T) {
+	eachSeed(t, 24, func(o *operator) {
+		o.undeclared["w1"] = true
+		o.must(o.apply())
+		o.undeclared["w1"], o.nodes["w2"].Drained = false, true
+		o.servers["w2"].SecretsVersion++
+		for _, step := range []string{"w1: join the cluster", "w2: set labels and taints"} {
+			o.at(step, func() { o.flaps = true })
+			_ = o.applyPlan([]string{step[:2]}) // it may give up
+			o.change(func() { o.flaps = false })
+		}
+		o.must(o.apply())
+		o.isWhole()
+	})
+}

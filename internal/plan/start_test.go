@@ -124,3 +124,11 @@ func TestAControllerThatHasMovedIsNotUpdated(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestASilentHostIsNeverBooted(t *testing.T) {
+	s := Situation{Intent: Create}
+	s.Seen.Host, s.Seen.Login.Problem = &spec.Host{}, errors.New("no answer")
+	if decision, err := Decide(s); err == nil {
+		t.Errorf("the decision is %+v", decision)
+	}
+}

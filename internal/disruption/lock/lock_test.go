@@ -128,3 +128,22 @@ func TestTwoRunsThatOnlyObjectBothEnd(t *testing.T) {
 		runs.Wait()
 	})
 }
+
+func TestALookIsRepeatedIfATurnCameAndWentDuringIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, l := new(store), New("a")
+		ticket, looks := l.Enter(Work{Name: "w1", Role: spec.Worker}, s.find), 0
+		defer ticket.Leave(t.Context(), false)
+		take(t, ticket, func(ctx context.Context, standing Standing) (disruption.Activity, error) {
+			if looks++; looks == 1 {
+				other := l.Enter(Work{Name: "w2", Role: spec.Worker}, s.find)
+				take(t, other, disrupt)
+				other.Leave(ctx, false)
+			}
+			return disrupt(ctx, standing)
+		})
+		if looks != 2 {
+			t.Errorf("there were %d looks", looks)
+		}
+	})
+}
