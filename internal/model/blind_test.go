@@ -264,3 +264,15 @@ func TestAWorkerWhoseNameLeadsElsewhereIsNotTakenForDown(t *testing.T) {
 		}, "The cluster sees it serve")
 	})
 }
+
+func TestARefreshThatIsLetInEndsABlindReset(t *testing.T) {
+	running(t, 1, func(o *operator) {
+		o.hang(controllers...)
+		o.cutSSH("c1")
+		o.fails(o.act("", "c1"), "timed out")
+		o.mend()
+		o.taint("c2", "c3")
+		o.must(o.apply())
+		o.isWhole()
+	})
+}

@@ -99,7 +99,9 @@ func (r *Runner) Refresh(ctx context.Context, n spec.Managed) plan.Report {
 	report := plan.Compare(o)
 	if err == nil && (report.Status == plan.InSync || report.Status == plan.Drifted) {
 		// The machine has just proved this key, whatever the inventory has.
-		err = r.Trust.PinNode(ctx, n)
+		if err = r.Trust.PinNode(ctx, n); err == nil && n.IsController() && o.LetIn() {
+			err = r.Trust.EndBlindReset(ctx, n)
+		}
 	}
 	if err = cmp.Or(err, o.Entry.Err()); err != nil {
 		report.Warnings = append(report.Warnings, notice.Warn("the boot server cannot be used", "%v", err))
