@@ -166,19 +166,15 @@ func (o *operator) recover() (why string) {
 	clear(o.undeclared)
 	time.Sleep(2 * time.Minute)
 	o.change(func() { o.log("== recover") })
-	for name, report := range o.refresh() {
-		s := o.servers[name]
-		if report.Status == plan.Unreachable || report.Status == plan.Superseded || s.disk == nil || strings.Contains(fmt.Sprint(report.Warnings), "its etcd member is down") {
-			o.taint(name)
-		}
-	}
 	o.each(everyone, func(s *server) {
 		if s.disk != nil && s.disk.record.ClusterID != clusterID || o.entries[s.MAC].ClusterID == "theirs" {
 			s.Consent.AbandonCluster = "theirs"
 		}
 	})
 	var err error
+	// A member is known to be down only once the others have a quorum again.
 	for range 2 {
+		o.taintTheSick()
 		if err = o.apply(); err == nil {
 			break
 		}
@@ -187,6 +183,14 @@ func (o *operator) recover() (why string) {
 		return fmt.Sprintf("the rack did not recover: %s\nThe last apply gave: %v", why, err)
 	}
 	return ""
+}
+
+func (o *operator) taintTheSick() {
+	for name, report := range o.refresh() {
+		if report.Status == plan.Unreachable || report.Status == plan.Superseded || o.servers[name].disk == nil || strings.Contains(fmt.Sprint(report.Warnings), "its etcd member is down") {
+			o.taint(name)
+		}
+	}
 }
 
 func TestRandomStoriesBreakNoPromise(t *testing.T) {
