@@ -13,27 +13,27 @@ import (
 // anyCgroups lets a kubeadm that is run by hand pass on a host with cgroup v1.
 const anyCgroups = " --ignore-preflight-errors=SystemVerification"
 
-func (s *scenario) tryKubectl(stdin string, args ...string) (string, error) {
+func (s *clusterBench) tryKubectl(stdin string, args ...string) (string, error) {
 	return s.try(stdin, "kubectl", append([]string{"--request-timeout=10s"}, args...)...)
 }
 
-func (s *scenario) kubectl(args ...string) string {
+func (s *clusterBench) kubectl(args ...string) string {
 	s.Helper()
 	return s.run("kubectl", args...)
 }
 
-func (s *scenario) create(manifest string) {
+func (s *clusterBench) create(manifest string) {
 	s.Helper()
 	_, err := s.tryKubectl(manifest, "apply", "-f", "-")
 	s.must(err)
 }
 
-func (s *scenario) sleeper(name, edition string) string {
+func (s *clusterBench) sleeper(name, edition string) string {
 	return strings.NewReplacer("NAME", name, "EDITION", edition).Replace(s.read("testdata/sleeper.yaml"))
 }
 
 // shows waits until kubectl prints exactly this.
-func (s *scenario) shows(want string, args ...string) {
+func (s *clusterBench) shows(want string, args ...string) {
 	s.Helper()
 	s.eventually(strings.Join(args, " "), func() error {
 		got, err := s.tryKubectl("", args...)
@@ -44,7 +44,7 @@ func (s *scenario) shows(want string, args ...string) {
 	})
 }
 
-func (s *scenario) tryNode(name string) (node corev1.Node, err error) {
+func (s *clusterBench) tryNode(name string) (node corev1.Node, err error) {
 	output, err := s.tryKubectl("", "get", "node", name, "-o", "json")
 	if err == nil {
 		err = json.Unmarshal([]byte(output), &node)
@@ -52,7 +52,7 @@ func (s *scenario) tryNode(name string) (node corev1.Node, err error) {
 	return node, err
 }
 
-func (s *scenario) node(name string) corev1.Node {
+func (s *clusterBench) node(name string) corev1.Node {
 	s.Helper()
 	node, err := s.tryNode(name)
 	s.must(err)
@@ -70,24 +70,24 @@ func isServing(node corev1.Node) bool {
 
 // isSeenDown waits until the cluster has given up on a node. Before that, nobody
 // can tell a machine that hangs from one that is out of the provider's reach.
-func (s *scenario) isSeenDown(name string) {
+func (s *clusterBench) isSeenDown(name string) {
 	s.Helper()
 	s.shows("Unknown", "get", "node", name, "-o", `jsonpath={.status.conditions[?(@.type=="Ready")].status}`)
 }
 
-func (s *scenario) plantSecret() {
+func (s *clusterBench) plantSecret() {
 	s.Helper()
 	s.kubectl("create", "secret", "generic", "keepsake", "--from-literal=word=kept")
 }
 
-func (s *scenario) secretSurvives() {
+func (s *clusterBench) secretSurvives() {
 	s.Helper()
 	s.shows("a2VwdA==", "get", "secret", "keepsake", "-o", "jsonpath={.data.word}")
 }
 
 // liveTokens lists the bootstrap tokens that could still be used. The one that
 // kubeadm init insists on has a lifetime of a second.
-func (s *scenario) liveTokens() string {
+func (s *clusterBench) liveTokens() string {
 	s.Helper()
 	return s.run("sh", "-c", `kubectl -n kube-system get secrets --field-selector type=bootstrap.kubernetes.io/token -o json |
 		jq -r '.items[] | select(.data.expiration // "" | @base64d | . == "" or fromdate > now) | .metadata.name'`)
@@ -100,13 +100,13 @@ type identity struct {
 }
 
 // mark leaves a file in a node's RAM and one on its partition.
-func (s *scenario) mark(name string) identity {
+func (s *clusterBench) mark(name string) identity {
 	s.Helper()
 	s.on(name, "touch /var/left-in-ram; echo "+name+" >/persist/marker; sync")
 	return s.identityOf(name)
 }
 
-func (s *scenario) identityOf(name string) identity {
+func (s *clusterBench) identityOf(name string) identity {
 	s.Helper()
 	// Where another controller is on its way up or down, the API may miss a request.
 	var node corev1.Node
@@ -122,7 +122,7 @@ func (s *scenario) identityOf(name string) identity {
 }
 
 // rejoins waits for a node to be back from a new boot, as itself.
-func (s *scenario) rejoins(name string, before identity) {
+func (s *clusterBench) rejoins(name string, before identity) {
 	s.Helper()
 	s.eventually(name+" to rejoin", func() error {
 		node, err := s.tryNode(name)
@@ -135,7 +135,7 @@ func (s *scenario) rejoins(name string, before identity) {
 }
 
 // isReimaged is rejoins, with a fresh root as well.
-func (s *scenario) isReimaged(name string, before identity) {
+func (s *clusterBench) isReimaged(name string, before identity) {
 	s.Helper()
 	s.rejoins(name, before)
 	s.equal("what is left in "+name+"'s root", s.on(name, "ls /var | grep left-in-ram || true"), "")

@@ -12,14 +12,14 @@ import (
 const etcdctl = "etcdctl --cacert /etc/kubernetes/pki/etcd/ca.crt --cert /etc/kubernetes/pki/etcd/peer.crt --key /etc/kubernetes/pki/etcd/peer.key "
 
 // voters prints etcd's cluster id, and the names of its voting members.
-func (s *scenario) voters(through string) string {
+func (s *clusterBench) voters(through string) string {
 	s.Helper()
 	return s.on(through, etcdctl+`member list --write-out json |
 		jq -r '[.header.cluster_id] + ([.members[] | select(.isLearner | not).name] | sort) | join(" ")'`)
 }
 
 // memberIDs tells a member from another of the same name.
-func (s *scenario) memberIDs(through string) map[string]string {
+func (s *clusterBench) memberIDs(through string) map[string]string {
 	s.Helper()
 	ids := map[string]string{}
 	for line := range strings.Lines(s.on(through, etcdctl+"member list")) {
@@ -31,14 +31,14 @@ func (s *scenario) memberIDs(through string) map[string]string {
 }
 
 // etcdCredential returns a client's certificate, its key and the CA, in PEM.
-func (s *scenario) etcdCredential() []byte {
+func (s *clusterBench) etcdCredential() []byte {
 	s.Helper()
 	return []byte(s.on("c1", "cd /etc/kubernetes/pki/etcd; cat healthcheck-client.crt healthcheck-client.key ca.crt"))
 }
 
 // watch returns the check that etcd had one member down at times and never two,
 // and has every write that the API acknowledged.
-func (s *scenario) watch() (stop func()) {
+func (s *clusterBench) watch() (stop func()) {
 	s.Helper()
 	s.must(os.WriteFile(s.path("etcd.pem"), s.etcdCredential(), 0o600))
 	s.must(os.RemoveAll(s.path("enough")))

@@ -17,7 +17,7 @@ import (
 
 func TestAccLiveDemo(t *testing.T) {
 	provider, program := requireLab(t)
-	s := &scenario{T: t}
+	s := bareScenario(t)
 	rack := rackCommand(t, program, ".")
 
 	s.mentions(rack("demo", "--provider", provider, "--example", "../../examples/quickstart"),
@@ -55,7 +55,7 @@ func rackCommand(t *testing.T, program, dir string) func(args ...string) string 
 // TestAccLiveOwnRack follows the lab's guide.
 func TestAccLiveOwnRack(t *testing.T) {
 	provider, program := requireLab(t)
-	s, dir := &scenario{T: t}, t.TempDir()
+	s, dir := bareScenario(t), t.TempDir()
 	s.must(os.CopyFS(dir, os.DirFS("../../examples/quickstart")))
 	rack := rackCommand(t, program, dir)
 	// shows waits for a command's output, whether or not it succeeds.

@@ -16,7 +16,7 @@ import (
 )
 
 // tryOn runs a script as root on a machine, whatever its host key.
-func (s *scenario) tryOn(name, script string) (string, error) {
+func (s *machineBench) tryOn(name, script string) (string, error) {
 	user := "core"
 	if s.machine(name).Rented {
 		user = "debian"
@@ -25,7 +25,7 @@ func (s *scenario) tryOn(name, script string) (string, error) {
 		"-o", "LogLevel=error", "-o", "ConnectTimeout=20", user+"@"+s.machine(name).Address(), "sudo bash -e")
 }
 
-func (s *scenario) on(name, script string) string {
+func (s *machineBench) on(name, script string) string {
 	s.Helper()
 	output, err := s.tryOn(name, script)
 	if err != nil {
@@ -34,7 +34,7 @@ func (s *scenario) on(name, script string) string {
 	return output
 }
 
-func (s *scenario) awaitSSH(name string) {
+func (s *machineBench) awaitSSH(name string) {
 	s.Helper()
 	s.eventually(name+"'s sshd", func() error {
 		_, err := s.tryOn(name, "true")
@@ -42,19 +42,19 @@ func (s *scenario) awaitSSH(name string) {
 	})
 }
 
-func (s *scenario) ipmitool(name string, args ...string) {
+func (s *machineBench) ipmitool(name string, args ...string) {
 	s.Helper()
 	s.run("ipmitool", append([]string{"-I", "lanplus", "-C", "3", "-U", lab.BMCUsername, "-E", "-H", s.machine(name).BMCAddress()}, args...)...)
 }
 
-func (s *scenario) do(action lab.Action, names ...string) {
+func (s *machineBench) do(action lab.Action, names ...string) {
 	s.Helper()
 	for _, name := range names {
 		s.must(s.Rack.Do(name, action))
 	}
 }
 
-func (s *scenario) report(name string) lab.Report {
+func (s *machineBench) report(name string) lab.Report {
 	s.Helper()
 	report, err := s.Rack.Report(name)
 	s.must(err)
@@ -63,7 +63,7 @@ func (s *scenario) report(name string) lab.Report {
 
 // untouched returns a check that these machines have neither booted since, nor
 // had an order through their BMCs.
-func (s *scenario) untouched(names ...string) (check func()) {
+func (s *machineBench) untouched(names ...string) (check func()) {
 	s.Helper()
 	before := map[string]string{}
 	for _, name := range names {
@@ -78,7 +78,7 @@ func (s *scenario) untouched(names ...string) (check func()) {
 }
 
 // bmcSees returns a check that a machine's BMC has had this order since.
-func (s *scenario) bmcSees(name, order string) (check func()) {
+func (s *machineBench) bmcSees(name, order string) (check func()) {
 	s.Helper()
 	earlier := len(s.report(name).BMCWrites)
 	return func() {
@@ -90,7 +90,7 @@ func (s *scenario) bmcSees(name, order string) (check func()) {
 }
 
 // onDisk runs a shell command on the file of a disk whose machine is off.
-func (s *scenario) onDisk(name string, index int, command string) string {
+func (s *machineBench) onDisk(name string, index int, command string) string {
 	s.Helper()
 	s.do(lab.SyncDisks, name)
 	defer s.do(lab.SyncDisks, name)
@@ -98,7 +98,7 @@ func (s *scenario) onDisk(name string, index int, command string) string {
 }
 
 // diskDigest covers every byte of a disk, without reading its holes.
-func (s *scenario) diskDigest(name string, index int) string {
+func (s *machineBench) diskDigest(name string, index int) string {
 	s.Helper()
 	s.do(lab.SyncDisks, name)
 	disk, err := os.Open(s.machine(name).Disks[index].File())
@@ -120,7 +120,7 @@ func (s *scenario) diskDigest(name string, index int) string {
 }
 
 // unchanged returns a check that these disks of a machine are byte for byte the same.
-func (s *scenario) unchanged(name string, disks ...int) (check func()) {
+func (s *machineBench) unchanged(name string, disks ...int) (check func()) {
 	s.Helper()
 	before := map[int]string{}
 	for _, i := range disks {

@@ -19,8 +19,20 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/testenv"
 )
 
-// scenario is a rack, and an operator at work in it.
-type scenario struct {
+// scenario is a rack, and an operator at work in it. Each bench below builds on the next.
+type scenario struct{ clusterBench }
+
+type (
+	// clusterBench asks Kubernetes and etcd.
+	clusterBench struct{ terraformBench }
+	// terraformBench runs Terraform.
+	terraformBench struct{ machineBench }
+	// machineBench works on the machines and their BMCs.
+	machineBench struct{ workbench }
+)
+
+// workbench runs commands and compares their output.
+type workbench struct {
 	*testing.T
 	*lab.Workspace
 	config
@@ -39,6 +51,13 @@ func requireLab(t *testing.T) (provider, rack string) {
 }
 
 func onRealFlatcar() bool { return os.Getenv("LIVEBOOT_LAB") == "flatcar" }
+
+// bareScenario has no rack yet.
+func bareScenario(t *testing.T) *scenario {
+	s := &scenario{}
+	s.T = t
+	return s
+}
 
 // newScenario starts a rack whose machines are off, and declares them all.
 func newScenario(t *testing.T, cli string, machines []lab.Machine) *scenario {
@@ -60,7 +79,8 @@ func newScenario(t *testing.T, cli string, machines []lab.Machine) *scenario {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &scenario{T: t, cli: cli}
+	s := bareScenario(t)
+	s.cli = cli
 	t.Cleanup(func() {
 		if t.Failed() {
 			s.postMortem(rack)
@@ -88,13 +108,13 @@ func newScenario(t *testing.T, cli string, machines []lab.Machine) *scenario {
 }
 
 // serve starts a standing boot server, and returns what stops it.
-func (s *scenario) serve() (stop func()) {
+func (s *workbench) serve() (stop func()) {
 	s.Helper()
 	return s.serveWith(os.Getenv("LIVEBOOT_PROVIDER"))
 }
 
 // serveWith starts a boot server that outlasts the present stage.
-func (s *scenario) serveWith(provider string) (stop func()) {
+func (s *workbench) serveWith(provider string) (stop func()) {
 	s.Helper()
 	ctx, stop := context.WithCancel(context.WithoutCancel(s.Context()))
 	s.must(s.Serve(ctx, provider))
@@ -102,7 +122,7 @@ func (s *scenario) serveWith(provider string) (stop func()) {
 }
 
 // stage runs a part of the scenario on which the later parts stand.
-func (s *scenario) stage(name string, run func()) {
+func (s *workbench) stage(name string, run func()) {
 	s.Helper()
 	outer := s.T
 	passed := outer.Run(name, func(t *testing.T) {
@@ -115,34 +135,34 @@ func (s *scenario) stage(name string, run func()) {
 	}
 }
 
-func (s *scenario) must(err error) {
+func (s *workbench) must(err error) {
 	s.Helper()
 	if err != nil {
 		s.Fatal(err)
 	}
 }
 
-func (s *scenario) path(name string) string { return filepath.Join(s.Dir, name) }
+func (s *workbench) path(name string) string { return filepath.Join(s.Dir, name) }
 
 // use adds a file of testdata to the configuration.
-func (s *scenario) use(name string) {
+func (s *workbench) use(name string) {
 	s.Helper()
 	s.must(os.WriteFile(s.path(name), []byte(s.read(filepath.Join("testdata", name))), 0o600))
 }
 
-func (s *scenario) read(path string) string {
+func (s *workbench) read(path string) string {
 	s.Helper()
 	content, err := os.ReadFile(path)
 	s.must(err)
 	return string(content)
 }
 
-func (s *scenario) machine(name string) lab.Machine {
+func (s *workbench) machine(name string) lab.Machine {
 	return s.Rack.Plan.Machines[slices.IndexFunc(s.Rack.Plan.Machines, func(m lab.Machine) bool { return m.Name == name })]
 }
 
 // try returns a command's standard output, and its standard error in the error.
-func (s *scenario) try(stdin, name string, args ...string) (string, error) {
+func (s *workbench) try(stdin, name string, args ...string) (string, error) {
 	cmd := s.Command(s.Context(), name, args...)
 	var stderr bytes.Buffer
 	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
@@ -153,7 +173,7 @@ func (s *scenario) try(stdin, name string, args ...string) (string, error) {
 	return strings.TrimSpace(string(output)), err
 }
 
-func (s *scenario) run(name string, args ...string) string {
+func (s *workbench) run(name string, args ...string) string {
 	s.Helper()
 	output, err := s.try("", name, args...)
 	if err != nil {
@@ -163,7 +183,7 @@ func (s *scenario) run(name string, args ...string) string {
 }
 
 // eventually waits for check to pass.
-func (s *scenario) eventually(what string, check func() error) {
+func (s *workbench) eventually(what string, check func() error) {
 	s.Helper()
 	for deadline := time.Now().Add(15 * time.Minute); ; time.Sleep(250 * time.Millisecond) {
 		err := check()
@@ -176,7 +196,7 @@ func (s *scenario) eventually(what string, check func() error) {
 	}
 }
 
-func (s *scenario) equal(what, got, want string) {
+func (s *workbench) equal(what, got, want string) {
 	s.Helper()
 	if got != want {
 		s.Errorf("%s: got %q, want %q", what, got, want)
@@ -184,7 +204,7 @@ func (s *scenario) equal(what, got, want string) {
 }
 
 // mentions ignores how Terraform wraps lines.
-func (s *scenario) mentions(text string, parts ...string) {
+func (s *workbench) mentions(text string, parts ...string) {
 	s.Helper()
 	flat := strings.Join(strings.Fields(text), " ")
 	for _, part := range parts {
@@ -196,7 +216,7 @@ func (s *scenario) mentions(text string, parts ...string) {
 
 // postMortem prints the ends of the logs. With LIVEBOOT_HOLD set to a duration,
 // it then keeps the rack up for that long, to be looked at.
-func (s *scenario) postMortem(rack *lab.Rack) {
+func (s *workbench) postMortem(rack *lab.Rack) {
 	logs, _ := filepath.Glob(lab.Dir + "/*.log")
 	for _, m := range rack.Plan.Machines {
 		logs = append(logs, m.ConsoleLog())

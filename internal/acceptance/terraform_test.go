@@ -16,14 +16,14 @@ import (
 
 // terraform runs the CLI on the scenario's current variables, and returns all
 // that it printed.
-func (s *scenario) terraform(verb string, args ...string) (string, error) {
+func (s *terraformBench) terraform(verb string, args ...string) (string, error) {
 	s.Helper()
 	s.must(lab.WriteVariables(s.Workspace, s.config))
 	output, err := s.Command(s.Context(), s.cli, slices.Concat([]string{verb, "-no-color"}, args)...).CombinedOutput()
 	return string(output), err
 }
 
-func (s *scenario) succeed(verb string, args ...string) string {
+func (s *terraformBench) succeed(verb string, args ...string) string {
 	s.Helper()
 	output, err := s.terraform(verb, args...)
 	if err != nil {
@@ -32,12 +32,12 @@ func (s *scenario) succeed(verb string, args ...string) string {
 	return output
 }
 
-func (s *scenario) apply(args ...string) string {
+func (s *terraformBench) apply(args ...string) string {
 	s.Helper()
 	return s.succeed("apply", append([]string{"-auto-approve"}, args...)...)
 }
 
-func (s *scenario) applyFails(args ...string) string {
+func (s *terraformBench) applyFails(args ...string) string {
 	s.Helper()
 	output, err := s.terraform("apply", append([]string{"-auto-approve"}, args...)...)
 	if err == nil {
@@ -47,7 +47,7 @@ func (s *scenario) applyFails(args ...string) string {
 }
 
 // applyErrors is applyFails without the warnings, in which a refresh may say the same things.
-func (s *scenario) applyErrors(args ...string) string {
+func (s *terraformBench) applyErrors(args ...string) string {
 	s.Helper()
 	return strings.Join(diagnostics(s.applyFails(args...), "Error"), "")
 }
@@ -65,12 +65,12 @@ func diagnostics(output, severity string) []string {
 	return found
 }
 
-func (s *scenario) planIsEmpty() string {
+func (s *terraformBench) planIsEmpty() string {
 	s.Helper()
 	return s.succeed("plan", "-detailed-exitcode")
 }
 
-func (s *scenario) taint(names ...string) {
+func (s *terraformBench) taint(names ...string) {
 	s.Helper()
 	for _, name := range names {
 		s.succeed("taint", resourceOf(name))
@@ -78,7 +78,7 @@ func (s *scenario) taint(names ...string) {
 }
 
 // attribute returns a value from the state.
-func (s *scenario) attribute(name, attribute string) string {
+func (s *terraformBench) attribute(name, attribute string) string {
 	s.Helper()
 	return s.run("jq", "-r", "--arg", "name", name, "--arg", "attribute", attribute,
 		`.resources[] | select(.type | startswith("liveboot")) | .instances[].attributes | select(.name == $name) | .[$attribute]`, "terraform.tfstate")
@@ -100,7 +100,7 @@ func (s *scenario) installNetwork() {
 
 // awaitStep waits until the provider's log shows that a node has begun a step.
 // The name is a regular expression.
-func (s *scenario) awaitStep(name, step string) {
+func (s *terraformBench) awaitStep(name, step string) {
 	s.Helper()
 	s.eventually(name+" to "+step, func() error {
 		log, err := os.ReadFile(s.path("terraform.log"))
@@ -112,7 +112,7 @@ func (s *scenario) awaitStep(name, step string) {
 }
 
 // startApply begins an apply, and returns what waits for it to succeed.
-func (s *scenario) startApply(args ...string) (finish func()) {
+func (s *terraformBench) startApply(args ...string) (finish func()) {
 	s.Helper()
 	s.must(lab.WriteVariables(s.Workspace, s.config))
 	var output bytes.Buffer
@@ -129,7 +129,7 @@ func (s *scenario) startApply(args ...string) (finish func()) {
 
 // killedAt runs the CLI until a node begins a step and then, which may be nil,
 // has returned. It then kills the CLI and the provider.
-func (s *scenario) killedAt(name, step string, then func(), verb string, args ...string) {
+func (s *terraformBench) killedAt(name, step string, then func(), verb string, args ...string) {
 	s.Helper()
 	s.must(lab.WriteVariables(s.Workspace, s.config))
 	s.must(os.RemoveAll(s.path("terraform.log")))

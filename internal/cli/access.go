@@ -15,7 +15,6 @@ import (
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/access"
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
-	"github.com/liveboot/terraform-provider-liveboot/internal/cluster"
 	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
 	"github.com/liveboot/terraform-provider-liveboot/internal/site"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
@@ -44,7 +43,7 @@ func (a *clusterFlags) addFlags(command *cobra.Command) {
 }
 
 // withCluster reads the cluster from the controller, as an import does.
-func (a clusterFlags) withCluster(ctx context.Context, stderr io.Writer, use func(*cluster.Service, spec.Cluster) (warnings []notice.Warning, err error)) error {
+func (a clusterFlags) withCluster(ctx context.Context, stderr io.Writer, use func(site.Clusters, spec.Cluster) (warnings []notice.Warning, err error)) error {
 	address, err := spec.ParseAddress(a.controller)
 	if err != nil {
 		return fmt.Errorf("--controller must be a controller's address: %w", err)

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/backup"
-	"github.com/liveboot/terraform-provider-liveboot/internal/cluster"
 	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
+	"github.com/liveboot/terraform-provider-liveboot/internal/site"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -27,7 +27,7 @@ func backupCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("--recipient: %w", err)
 			}
-			return flags.withCluster(command.Context(), command.ErrOrStderr(), func(clusters *cluster.Service, c spec.Cluster) ([]notice.Warning, error) {
+			return flags.withCluster(command.Context(), command.ErrOrStderr(), func(clusters site.Clusters, c spec.Cluster) ([]notice.Warning, error) {
 				return clusters.Backup(command.Context(), c, args[0], recipients)
 			})
 		},

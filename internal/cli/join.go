@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/cluster"
 	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
+	"github.com/liveboot/terraform-provider-liveboot/internal/site"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -29,7 +29,7 @@ func joinCommand() *cobra.Command {
 			}
 			ctx, cancel := context.WithTimeout(command.Context(), 2*time.Minute)
 			defer cancel()
-			return flags.withCluster(ctx, command.ErrOrStderr(), func(clusters *cluster.Service, c spec.Cluster) ([]notice.Warning, error) {
+			return flags.withCluster(ctx, command.ErrOrStderr(), func(clusters site.Clusters, c spec.Cluster) ([]notice.Warning, error) {
 				invitation, err := clusters.Invite(ctx, c, spec.Worker, lifetime)
 				if err == nil {
 					_, err = fmt.Fprintln(command.OutOrStdout(), invitation.Command())

@@ -20,6 +20,9 @@ import (
 
 // Nothing in this file writes to a machine, or speaks to a BMC.
 
+// Importer reads what exists.
+type Importer struct{ *Service }
+
 // Adopted is a node as its machine describes it. Of a foreign one only the
 // name, role, address, MAC, host key and the cluster's id are known.
 type Adopted struct {
@@ -28,16 +31,16 @@ type Adopted struct {
 }
 
 // Adopt reads a node from the machine at an address, and pins its host key.
-func (s *Service) Adopt(ctx context.Context, address string) (Adopted, error) {
+func (s Importer) Adopt(ctx context.Context, address string) (Adopted, error) {
 	return s.adopt(ctx, access.Target{Address: address})
 }
 
 // AdoptHosted is Adopt for a host that runs an OS of its own, and that liveboot has joined.
-func (s *Service) AdoptHosted(ctx context.Context, address, user string, port int) (Adopted, error) {
+func (s Importer) AdoptHosted(ctx context.Context, address, user string, port int) (Adopted, error) {
 	return s.adopt(ctx, access.Target{Address: address, Host: &spec.Host{User: user, Port: port}})
 }
 
-func (s *Service) adopt(ctx context.Context, t access.Target) (Adopted, error) {
+func (s Importer) adopt(ctx context.Context, t access.Target) (Adopted, error) {
 	address := t.Address
 	ctx, cancel := context.WithTimeout(ctx, access.LoginTimeout+access.AnswerTimeout)
 	defer cancel()
@@ -58,7 +61,7 @@ func (s *Service) adopt(ctx context.Context, t access.Target) (Adopted, error) {
 	return adopted, err
 }
 
-func (s *Service) readNode(ctx context.Context, t access.Target) (spec.Managed, error) {
+func (s Importer) readNode(ctx context.Context, t access.Target) (spec.Managed, error) {
 	h, err := s.Network.Login(ctx, t)
 	if errors.Is(err, sshconn.ErrAuthentication) && t.Host == nil {
 		return spec.Managed{}, fmt.Errorf("%w. If it has no user core, set the provider's ssh.import_user", err)
@@ -113,7 +116,7 @@ func readForeign(ctx context.Context, h access.Session, id nodeapi.Identity, add
 
 // AdoptCluster is Adopt for a controller, with all of its cluster that can be
 // known. For a foreign one that leaves out the OS and the authorized keys.
-func (s *Service) AdoptCluster(ctx context.Context, address string) (Adopted, error) {
+func (s Importer) AdoptCluster(ctx context.Context, address string) (Adopted, error) {
 	adopted, err := s.adoptController(ctx, address)
 	if err != nil || !adopted.IsForeign() {
 		return adopted, err
@@ -142,7 +145,7 @@ func (s *Service) AdoptCluster(ctx context.Context, address string) (Adopted, er
 	return adopted, nil
 }
 
-func (s *Service) adoptController(ctx context.Context, address string) (Adopted, error) {
+func (s Importer) adoptController(ctx context.Context, address string) (Adopted, error) {
 	adopted, err := s.Adopt(ctx, address)
 	if err == nil && adopted.Role != spec.Controller {
 		err = fmt.Errorf("the machine at %s is %s %s; give a controller's address", address, adopted.Role, adopted.Name)
@@ -151,7 +154,7 @@ func (s *Service) adoptController(ctx context.Context, address string) (Adopted,
 }
 
 // listThrough leaves the controller open.
-func (s *Service) listThrough(ctx context.Context, n spec.Managed) (*Controller, []kube.Node, error) {
+func (s Importer) listThrough(ctx context.Context, n spec.Managed) (*Controller, []kube.Node, error) {
 	n.Cluster.Name = cmp.Or(n.Cluster.Name, "imported")
 	controller, err := s.Open(ctx, n.Cluster, n.Address)
 	if err != nil {
@@ -166,7 +169,7 @@ func (s *Service) listThrough(ctx context.Context, n spec.Managed) (*Controller,
 }
 
 // Addresses lists the nodes of one role, in the cluster of the controller at an address.
-func (s *Service) Addresses(ctx context.Context, controllerAddress string, role spec.Role) (addresses []string, warnings []notice.Warning, err error) {
+func (s Importer) Addresses(ctx context.Context, controllerAddress string, role spec.Role) (addresses []string, warnings []notice.Warning, err error) {
 	adopted, err := s.adoptController(ctx, controllerAddress)
 	if err != nil {
 		return nil, nil, err
@@ -198,7 +201,7 @@ type Hardware struct {
 }
 
 // Inspect describes any machine that lets us in. An empty pin takes any host key.
-func (s *Service) Inspect(ctx context.Context, address, pin string) (Hardware, error) {
+func (s Importer) Inspect(ctx context.Context, address, pin string) (Hardware, error) {
 	ctx, cancel := context.WithTimeout(ctx, access.LoginTimeout+access.AnswerTimeout)
 	defer cancel()
 	h, err := s.Network.Login(ctx, access.Target{Address: address, Pin: pin})

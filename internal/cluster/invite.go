@@ -18,7 +18,8 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/wait"
 )
 
-// These operations are for machines that make nodes of themselves.
+// Inviter is for machines that make nodes of themselves.
+type Inviter struct{ *Service }
 
 // Invitation lets machines join until it expires. It is a secret.
 type Invitation struct {
@@ -36,7 +37,7 @@ func (i Invitation) Command() string {
 }
 
 // Invite makes a token once the control plane answers, for which it waits until ctx ends.
-func (s *Service) Invite(ctx context.Context, c spec.Cluster, role spec.Role, lifetime time.Duration) (Invitation, error) {
+func (s Inviter) Invite(ctx context.Context, c spec.Cluster, role spec.Role, lifetime time.Duration) (Invitation, error) {
 	i := Invitation{Endpoint: c.Endpoint.String()}
 	err := wait.Until(ctx, func() error {
 		controller, err := s.Ready(ctx, c)
@@ -62,13 +63,13 @@ func (s *Service) Invite(ctx context.Context, c spec.Cluster, role spec.Role, li
 
 // pinSelfMade pins the controllers that have configured themselves for this
 // cluster, and says so. Others have their pins from Terraform's state.
-func (s *Service) pinSelfMade(ctx context.Context, c spec.Cluster) (warnings []notice.Warning) {
+func (s Inviter) pinSelfMade(ctx context.Context, c spec.Cluster) (warnings []notice.Warning) {
 	for _, address := range c.ControllerAddresses {
 		if _, err := s.Trust.Pin(ctx, c.ID, address); !errors.Is(err, inventory.ErrNotFound) {
 			continue
 		}
 		n, err := wait.Look(ctx, func(ctx context.Context) (spec.Managed, error) {
-			return s.readNode(ctx, access.Target{Address: address})
+			return Importer(s).readNode(ctx, access.Target{Address: address})
 		})
 		if err == nil && n.IsForeign() && n.Cluster.ID == c.ID && s.Trust.PinNode(ctx, n) == nil {
 			warnings = append(warnings, trust.FirstUse(n))
@@ -78,7 +79,7 @@ func (s *Service) pinSelfMade(ctx context.Context, c spec.Cluster) (warnings []n
 }
 
 // uploadKeys asks the controllers in order, since the one that was asked last has the key.
-func (s *Service) uploadKeys(ctx context.Context, c spec.Cluster) (key string, err error) {
+func (s Inviter) uploadKeys(ctx context.Context, c spec.Cluster) (key string, err error) {
 	for _, address := range slices.Sorted(slices.Values(c.ControllerAddresses)) {
 		var result nodeapi.TaskResult
 		controller, failure := s.Open(ctx, c, address)
@@ -96,7 +97,7 @@ func (s *Service) uploadKeys(ctx context.Context, c spec.Cluster) (key string, e
 
 // JoinConfig returns kubeadm's configuration for a machine that has been invited.
 // A worker's name and address may be empty.
-func (s *Service) JoinConfig(ctx context.Context, c spec.Cluster, m spec.Member, i Invitation) (config []byte, err error) {
+func (s Inviter) JoinConfig(ctx context.Context, c spec.Cluster, m spec.Member, i Invitation) (config []byte, err error) {
 	n := kubeadm.Node{Cluster: c, Member: m}
 	if m.Address != "" {
 		if n.IP, err = access.Resolve(ctx, m.Address); err != nil {
@@ -109,7 +110,7 @@ func (s *Service) JoinConfig(ctx context.Context, c spec.Cluster, m spec.Member,
 // InitConfig claims the permit for a controller, and returns its configuration.
 // Terraform asks in every run, so where a cluster has been started, or may have
 // been, it gives nil and a warning.
-func (s *Service) InitConfig(ctx context.Context, c spec.Cluster, m spec.Member) (config []byte, warnings []notice.Warning, err error) {
+func (s Inviter) InitConfig(ctx context.Context, c spec.Cluster, m spec.Member) (config []byte, warnings []notice.Warning, err error) {
 	spent := func(why string) []notice.Warning {
 		return append(warnings, notice.Warn("the data for the role init starts nothing", "%s, so the data for the role init only says so, and fails. Remove its block once its machine is up", why))
 	}

@@ -53,7 +53,7 @@ func TestParseCredentials(t *testing.T) {
 	})
 }
 
-func (p *controlPlane) testStranger(t *testing.T) {
+func testStranger(t *testing.T, p *controlPlane) {
 	creds, err := ParseCredentials(issue(t, t.TempDir()), "other")
 	check(t, err)
 	client, err := New(creds, p.address, nil, nil)

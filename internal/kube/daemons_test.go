@@ -31,7 +31,7 @@ func (p *controlPlane) reboot(t *testing.T, name string) {
 	check(t, err)
 }
 
-func (p *controlPlane) testReturning(t *testing.T) {
+func testReturning(t *testing.T, p *controlPlane) {
 	p.addNode(t, "away", corev1.ConditionTrue)
 	check(t, p.DaemonsReady(t.Context(), "away"))
 	for _, cordonedByOperator := range []bool{false, true} {
@@ -54,7 +54,7 @@ func (p *controlPlane) testReturning(t *testing.T) {
 	}
 }
 
-func (p *controlPlane) testDaemonsAfterReboot(t *testing.T) {
+func testDaemonsAfterReboot(t *testing.T, p *controlPlane) {
 	const node, leftOver = "rebooted", "pod default/cni of DaemonSet cni is not Ready: its status is from before the reboot"
 	p.addNode(t, node, corev1.ConditionTrue)
 	p.addDaemon(t, node, "cni")
@@ -89,7 +89,7 @@ func (p *controlPlane) testDaemonsAfterReboot(t *testing.T) {
 	wantError(t, p.DaemonsReady(t.Context(), node), "DaemonSet default/cni has no pod there")
 }
 
-func (p *controlPlane) testDaemonsUnwanted(t *testing.T) {
+func testDaemonsUnwanted(t *testing.T, p *controlPlane) {
 	const node = "changed"
 	names := []string{"deleted", "moved", "repelled", "staying", "tolerant"}
 	p.addNode(t, node, corev1.ConditionTrue)

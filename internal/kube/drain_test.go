@@ -89,7 +89,7 @@ func (p *controlPlane) evicted(t *testing.T, name string) bool {
 	return pod.DeletionTimestamp != nil
 }
 
-func (p *controlPlane) testCordon(t *testing.T) {
+func testCordon(t *testing.T, p *controlPlane) {
 	p.addNode(t, "cordoned", corev1.ConditionTrue)
 	expect := func(cordoned, drained bool) {
 		t.Helper()
@@ -109,7 +109,7 @@ func (p *controlPlane) testCordon(t *testing.T) {
 	expect(true, false)
 }
 
-func (p *controlPlane) testDrainDead(t *testing.T) {
+func testDrainDead(t *testing.T, p *controlPlane) {
 	p.addNode(t, "dead", corev1.ConditionUnknown)
 	p.addDaemon(t, "dead", "daemon")
 	p.addPod(t, "dead", ownedBy("orphan", "DaemonSet", "gone"))
@@ -129,7 +129,7 @@ func (p *controlPlane) testDrainDead(t *testing.T) {
 	}
 }
 
-func (p *controlPlane) testDrainWaits(t *testing.T) {
+func testDrainWaits(t *testing.T, p *controlPlane) {
 	p.addNode(t, "alive", corev1.ConditionTrue)
 	p.addPod(t, "alive", metav1.ObjectMeta{Name: "slow"})
 	done := make(chan error, 1)
@@ -152,7 +152,7 @@ func (p *controlPlane) testDrainWaits(t *testing.T) {
 	check(t, <-done)
 }
 
-func (p *controlPlane) testDrainBudget(t *testing.T) {
+func testDrainBudget(t *testing.T, p *controlPlane) {
 	p.addNode(t, "guarded", corev1.ConditionTrue)
 	p.addPod(t, "guarded", metav1.ObjectMeta{Name: "db", Labels: map[string]string{"app": "db"}})
 	p.addPod(t, "guarded", metav1.ObjectMeta{Name: "debug"})
@@ -204,7 +204,7 @@ func (p *controlPlane) testDrainBudget(t *testing.T) {
 }
 
 // The API server refuses for good to evict such a pod, and names neither budget.
-func (p *controlPlane) testDrainTwoBudgets(t *testing.T) {
+func testDrainTwoBudgets(t *testing.T, p *controlPlane) {
 	p.addNode(t, "twice", corev1.ConditionTrue)
 	p.addPod(t, "twice", metav1.ObjectMeta{Name: "queue", Labels: map[string]string{"app": "queue"}})
 	p.addBudget(t, "default", "first", "queue")

@@ -33,7 +33,7 @@ func (p *controlPlane) applyObject(t *testing.T, manifest string) {
 	check(t, err)
 }
 
-func (p *controlPlane) testCheckBuiltIn(t *testing.T) {
+func testCheckBuiltIn(t *testing.T, p *controlPlane) {
 	p.addNode(t, "well", corev1.ConditionTrue)
 	p.addNode(t, "unwell", corev1.ConditionFalse)
 	p.applyObject(t, `{apiVersion: v1, kind: Secret, metadata: {namespace: default, name: key}, stringData: {key: hidden}}`)
@@ -55,7 +55,7 @@ func (p *controlPlane) testCheckBuiltIn(t *testing.T) {
 	}
 }
 
-func (p *controlPlane) testCheckCustom(t *testing.T) {
+func testCheckCustom(t *testing.T, p *controlPlane) {
 	every := spec.HealthCheck{APIVersion: "example.com/v1", Kind: "Store", Field: "{.status.health}", Values: []string{"OK", "IDLE"}}
 	p.finds(t, every, "cannot check every Store: the cluster does not serve example.com/v1")
 	definition, err := os.ReadFile("testdata/crd.yaml")

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-func (p *controlPlane) testLease(t *testing.T) {
+func testLease(t *testing.T, p *controlPlane) {
 	leases := p.api.CoordinationV1().Leases("kube-system")
 	put := func(l Lease) (Lease, coordinationv1.LeaseSpec) {
 		t.Helper()
@@ -57,7 +57,7 @@ func (p *controlPlane) testLease(t *testing.T) {
 	conflicts(third)
 }
 
-func (p *controlPlane) testLeaseRace(t *testing.T) {
+func testLeaseRace(t *testing.T, p *controlPlane) {
 	// The first round creates the object, and the second updates it.
 	for range 2 {
 		seen, err := p.Lease(t.Context())

@@ -54,7 +54,7 @@ func (p *controlPlane) meddle(t *testing.T, name string, change func(*corev1.Nod
 	check(t, err)
 }
 
-func (p *controlPlane) testNodes(t *testing.T) {
+func testNodes(t *testing.T, p *controlPlane) {
 	want := Node{
 		Name: "plain", UID: p.addNode(t, "plain", corev1.ConditionTrue), Ready: true,
 		BootID: "boot", MachineID: "machine", SystemUUID: "system", KubeletVersion: "v1.36.8",
@@ -80,7 +80,7 @@ func (p *controlPlane) testNodes(t *testing.T) {
 	}
 }
 
-func (p *controlPlane) testDeclare(t *testing.T) {
+func testDeclare(t *testing.T, p *controlPlane) {
 	p.addNode(t, "declared", corev1.ConditionTrue)
 	gpu, otherGPU := spec.Taint{Key: "gpu", Value: "a", Effect: "NoSchedule"}, spec.Taint{Key: "gpu", Value: "b", Effect: "NoSchedule"}
 	evict := spec.Taint{Key: "gpu", Effect: "NoExecute"}
@@ -113,7 +113,7 @@ func (p *controlPlane) testDeclare(t *testing.T) {
 	}
 }
 
-func (p *controlPlane) testRoleLabel(t *testing.T) {
+func testRoleLabel(t *testing.T, p *controlPlane) {
 	p.addNode(t, "controller", corev1.ConditionTrue)
 	for _, labels := range []map[string]string{nil, {controlPlaneLabel: ""}, nil} {
 		check(t, p.Declare(t.Context(), spec.Member{Name: "controller", Role: spec.Controller, Labels: labels}))
@@ -121,7 +121,7 @@ func (p *controlPlane) testRoleLabel(t *testing.T) {
 	}
 }
 
-func (p *controlPlane) testConcurrentEdit(t *testing.T) {
+func testConcurrentEdit(t *testing.T, p *controlPlane) {
 	p.addNode(t, "busy", corev1.ConditionTrue)
 	taint := func(node *corev1.Node, key string) {
 		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: key, Effect: "NoSchedule"})
@@ -138,7 +138,7 @@ func (p *controlPlane) testConcurrentEdit(t *testing.T) {
 	same(t, p.node(t, "busy").Taints, []spec.Taint{notReady, {Key: "theirs", Effect: "NoSchedule"}, {Key: "ours", Effect: "NoSchedule"}})
 }
 
-func (p *controlPlane) testUnreadableRecord(t *testing.T) {
+func testUnreadableRecord(t *testing.T, p *controlPlane) {
 	p.addNode(t, "future", corev1.ConditionTrue)
 	for record, want := range map[string]string{`{"format":2,"labels":{"theirs":1}}`: "upgrade the provider", "{": "damaged"} {
 		p.meddle(t, "future", func(node *corev1.Node) { node.Annotations = map[string]string{declaredAnnotation: record} })

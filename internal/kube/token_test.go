@@ -19,7 +19,7 @@ func (p *controlPlane) tokens(t *testing.T) []corev1.Secret {
 	return list.Items
 }
 
-func (p *controlPlane) testUnsignedToken(t *testing.T) {
+func testUnsignedToken(t *testing.T, p *controlPlane) {
 	_, err := p.CreateToken(t.Context(), "join", time.Second)
 	wantError(t, err, "cluster-info")
 	_, err = p.CreateToken(t.Context(), "join", 0)
@@ -27,7 +27,7 @@ func (p *controlPlane) testUnsignedToken(t *testing.T) {
 	same(t, len(p.tokens(t)), 0)
 }
 
-func (p *controlPlane) testToken(t *testing.T) {
+func testToken(t *testing.T, p *controlPlane) {
 	_, err := p.api.CoreV1().ConfigMaps("kube-public").Create(t.Context(), &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Name: "cluster-info"},
 		Data:       map[string]string{"kubeconfig": "kind: Config"},

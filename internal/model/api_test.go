@@ -124,7 +124,7 @@ func (a modelAPI) Drain(ctx context.Context, name string) (unmanaged []string, e
 	var blocked bool
 	err = a.edit(ctx, name, func(r *rack, n *kube.Node) {
 		r.log("%s of %s: draining", taskOf(ctx).kind, name)
-		r.leavesService(taskOf(ctx), r.servers[name])
+		judgeLeaving(r, taskOf(ctx), r.servers[name])
 		n.Drained, n.Returning, r.drained, blocked = true, true, append(r.drained, name), r.servers[name].budget
 		unmanaged, r.barePods = r.barePods, nil
 	})
@@ -218,7 +218,7 @@ func (e modelEtcd) Remove(ctx context.Context, id uint64) error {
 	r := e.l.p.rack
 	return e.l.write(ctx, func() error {
 		r.log("%s of %s: removing a member", taskOf(ctx).kind, taskOf(ctx).Name)
-		r.disturb(taskOf(ctx), "removing a member", func() {
+		judgeQuorum(r, taskOf(ctx), "removing a member", func() {
 			r.members = slices.DeleteFunc(slices.Clone(r.members), func(m etcd.Member) bool { return m.ID == id })
 		})
 		return nil

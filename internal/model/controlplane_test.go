@@ -153,22 +153,22 @@ func (r *rack) view(s *server) (etcd.View, bool) {
 	return view, true
 }
 
-func (r *rack) addMember(s *server) {
+func addMember(r *rack, s *server) {
 	s.disk.etcd = etcdData{cluster: r.etcdID, member: uint64(r.next())}
 	r.members = append(r.members, etcd.Member{ID: s.disk.etcd.member, Learner: true, PeerURLs: []string{"https://" + s.Address + ":2380"}})
 }
 
-func (r *rack) promote(s *server) {
+func promote(r *rack, s *server) {
 	if i := slices.IndexFunc(r.members, func(m etcd.Member) bool { return m.ID == s.disk.etcd.member }); i >= 0 {
 		r.members[i].Name, r.members[i].Learner = s.Name, false
 	}
 }
 
-func (r *rack) found(s *server) {
+func foundCluster(r *rack, s *server) {
 	r.etcdID, r.members, r.lease = fmt.Sprint("etcd ", r.next()), nil, kube.Lease{}
 	r.revision += 1e9
 	s.disk.initiated, r.version = true, s.disk.extensions[spec.KubernetesExtension]
-	r.addMember(s)
+	addMember(r, s)
 }
 
 func (r *rack) join(s *server) error {
@@ -197,18 +197,18 @@ func (r *rack) join(s *server) error {
 	}
 	os := s.os
 	os.joining, s.disk.guarded = true, true
-	r.addMember(s)
+	addMember(r, s)
 	r.soon(2*time.Second, func() {
 		if os.joining = false; s.os == os && s.disk != nil && s.disk.etcd.member != 0 {
 			s.disk.etcd.voting = true
-			r.promote(s)
+			promote(r, s)
 		}
 	})
 	return nil
 }
 
 // finishKubeadm ends init or join, which go on whatever becomes of their caller.
-func (r *rack) finishKubeadm(s *server) {
+func finishKubeadm(r *rack, s *server) {
 	os := s.os
 	os.busy = true
 	r.soon(5*time.Second, func() {
@@ -219,7 +219,7 @@ func (r *rack) finishKubeadm(s *server) {
 		d.bootstrapped, os.registered, d.certificates.Kubelet, d.etcd.voting = true, false, aYear(), false
 		if s.IsController() {
 			d.controlPlane, d.certificates.ControlPlane, d.etcdVersion = r.version, aYear(), etcdOf(d.record.Cluster)
-			r.promote(s)
+			promote(r, s)
 		}
 	})
 }

@@ -28,7 +28,7 @@ func (l *session) Claim(ctx context.Context, record nodeapi.Record, consent spec
 			case s.disk != nil && s.disk.record.Joined && s.disk.record.ClusterID != consent.AbandonCluster:
 				return &nodeapi.RefusedError{Finding: "the disk is another cluster's", Remedy: "Set abandon_cluster"}
 			}
-			l.p.format(t, s)
+			judgeFormat(l.p.rack, t, s)
 			claimed.Fresh, l.os.open, s.foreignData = true, true, false
 			s.disk = &disk{record: record, hostKey: l.os.hostKey, extensions: map[string]string{}}
 		}
@@ -52,9 +52,9 @@ func (l *session) Do(ctx context.Context, order nodeapi.Order) ([]string, error)
 			return nil, l.write(ctx, func() error { l.os.config = *o.Host; return nil })
 		}
 	case nodeapi.Erase:
-		return nil, l.write(ctx, func() error { r.erase(t, s); return nil })
+		return nil, l.write(ctx, func() error { judgeErasure(r, t, s); return nil })
 	case nodeapi.PowerOff:
-		return nil, l.write(ctx, func() error { r.cutPower(t, s, "switching off", func() { r.switchOff(s) }); return nil })
+		return nil, l.write(ctx, func() error { judgePower(r, t, s, "switching off", func() { r.switchOff(s) }); return nil })
 	}
 	return nil, l.write(ctx, func() error {
 		d := l.disk()
@@ -79,7 +79,7 @@ func (l *session) Do(ctx context.Context, order nodeapi.Order) ([]string, error)
 			l.os.revision = nodeapi.Revision
 		case nodeapi.PutExtension:
 			if d.extensions[o.Name] = o.SHA256; o.Name == spec.KubernetesExtension {
-				r.putKubelet(s, o.SHA256)
+				judgeKubelet(r, s, o.SHA256)
 			}
 		case nodeapi.DropExtension:
 			delete(d.extensions, o.Name)
@@ -115,7 +115,7 @@ func putFiles(r *rack, t task, s *server, o nodeapi.PutFiles) error {
 // restartEtcd stands for a restart of all its components.
 func (l *session) restartEtcd(t task) {
 	l.p.log("%s of %s: restarting its components", t.kind, t.Name)
-	l.p.disturb(t, "restarting "+l.s.Name, func() { l.os.pausedUntil, l.os.servesClients = time.Now().Add(5*time.Second), false })
+	judgeQuorum(l.p.rack, t, "restarting "+l.s.Name, func() { l.os.pausedUntil, l.os.servesClients = time.Now().Add(5*time.Second), false })
 }
 
 func (l *session) Run(ctx context.Context, program string, args ...string) ([]byte, error) {
@@ -165,14 +165,14 @@ func (l *session) runTask(t task, task nodeapi.Task, guards bool) error {
 	}
 	switch task {
 	case nodeapi.Init, nodeapi.Restore:
-		r.start(s, task == nodeapi.Restore)
+		judgeStart(r, s, task == nodeapi.Restore)
 		d.guarded = guards
-		r.finishKubeadm(s)
+		finishKubeadm(r, s)
 	case nodeapi.Join:
 		if err := r.join(s); err != nil {
 			return err
 		}
-		r.finishKubeadm(s)
+		finishKubeadm(r, s)
 	case nodeapi.CheckUpgrade:
 		return r.objection
 	case nodeapi.UpgradeController:

@@ -171,7 +171,7 @@ func (b modelBMC) call(ctx context.Context, through func(context.Context, func()
 func (b modelBMC) order(ctx context.Context, what string, do func(*server)) error {
 	return b.call(ctx, b.p.write, func(s *server) {
 		b.p.writes++
-		b.p.cutPower(taskOf(ctx), s, what, func() { do(s) })
+		judgePower(b.p.rack, taskOf(ctx), s, what, func() { do(s) })
 	})
 }
 

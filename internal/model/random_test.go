@@ -63,12 +63,12 @@ var mishaps = map[string]func(o *operator, s *server){
 		}
 	},
 	"lose etcd data": func(o *operator, s *server) {
-		if s.IsController() && o.canLoseData() {
+		if s.IsController() && canLoseData(o.rack) {
 			s.disk.etcd = etcdData{}
 		}
 	},
 	"lose disk": func(o *operator, s *server) {
-		if o.canLoseData() {
+		if canLoseData(o.rack) {
 			o.restart(s)
 			s.disk, s.installed = nil, nodeapi.Config{}
 		}
@@ -77,7 +77,7 @@ var mishaps = map[string]func(o *operator, s *server){
 	"boot server forgets": func(o *operator, _ *server) { o.forget() },
 }
 
-func (r *rack) canLoseData() bool {
+func canLoseData(r *rack) bool {
 	return r.members.Voters() == 3 && !slices.ContainsFunc(r.members, func(m etcd.Member) bool { return r.runner(m.ID) == nil })
 }
 

@@ -69,7 +69,7 @@ func (r *rack) violate(format string, args ...any) {
 // couldKnow is false if the rack has changed too recently for any look to have shown it.
 func (r *rack) couldKnow() bool {
 	for _, s := range r.servers {
-		if s.os != nil && time.Since(s.os.since) < lookTime && r.bootedAlone(s) {
+		if s.os != nil && time.Since(s.os.since) < lookTime && bootedAlone(r, s) {
 			return false
 		}
 	}
@@ -77,10 +77,10 @@ func (r *rack) couldKnow() bool {
 }
 
 // bootedAlone is true if no operation that is still going asked for this boot.
-func (r *rack) bootedAlone(s *server) bool { return !r.awaited[s.Name] }
+func bootedAlone(r *rack, s *server) bool { return !r.awaited[s.Name] }
 
 // isInTheDark is true if no API server can be reached, from here or from a controller that lets us in.
-func (r *rack) isInTheDark() bool {
+func isInTheDark(r *rack) bool {
 	for _, name := range controllers {
 		for _, from := range controllers {
 			s, vantage := r.servers[name], r.servers[from]
@@ -93,15 +93,15 @@ func (r *rack) isInTheDark() bool {
 	return true
 }
 
-// cutPower judges promise 9, and then makes the change.
-func (r *rack) cutPower(t task, s *server, what string, change func()) {
+// judgePower judges promise 9, and then makes the change.
+func judgePower(r *rack, t task, s *server, what string, change func()) {
 	r.powerOrders++
 	r.log("%s of %s: %s %s", t.kind, t.Name, what, s.Name)
 	defer func() { r.awaited[s.Name] = true }()
 	alive := s.os != nil
 	// In the dark, nothing shows where a BMC's address leads.
 	meant := r.servers[t.Name]
-	blind := s.on && !meant.letsUsIn() && r.isInTheDark() && r.formed && meant.IsController()
+	blind := s.on && !meant.letsUsIn() && isInTheDark(r) && r.formed && meant.IsController()
 	switch {
 	case t.Force && t.kind == aPowerAction:
 		change()
@@ -122,7 +122,7 @@ func (r *rack) cutPower(t task, s *server, what string, change func()) {
 	case t.kind != aPowerAction && !r.nodes[s.Name].Drained && !t.Force && s.disk.record.Joined:
 		r.violate("a %s is %s %s, which serves and has not been drained", t.kind, what, s.Name)
 	case t.kind == aPowerAction:
-		r.leavesService(t, s)
+		judgeLeaving(r, t, s)
 	}
 	if blind {
 		if alive && t.isOrdered() {
@@ -131,11 +131,11 @@ func (r *rack) cutPower(t task, s *server, what string, change func()) {
 		change()
 		return
 	}
-	r.disturb(t, what+" "+s.Name, change)
+	judgeQuorum(r, t, what+" "+s.Name, change)
 }
 
-// leavesService judges the limits on a node that is about to stop serving.
-func (r *rack) leavesService(t task, s *server) {
+// judgeLeaving judges the limits on a node that is about to stop serving.
+func judgeLeaving(r *rack, t task, s *server) {
 	if n := r.nodes[s.Name]; !r.serves(s) || n.Drained || n.Returning || t.Force || !r.couldKnow() {
 		return
 	}
@@ -153,8 +153,8 @@ func (r *rack) leavesService(t task, s *server) {
 	}
 }
 
-// disturb makes a change that must not cost etcd its quorum: promise 4.
-func (r *rack) disturb(t task, what string, change func()) {
+// judgeQuorum makes a change that must not cost etcd its quorum: promise 4.
+func judgeQuorum(r *rack, t task, what string, change func()) {
 	had := r.hasQuorum() && r.formed && len(t.Cluster.ControllerAddresses) >= 3 && r.couldKnow()
 	change()
 	if had && !r.hasQuorum() && len(r.members) > 0 {
@@ -162,8 +162,8 @@ func (r *rack) disturb(t task, what string, change func()) {
 	}
 }
 
-// start judges the other half of promise 4.
-func (r *rack) start(s *server, restores bool) {
+// judgeStart judges the other half of promise 4.
+func judgeStart(r *rack, s *server, restores bool) {
 	switch {
 	case restores && (r.restoreOrdered || s.disk.initiated):
 		r.restoreOrdered = false
@@ -174,11 +174,11 @@ func (r *rack) start(s *server, restores bool) {
 	case r.etcdID != "":
 		r.violate("%s started a second cluster", s.Name)
 	}
-	r.found(s)
+	foundCluster(r, s)
 }
 
-// format judges promise 2.
-func (r *rack) format(t task, s *server) {
+// judgeFormat judges promise 2.
+func judgeFormat(r *rack, t task, s *server) {
 	declared := r.servers[t.Name].Consent
 	switch {
 	case s.Name != t.Name:
@@ -191,8 +191,8 @@ func (r *rack) format(t task, s *server) {
 	}
 }
 
-// erase judges promise 10.
-func (r *rack) erase(t task, s *server) {
+// judgeErasure judges promise 10.
+func judgeErasure(r *rack, t task, s *server) {
 	r.log("%s of %s: erasing %s", t.kind, t.Name, s.Name)
 	switch {
 	case s.disk == nil:
@@ -212,11 +212,11 @@ func (r *rack) erase(t task, s *server) {
 		}
 		r.members, r.nodes = nil, map[string]*kube.Node{}
 	}
-	r.disturb(t, "erasing "+s.Name, func() { s.disk, s.installed = nil, nodeapi.Config{} })
+	judgeQuorum(r, t, "erasing "+s.Name, func() { s.disk, s.installed = nil, nodeapi.Config{} })
 }
 
-// putKubelet checks that a reboot would bring no kubelet that is newer than an API server.
-func (r *rack) putKubelet(s *server, version string) {
+// judgeKubelet checks that a reboot would bring no kubelet that is newer than an API server.
+func judgeKubelet(r *rack, s *server, version string) {
 	for _, other := range r.servers {
 		talksTo := other == s || !s.IsController()
 		if talksTo && s.disk.bootstrapped && other.IsController() && r.nodes[other.Name] != nil && other.disk != nil && other.disk.bootstrapped && other.disk.controlPlane < version {

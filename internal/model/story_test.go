@@ -13,6 +13,9 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
+// storyteller makes things happen to the rack, and checks the results.
+type storyteller struct{ terraform }
+
 // simulate runs a story, and fails it if a promise is broken.
 func simulate(t *testing.T, seed uint64, story func(*operator)) {
 	t.Helper()
@@ -58,14 +61,14 @@ func running(t *testing.T, seeds uint64, story func(*operator)) {
 	})
 }
 
-func (o *operator) must(err error) {
+func (o *storyteller) must(err error) {
 	o.t.Helper()
 	if err != nil {
 		o.t.Fatal(err)
 	}
 }
 
-func (o *operator) fails(err error, phrases ...string) {
+func (o *storyteller) fails(err error, phrases ...string) {
 	o.t.Helper()
 	for _, phrase := range phrases {
 		if err == nil || !strings.Contains(err.Error(), phrase) {
@@ -75,7 +78,7 @@ func (o *operator) fails(err error, phrases ...string) {
 }
 
 // refuses also checks that no machine was told to change anything.
-func (o *operator) refuses(run func() error, phrases ...string) {
+func (o *storyteller) refuses(run func() error, phrases ...string) {
 	o.t.Helper()
 	writes, drains := o.writes, len(o.drained)
 	if o.fails(run(), phrases...); o.writes != writes || len(o.drained) != drains {
@@ -83,14 +86,14 @@ func (o *operator) refuses(run func() error, phrases ...string) {
 	}
 }
 
-func (o *operator) shows(want string, names ...string) {
+func (o *storyteller) shows(want string, names ...string) {
 	o.t.Helper()
 	if got := o.summary(names...); got != want {
 		o.t.Errorf("the rack has\n%s\nwant\n%s", got, want)
 	}
 }
 
-func (o *operator) warned(phrases ...string) {
+func (o *storyteller) warned(phrases ...string) {
 	o.t.Helper()
 	for _, phrase := range phrases {
 		if !strings.Contains(strings.Join(o.warnings, "\n"), phrase) {
@@ -100,7 +103,7 @@ func (o *operator) warned(phrases ...string) {
 }
 
 // whyNotWhole is empty if the rack is all that is declared.
-func (o *operator) whyNotWhole() string {
+func (o *storyteller) whyNotWhole() string {
 	var want []string
 	for _, name := range everyone {
 		s := o.servers[name]
@@ -133,7 +136,7 @@ func (o *operator) whyNotWhole() string {
 	return ""
 }
 
-func (o *operator) isWhole() {
+func (o *storyteller) isWhole() {
 	o.t.Helper()
 	if why := o.whyNotWhole(); why != "" {
 		o.t.Error(why)
@@ -141,14 +144,14 @@ func (o *operator) isWhole() {
 }
 
 // identities are what a replacement must keep.
-func (o *operator) identities(names ...string) (text string) {
+func (o *storyteller) identities(names ...string) (text string) {
 	for _, name := range names {
 		text += fmt.Sprintln(name, o.nodes[name].UID, o.servers[name].disk.hostKey, o.servers[name].disk.etcd.member)
 	}
 	return text
 }
 
-func (o *operator) each(names []string, change func(*server)) {
+func (o *storyteller) each(names []string, change func(*server)) {
 	o.change(func() {
 		for _, name := range names {
 			change(o.servers[name])
@@ -156,30 +159,30 @@ func (o *operator) each(names []string, change func(*server)) {
 	})
 }
 
-func (o *operator) hang(names ...string)     { o.each(names, o.stop) }
-func (o *operator) powerOff(names ...string) { o.each(names, o.switchOff) }
-func (o *operator) cutSSH(names ...string)   { o.each(names, func(s *server) { s.sshCut = true }) }
+func (o *storyteller) hang(names ...string)     { o.each(names, o.stop) }
+func (o *storyteller) powerOff(names ...string) { o.each(names, o.switchOff) }
+func (o *storyteller) cutSSH(names ...string)   { o.each(names, func(s *server) { s.sshCut = true }) }
 
-func (o *operator) mend() {
+func (o *storyteller) mend() {
 	o.each(everyone, func(s *server) { s.faults = faults{} })
 	o.change(func() { o.failing = ""; o.retryBoots() })
 }
 
 // kill is a failure of the whole machine, with its BMC.
-func (o *operator) kill(names ...string) {
+func (o *storyteller) kill(names ...string) {
 	o.each(names, func(s *server) { o.stop(s); s.bmcDead = true })
 }
 
 // editBoot makes an edit that reboots every node.
-func (o *operator) editBoot() {
+func (o *storyteller) editBoot() {
 	o.cluster.NTPServers = append(slices.Clone(o.cluster.NTPServers), "ntp.example.com")
 }
 
-func (o *operator) pinEtcd(tag string) {
+func (o *storyteller) pinEtcd(tag string) {
 	o.cluster.KubeadmPatches = []spec.Patch{{Kind: spec.ClusterConfiguration, JSON: `{"etcd":{"local":{"imageTag":"` + tag + `"}}}`}}
 }
 
-func (o *operator) resets() (sum int) {
+func (o *storyteller) resets() (sum int) {
 	for _, s := range o.servers {
 		sum += s.resets
 	}
@@ -187,7 +190,7 @@ func (o *operator) resets() (sum int) {
 }
 
 // giveAway has another cluster take a machine with abandon_cluster.
-func (o *operator) giveAway(name string, sharesBootServer bool) {
+func (o *storyteller) giveAway(name string, sharesBootServer bool) {
 	o.each([]string{name}, func(s *server) {
 		config := nodeapi.Config{ClusterID: "theirs", Name: "x", MAC: s.MAC, BootDigest: "theirs"}
 		o.stop(s)

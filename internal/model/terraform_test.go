@@ -36,8 +36,11 @@ type resource struct {
 	serial int
 }
 
-// operator plays Terraform, and whoever runs it.
-type operator struct {
+// operator is whoever runs Terraform in a story.
+type operator struct{ storyteller }
+
+// terraform plays Terraform.
+type terraform struct {
 	*rack
 	t       *testing.T
 	cluster spec.Cluster
@@ -65,7 +68,8 @@ type operator struct {
 
 // newOperator has a cluster that has been created, and a rack that is switched off. c3 and w2 install.
 func newOperator(t *testing.T, seed uint64) *operator {
-	o := &operator{
+	o := &operator{}
+	o.terraform = terraform{
 		t:    t,
 		rack: &rack{random: rand.New(rand.NewPCG(seed, 0)), began: time.Now(), servers: map[string]*server{}},
 		cluster: spec.Cluster{
@@ -92,20 +96,20 @@ func newOperator(t *testing.T, seed uint64) *operator {
 
 // run is one Terraform process.
 type run struct {
-	o *operator
+	o *terraform
 	site.Site
 	process *process
 	ctx     context.Context
 }
 
-func (o *operator) start() run {
+func (o *terraform) start() run {
 	ctx, cancel := context.WithCancel(o.t.Context())
 	p := &process{rack: o.rack, cancel: cancel}
 	return run{o, site.On(network{p}, site.Config{Boot: service{p}, BackupKeys: o.backupKeys, Log: slog.New(slog.DiscardHandler)}), p, ctx}
 }
 
 // startApply gives the run the kill or the outage that is due.
-func (o *operator) startApply() run {
+func (o *terraform) startApply() run {
 	r := o.start()
 	o.change(func() {
 		r.process.changesLeft, r.process.loginsLeft = o.killAfter, o.outageAfter
@@ -195,7 +199,7 @@ func (r run) walk(work func(name string) error, groups ...[]string) error {
 }
 
 // refresh returns the report of each node in state.
-func (o *operator) refresh() map[string]plan.Report {
+func (o *terraform) refresh() map[string]plan.Report {
 	r := o.start()
 	defer r.end()
 	reports, state := map[string]plan.Report{}, o.snapshot()
@@ -210,13 +214,13 @@ func (o *operator) refresh() map[string]plan.Report {
 	return reports
 }
 
-func (o *operator) snapshot() (state map[string]resource) {
+func (o *terraform) snapshot() (state map[string]resource) {
 	o.change(func() { state = maps.Clone(o.state) })
 	return state
 }
 
 // plan returns the nodes that need work.
-func (o *operator) plan() (names []string) {
+func (o *terraform) plan() (names []string) {
 	reports := o.refresh()
 	for _, name := range everyone {
 		old, exists := o.state[name]
@@ -228,9 +232,9 @@ func (o *operator) plan() (names []string) {
 	return names
 }
 
-func (o *operator) apply() error { return o.applyPlan(o.plan()) }
+func (o *terraform) apply() error { return o.applyPlan(o.plan()) }
 
-func (o *operator) applyPlan(planned []string) error {
+func (o *terraform) applyPlan(planned []string) error {
 	r := o.startApply()
 	defer r.end()
 	o.change(func() {
@@ -304,17 +308,17 @@ func (r run) retire(names []string, replaced bool) error {
 	}, workers, controllers)
 }
 
-func (o *operator) remove(replaced bool, names ...string) error {
+func (o *terraform) remove(replaced bool, names ...string) error {
 	o.refresh()
 	r := o.startApply()
 	defer r.end()
 	return r.retire(names, replaced)
 }
 
-func (o *operator) destroy() error { return o.remove(false, everyone...) }
+func (o *terraform) destroy() error { return o.remove(false, everyone...) }
 
 // act invokes an action on each node, in a process of its own. An empty order reprovisions.
-func (o *operator) act(order node.PowerOrder, names ...string) error {
+func (o *terraform) act(order node.PowerOrder, names ...string) error {
 	r, state := o.start(), o.snapshot()
 	defer r.end()
 	return r.walk(func(name string) (err error) {
@@ -331,7 +335,7 @@ func (o *operator) act(order node.PowerOrder, names ...string) error {
 	}, names)
 }
 
-func (o *operator) taint(names ...string) {
+func (o *terraform) taint(names ...string) {
 	for _, name := range names {
 		if _, exists := o.state[name]; exists {
 			o.tainted[name] = true

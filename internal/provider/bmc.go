@@ -66,7 +66,7 @@ func bmcModelOf(b spec.BMC) bmcModel {
 	}
 }
 
-func (d *decoder) bmc(ctx context.Context, v types.Object, into **spec.BMC) {
+func decodeBMC(ctx context.Context, d *decoder, v types.Object, into **spec.BMC) {
 	if v.IsNull() {
 		*into = nil
 		return

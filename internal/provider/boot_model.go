@@ -32,7 +32,7 @@ var disruptiveAttributes = []string{
 	"cluster", "name", "mac", "address", "enable_install", "install_disk", "persist_paths", "network", "os_version", "architecture", "kernel_args", "ignition_snippets",
 }
 
-func (d *decoder) boot(ctx context.Context, m bootModel, c *spec.Cluster, n *spec.Node) {
+func decodeBoot(ctx context.Context, d *decoder, m bootModel, c *spec.Cluster, n *spec.Node) {
 	d.clusterSpec(path.Root("cluster"), m.Cluster, c)
 	required(d, path.Root("name"), m.Name, spec.ParseName, &n.Name)
 	required(d, path.Root("mac"), m.MAC, spec.ParseMAC, &n.MAC)
@@ -41,7 +41,7 @@ func (d *decoder) boot(ctx context.Context, m bootModel, c *spec.Cluster, n *spe
 	optional(d, path.Root("persist_disk"), m.PersistDisk, spec.ParseDisk, &n.PersistDisk)
 	sequence(d, path.Root("persist_paths"), m.PersistPaths, spec.ParsePersistPath, spec.ParsePersistPaths, &n.PersistPaths)
 	optional(d, path.Root("install_disk"), m.InstallDisk, spec.ParseDisk, &n.InstallDisk)
-	d.network(ctx, m.Network, &n.Network)
+	decodeNetwork(ctx, d, m.Network, &n.Network)
 	optional(d, path.Root("os_version"), m.OSVersion, spec.ParseOSVersion, &n.OSVersion)
 	required(d, path.Root("architecture"), orDefault(m.Architecture, spec.DefaultArchitecture), spec.ParseArchitecture, &n.Architecture)
 	sequence(d, path.Root("kernel_args"), m.KernelArgs, spec.ParseKernelArg, spec.ParseKernelArgs, &n.KernelArgs)

@@ -93,12 +93,12 @@ func (e *bootstrapEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest
 	}
 }
 
-func (d *decoder) bootstrap(ctx context.Context, config tfsdk.Config) (m bootstrapModel, order inviteOrder, b userdata.Bootstrap) {
+func decodeBootstrap(ctx context.Context, d *decoder, config tfsdk.Config) (m bootstrapModel, order inviteOrder, b userdata.Bootstrap) {
 	m, ok := load[bootstrapModel](ctx, config, d.diags)
 	if !ok {
 		return m, order, b
 	}
-	order = d.invite(m.inviteModel)
+	order = decodeInvite(d, m.inviteModel)
 	b.Cluster, b.Init, b.Node.Role = order.cluster, m.Role.ValueString() == roleInit, spec.Controller
 	if m.Role.ValueString() == string(spec.Worker) {
 		b.Node.Role = spec.Worker
@@ -108,8 +108,8 @@ func (d *decoder) bootstrap(ctx context.Context, config tfsdk.Config) (m bootstr
 	optional(d, path.Root("name"), m.Name, spec.ParseName, &b.Node.Name)
 	optional(d, path.Root("address"), m.Address, spec.ParseAddress, &b.Node.Address)
 	required(d, path.Root("architecture"), orDefault(m.Architecture, spec.DefaultArchitecture), spec.ParseArchitecture, &b.Node.Architecture)
-	d.taints(path.Root("node_taints"), m.Taints, &b.Node.Taints)
-	d.files(ctx, path.Root("files"), m.Files, &b.Node.Files)
+	decodeTaints(d, path.Root("node_taints"), m.Taints, &b.Node.Taints)
+	decodeFiles(ctx, d, path.Root("files"), m.Files, &b.Node.Files)
 	d.check(path.Root("files"), b.Node.CheckFiles(nil))
 	var patches []spec.Patch
 	variadic(d, path.Root("kubeadm_patches"), m.KubeadmPatches, spec.ParsePatches, &patches)
@@ -152,11 +152,11 @@ func (d *decoder) checkRole(m bootstrapModel, b userdata.Bootstrap, patches []sp
 }
 
 func (e *bootstrapEphemeral) ValidateConfig(ctx context.Context, req ephemeral.ValidateConfigRequest, resp *ephemeral.ValidateConfigResponse) {
-	newDecoder(&resp.Diagnostics).bootstrap(ctx, req.Config)
+	decodeBootstrap(ctx, newDecoder(&resp.Diagnostics), req.Config)
 }
 
 func (e *bootstrapEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
-	m, order, b := newDecoder(&resp.Diagnostics).bootstrap(ctx, req.Config)
+	m, order, b := decodeBootstrap(ctx, newDecoder(&resp.Diagnostics), req.Config)
 	if resp.Diagnostics.HasError() || !e.session.ready(&resp.Diagnostics) {
 		return
 	}

@@ -36,7 +36,7 @@ func (r *clusterResource) Configure(_ context.Context, req resource.ConfigureReq
 
 func (r *clusterResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
 	if m, ok := load[clusterModel](ctx, req.Config, &resp.Diagnostics); ok {
-		newDecoder(&resp.Diagnostics).cluster(ctx, m, &spec.Cluster{})
+		decodeCluster(ctx, newDecoder(&resp.Diagnostics), m, &spec.Cluster{})
 	}
 }
 
@@ -45,7 +45,7 @@ func storedCluster(ctx context.Context, state tfsdk.State, diags *diag.Diagnosti
 	if ok && m.Spec.IsNull() {
 		// The import of a foreign cluster could not learn all that a spec needs.
 		c.ID = m.ID.ValueString()
-		newReader(diags).cluster(ctx, m, &c)
+		decodeCluster(ctx, newReader(diags), m, &c)
 		return m, c, !diags.HasError()
 	}
 	ok = ok && newReader(diags).clusterSpec(path.Root("spec"), m.Spec, &c)
@@ -58,7 +58,7 @@ func (r *clusterResource) Create(ctx context.Context, req resource.CreateRequest
 		return
 	}
 	var c spec.Cluster
-	newDecoder(&resp.Diagnostics).cluster(ctx, m, &c)
+	decodeCluster(ctx, newDecoder(&resp.Diagnostics), m, &c)
 	if resp.Diagnostics.HasError() || !r.session.ready(&resp.Diagnostics) {
 		return
 	}

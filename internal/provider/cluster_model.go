@@ -46,8 +46,8 @@ type mirrorsModel struct {
 	Registries types.Map    `tfsdk:"registries"`
 }
 
-// cluster decodes all but the id.
-func (d *decoder) cluster(ctx context.Context, m clusterModel, c *spec.Cluster) {
+// decodeCluster decodes all but the id.
+func decodeCluster(ctx context.Context, d *decoder, m clusterModel, c *spec.Cluster) {
 	required(d, path.Root("name"), m.Name, spec.ParseName, &c.Name)
 	required(d, path.Root("endpoint"), m.Endpoint, spec.ParseEndpoint, &c.Endpoint)
 	if p := path.Root("controller_addresses"); d.present(p, m.ControllerAddresses) {
@@ -66,17 +66,17 @@ func (d *decoder) cluster(ctx context.Context, m clusterModel, c *spec.Cluster) 
 	d.flag(path.Root("kube_proxy"), m.KubeProxy, true, &c.KubeProxy)
 	d.number(path.Root("max_unavailable"), m.MaxUnavailable, spec.DefaultMaxUnavailable, spec.CheckMaxUnavailable, &c.MaxUnavailable)
 	variadic(d, path.Root("kubeadm_patches"), m.KubeadmPatches, spec.ParsePatches, &c.KubeadmPatches)
-	d.mirrors(ctx, m.Mirrors, &c.Mirrors)
+	decodeMirrors(ctx, d, m.Mirrors, &c.Mirrors)
 	optional(d, path.Root("ca_bundle"), m.CABundle, spec.ParseCABundle, &c.CABundle)
 	counted(d, path.Root("ntp_servers"), m.NTPServers, "NTP servers", spec.MaxNTPServers, spec.ParseNTPServer, &c.NTPServers)
 	dictionary(d, path.Root("extensions"), m.Extensions, spec.ParseExtensionName, spec.ParseExtensionVersion, &c.Extensions)
 	d.check(path.Root("extensions"), spec.CheckCount("extensions", len(m.Extensions.Elements()), spec.MaxExtensions))
-	d.pools(ctx, m.Pools, &c.Pools)
-	d.puppet(ctx, m.Puppet, c)
+	decodePools(ctx, d, m.Pools, &c.Pools)
+	decodePuppet(ctx, d, m.Puppet, c)
 	required(d, path.Root("snapshot_interval"), orDefault(m.SnapshotInterval, spec.DefaultSnapshotInterval), spec.ParseInterval, &c.SnapshotInterval)
 	d.number(path.Root("snapshots_kept"), m.SnapshotsKept, spec.DefaultSnapshotsKept, spec.CheckSnapshotsKept, &c.SnapshotsKept)
 	optional(d, path.Root("restore_from"), m.RestoreFrom, parseLocalPath, &c.RestoreFrom)
-	d.healthChecks(ctx, m.HealthChecks, &c.HealthChecks)
+	decodeHealthChecks(ctx, d, m.HealthChecks, &c.HealthChecks)
 
 	if !d.has("pod_cidr", "service_cidr") {
 		return
@@ -95,7 +95,7 @@ func (d *decoder) cluster(ctx context.Context, m clusterModel, c *spec.Cluster) 
 	d.check(path.Root("service_cidr"), spec.CheckCIDRs(c.PodCIDR, c.ServiceCIDR))
 }
 
-func (d *decoder) mirrors(ctx context.Context, v types.Object, into *spec.Mirrors) {
+func decodeMirrors(ctx context.Context, d *decoder, v types.Object, into *spec.Mirrors) {
 	p := path.Root("mirrors")
 	m, known := object[mirrorsModel](ctx, d, p, v)
 	if !known {

@@ -72,7 +72,7 @@ func planClusterUpdate(ctx context.Context, state tfsdk.State, plan tfsdk.Plan, 
 		return clusterUpdate{}
 	}
 	d, c := newDecoder(diags), old
-	d.cluster(ctx, m, &c)
+	decodeCluster(ctx, d, m, &c)
 	c = c.Following(old)
 	change := spec.DiffCluster(old, c)
 	for _, reason := range change.Reasons {

@@ -55,7 +55,7 @@ func clusterMisfits(c spec.Cluster) (m misfits) {
 func checkClusterFit(ctx context.Context, plan tfsdk.Plan, stored spec.Cluster, diags *diag.Diagnostics) (c spec.Cluster, whole bool) {
 	m, _ := load[clusterModel](ctx, plan, diags)
 	d := newDecoder(diags)
-	d.cluster(ctx, m, &c)
+	decodeCluster(ctx, d, m, &c)
 	clusterMisfits(c).report(diags, clusterMisfits(stored))
 	if spec.Minor(c.KubernetesVersion) > spec.NewestKubernetesMinor {
 		diags.AddAttributeWarning(path.Root("kubernetes_version"), "Kubernetes "+c.KubernetesVersion+" is newer than any that this provider knows",

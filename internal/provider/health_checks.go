@@ -50,7 +50,7 @@ func healthChecksSchema() schema.Attribute {
 	}
 }
 
-func (d *decoder) healthChecks(ctx context.Context, v types.List, into *[]spec.HealthCheck) {
+func decodeHealthChecks(ctx context.Context, d *decoder, v types.List, into *[]spec.HealthCheck) {
 	root := path.Root("health_checks")
 	if !d.known(root, v) {
 		return
@@ -60,7 +60,7 @@ func (d *decoder) healthChecks(ctx context.Context, v types.List, into *[]spec.H
 		p := root.AtListIndex(i)
 		if element, ok := element.(types.Object); ok && d.element(p, element) {
 			m, _ := object[healthCheckModel](ctx, d, p, element)
-			checks = append(checks, d.healthCheck(p, m))
+			checks = append(checks, decodeHealthCheck(d, p, m))
 		}
 	}
 	d.check(root, spec.CheckCount("health checks", len(v.Elements()), spec.MaxHealthChecks))
@@ -69,7 +69,7 @@ func (d *decoder) healthChecks(ctx context.Context, v types.List, into *[]spec.H
 	}
 }
 
-func (d *decoder) healthCheck(p path.Path, m healthCheckModel) (h spec.HealthCheck) {
+func decodeHealthCheck(d *decoder, p path.Path, m healthCheckModel) (h spec.HealthCheck) {
 	mandatory(d, p.AtName("api_version"), m.APIVersion, spec.ParseAPIVersion, &h.APIVersion)
 	mandatory(d, p.AtName("kind"), m.Kind, spec.ParseKind, &h.Kind)
 	optional(d, p.AtName("namespace"), m.Namespace, spec.ParseNamespace, &h.Namespace)

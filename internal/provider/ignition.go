@@ -63,11 +63,11 @@ func (ignitionDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, 
 	}
 }
 
-func (d *decoder) ignition(ctx context.Context, config tfsdk.Config) (m ignitionModel, c spec.Cluster, n spec.Node) {
+func decodeIgnition(ctx context.Context, d *decoder, config tfsdk.Config) (m ignitionModel, c spec.Cluster, n spec.Node) {
 	m, ok := load[ignitionModel](ctx, config, d.diags)
 	if ok {
 		required(d, path.Root("role"), m.Role, spec.ParseRole, &n.Role)
-		d.boot(ctx, m.bootModel, &c, &n)
+		decodeBoot(ctx, d, m.bootModel, &c, &n)
 		d.checkAddress(c, n)
 		// The cluster answers for its own release.
 		if n.OSVersion != "" {
@@ -78,12 +78,12 @@ func (d *decoder) ignition(ctx context.Context, config tfsdk.Config) (m ignition
 }
 
 func (ignitionDataSource) ValidateConfig(ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
-	newDecoder(&resp.Diagnostics).ignition(ctx, req.Config)
+	decodeIgnition(ctx, newDecoder(&resp.Diagnostics), req.Config)
 }
 
 func (ignitionDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	d := newDecoder(&resp.Diagnostics)
-	m, c, n := d.ignition(ctx, req.Config)
+	m, c, n := decodeIgnition(ctx, d, req.Config)
 	if resp.Diagnostics.HasError() {
 		return
 	}

@@ -36,7 +36,7 @@ func inviteAttributes() map[string]schema.Attribute {
 	}
 }
 
-func (d *decoder) invite(m inviteModel) (o inviteOrder) {
+func decodeInvite(d *decoder, m inviteModel) (o inviteOrder) {
 	required(d, path.Root("cluster"), m.Cluster, spec.DecodeCluster, &o.cluster)
 	required(d, path.Root("lifetime"), orDefault(m.Lifetime, spec.DefaultTokenLifetime), spec.ParseLifetime, &o.lifetime)
 	required(d, path.Root("timeout"), orDefault(m.Timeout, defaultInviteTimeout), spec.ParseTimeout, &o.timeout)

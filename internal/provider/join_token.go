@@ -50,13 +50,13 @@ func (e *joinTokenEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest
 
 func (e *joinTokenEphemeral) ValidateConfig(ctx context.Context, req ephemeral.ValidateConfigRequest, resp *ephemeral.ValidateConfigResponse) {
 	if m, ok := load[joinTokenModel](ctx, req.Config, &resp.Diagnostics); ok {
-		newDecoder(&resp.Diagnostics).invite(m.inviteModel)
+		decodeInvite(newDecoder(&resp.Diagnostics), m.inviteModel)
 	}
 }
 
 func (e *joinTokenEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
 	m, _ := load[joinTokenModel](ctx, req.Config, &resp.Diagnostics)
-	order := newDecoder(&resp.Diagnostics).invite(m.inviteModel)
+	order := decodeInvite(newDecoder(&resp.Diagnostics), m.inviteModel)
 	if resp.Diagnostics.HasError() || !e.session.ready(&resp.Diagnostics) {
 		return
 	}

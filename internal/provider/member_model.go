@@ -90,27 +90,27 @@ func (m findingsModel) after(change spec.Change, hasUnknowns bool) findingsModel
 	return m
 }
 
-// member decodes what the user declares, but for the secret files.
-func (d *decoder) member(ctx context.Context, m memberModel, w workerOnlyModel, n *spec.Member) {
-	d.files(ctx, path.Root("files"), m.Files, &n.Files)
+// decodeMember decodes what the user declares, but for the secret files.
+func decodeMember(ctx context.Context, d *decoder, m memberModel, w workerOnlyModel, n *spec.Member) {
+	decodeFiles(ctx, d, path.Root("files"), m.Files, &n.Files)
 	dictionary(d, path.Root("static_pods"), m.StaticPods, spec.ParseStaticPodName, spec.ParseStaticPod, &n.StaticPods)
 	if d.known(path.Root("secret_files_wo_version"), m.SecretsVersion) {
 		n.SecretsVersion = m.SecretsVersion.ValueInt64()
 	}
-	d.labels(path.Root("node_labels"), m.Labels, &n.Labels)
-	d.taints(path.Root("node_taints"), m.Taints, &n.Taints)
-	d.taints(path.Root("startup_taints"), m.StartupTaints, &n.StartupTaints)
+	decodeLabels(d, path.Root("node_labels"), m.Labels, &n.Labels)
+	decodeTaints(d, path.Root("node_taints"), m.Taints, &n.Taints)
+	decodeTaints(d, path.Root("startup_taints"), m.StartupTaints, &n.StartupTaints)
 	optional(d, path.Root("puppet_values"), m.PuppetValues, spec.ParseHieraValues, &n.PuppetValues)
 	d.flag(path.Root("wait_for_ready"), m.WaitForReady, false, &n.WaitForReady)
 	optional(d, path.Root("pool"), w.Pool, spec.ParseName, &n.Pool)
 	optional(d, path.Root("kubelet_config"), w.KubeletConfig, spec.ParseKubeletConfig, &n.KubeletConfig)
 }
 
-func (d *decoder) taints(p path.Path, v types.Set, into *[]spec.Taint) {
+func decodeTaints(d *decoder, p path.Path, v types.Set, into *[]spec.Taint) {
 	sequence(d, p, v, spec.ParseTaint, spec.ParseTaints, into)
 }
 
-func (d *decoder) labels(p path.Path, v types.Map, into *map[string]string) {
+func decodeLabels(d *decoder, p path.Path, v types.Map, into *map[string]string) {
 	dictionary(d, p, v, verbatim, verbatim, into)
 	for key, value := range entries[types.String](d, p, v) {
 		// An unknown value reads as empty, which is valid, so its key is still checked.
@@ -121,7 +121,7 @@ func (d *decoder) labels(p path.Path, v types.Map, into *map[string]string) {
 
 func parseContent(s string) (string, error) { return s, spec.CheckFileContent(s) }
 
-func (d *decoder) files(ctx context.Context, root path.Path, v types.Map, into *[]spec.File) {
+func decodeFiles(ctx context.Context, d *decoder, root path.Path, v types.Map, into *[]spec.File) {
 	var files []spec.File
 	for spelling, element := range entries[types.Object](d, root, v) {
 		p := root.AtMapKey(spelling)
@@ -140,8 +140,8 @@ func (d *decoder) files(ctx context.Context, root path.Path, v types.Map, into *
 	}
 }
 
-// secrets decodes the secret files, which only a configuration holds.
-func (d *decoder) secrets(config memberModel) []spec.File {
+// decodeSecrets decodes the secret files, which only a configuration holds.
+func decodeSecrets(d *decoder, config memberModel) []spec.File {
 	var contents map[string]string
 	dictionary(d, path.Root("secret_files_wo"), config.SecretFiles, spec.ParseFilePath, parseContent, &contents)
 	var files []spec.File
@@ -159,7 +159,7 @@ func (d *decoder) checkMember(config memberModel, n spec.Managed) {
 		d.check(path.Root("pool"), n.Cluster.CheckPool(n.Pool))
 	}
 	d.check(path.Root("startup_taints"), spec.CheckStartupTaints(n.Taints, n.StartupTaints))
-	secrets := d.secrets(config)
+	secrets := decodeSecrets(d, config)
 	switch p, version := path.Root("secret_files_wo_version"), config.SecretsVersion; {
 	case version.IsNull() && len(config.SecretFiles.Elements()) > 0:
 		d.check(p, errors.New("secret_files_wo needs a version, since Terraform cannot see the files change; set it to 1, and raise it with each change"))

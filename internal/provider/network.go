@@ -55,7 +55,7 @@ func networkDataAttributes() map[string]dataschema.Attribute {
 	return attributes
 }
 
-func (d *decoder) network(ctx context.Context, v types.Object, into *spec.Network) {
+func decodeNetwork(ctx context.Context, d *decoder, v types.Object, into *spec.Network) {
 	p := path.Root("network")
 	m, known := object[networkModel](ctx, d, p, v)
 	if !known {

@@ -45,7 +45,7 @@ func (r *nodeResource) decode(ctx context.Context, d *decoder, from source) (nod
 	m, ok := r.load(ctx, from, d.diags)
 	n.Role, n.Facts = r.role, m.facts()
 	if ok {
-		d.suitedTo(from).node(ctx, m, &n)
+		decodeNode(ctx, d.suitedTo(from), m, &n)
 	}
 	return m, n
 }
@@ -53,7 +53,7 @@ func (r *nodeResource) decode(ctx context.Context, d *decoder, from source) (nod
 func (r *nodeResource) request(ctx context.Context, d *decoder, plan, config source) (nodeModel, node.Request) {
 	m, n := r.decode(ctx, d, plan)
 	declared, _ := r.load(ctx, config, d.diags)
-	return m, node.Request{Managed: n, Secrets: d.secrets(declared.memberModel)}
+	return m, node.Request{Managed: n, Secrets: decodeSecrets(d, declared.memberModel)}
 }
 
 func (r *nodeResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {

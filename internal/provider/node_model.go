@@ -56,14 +56,14 @@ func (m nodeModel) facts() spec.Facts {
 	return spec.Facts{Generation: m.Generation.ValueString(), HostKey: m.HostKey.ValueString(), Disk: m.Disk.ValueString()}
 }
 
-// node decodes what the user declares, but for the secret files.
-func (d *decoder) node(ctx context.Context, m nodeModel, n *spec.Managed) {
-	d.boot(ctx, m.bootModel, &n.Cluster, &n.Node)
-	d.bmc(ctx, m.BMC, &n.BMC)
+// decodeNode decodes what the user declares, but for the secret files.
+func decodeNode(ctx context.Context, d *decoder, m nodeModel, n *spec.Managed) {
+	decodeBoot(ctx, d, m.bootModel, &n.Cluster, &n.Node)
+	decodeBMC(ctx, d, m.BMC, &n.BMC)
 	optional(d, path.Root("persist_size"), m.PersistSize, spec.ParsePersistSize, &n.PersistBytes)
 	d.flag(path.Root("allow_wipe"), m.AllowWipe, false, &n.Consent.AllowWipe)
 	optional(d, path.Root("abandon_cluster"), m.AbandonCluster, spec.ParseClusterID, &n.Consent.AbandonCluster)
-	d.member(ctx, m.memberModel, m.Worker, &n.Member)
+	decodeMember(ctx, d, m.memberModel, m.Worker, &n.Member)
 }
 
 func (d *decoder) checkNode(config nodeModel, n spec.Managed) {

@@ -90,7 +90,7 @@ func (r *nodeResource) planUpdate(ctx context.Context, req resource.ModifyPlanRe
 		return
 	}
 	n := old
-	d.node(ctx, m, &n)
+	decodeNode(ctx, d, m, &n)
 	r.checkAgainstSite(d, owner, n)
 
 	if old.IsForeign() {

@@ -35,7 +35,7 @@ func poolsSchema() schema.Attribute {
 	}
 }
 
-func (d *decoder) pools(ctx context.Context, v types.Map, into *map[string]spec.Pool) {
+func decodePools(ctx context.Context, d *decoder, v types.Map, into *map[string]spec.Pool) {
 	root := path.Root("pools")
 	pools := map[string]spec.Pool{}
 	for spelling, element := range entries[types.Object](d, root, v) {
@@ -50,11 +50,11 @@ func (d *decoder) pools(ctx context.Context, v types.Map, into *map[string]spec.
 		}
 		var pool spec.Pool
 		m, _ := object[poolModel](ctx, d, p, element)
-		d.labels(p.AtName("node_labels"), m.Labels, &pool.Labels)
-		d.taints(p.AtName("node_taints"), m.Taints, &pool.Taints)
-		d.taints(p.AtName("startup_taints"), m.StartupTaints, &pool.StartupTaints)
+		decodeLabels(d, p.AtName("node_labels"), m.Labels, &pool.Labels)
+		decodeTaints(d, p.AtName("node_taints"), m.Taints, &pool.Taints)
+		decodeTaints(d, p.AtName("startup_taints"), m.StartupTaints, &pool.StartupTaints)
 		optional(d, p.AtName("kubelet_config"), m.KubeletConfig, spec.ParseKubeletConfig, &pool.KubeletConfig)
-		d.files(ctx, p.AtName("files"), m.Files, &pool.Files)
+		decodeFiles(ctx, d, p.AtName("files"), m.Files, &pool.Files)
 		pools[name] = pool
 	}
 	if d.has("pools") && d.check(root, spec.CheckPools(pools)) {

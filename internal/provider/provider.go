@@ -74,13 +74,13 @@ func (p *Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *pro
 // no secrets.
 func (p *Provider) ValidateConfig(ctx context.Context, req provider.ValidateConfigRequest, resp *provider.ValidateConfigResponse) {
 	d := newDecoder(&resp.Diagnostics)
-	d.settings(ctx, req.Config, func(string) string { return "" })
+	decodeSettings(ctx, d, req.Config, func(string) string { return "" })
 }
 
 // Configure also runs for plans, and so opens no port, file or connection.
 func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
 	d := newDecoder(&resp.Diagnostics)
-	settings := d.settings(ctx, req.Config, os.Getenv)
+	settings := decodeSettings(ctx, d, req.Config, os.Getenv)
 	if resp.Diagnostics.HasError() {
 		return
 	}

@@ -38,7 +38,7 @@ func puppetSchema() schema.Attribute {
 	}
 }
 
-func (d *decoder) puppet(ctx context.Context, v types.Object, c *spec.Cluster) {
+func decodePuppet(ctx context.Context, d *decoder, v types.Object, c *spec.Cluster) {
 	if v.IsNull() {
 		c.Puppet = spec.Puppet{}
 		return

@@ -73,15 +73,15 @@ type bootSettings struct {
 	local      bootserver.Config
 }
 
-func (d *decoder) settings(ctx context.Context, config tfsdk.Config, getenv func(string) string) settings {
+func decodeSettings(ctx context.Context, d *decoder, config tfsdk.Config, getenv func(string) string) settings {
 	m, ok := load[settingsModel](ctx, config, d.diags)
 	if !ok {
 		return settings{}
 	}
 	s := settings{
-		ssh:    d.ssh(ctx, m.SSH, getenv),
-		logins: d.logins(ctx, m.BMCCredentials, getenv),
-		boot:   d.bootServer(ctx, m.BootServer, getenv),
+		ssh:    decodeSSH(ctx, d, m.SSH, getenv),
+		logins: decodeLogins(ctx, d, m.BMCCredentials, getenv),
+		boot:   decodeBootServer(ctx, d, m.BootServer, getenv),
 	}
 	if identity := orDefault(m.BackupIdentity, getenv(envBackupIdentity)); !identity.Equal(types.StringValue("")) {
 		required(d, path.Root("backup_identity"), identity, backup.ParseIdentities, &s.backupKeys)
@@ -104,7 +104,7 @@ func parseForceRemoval(s string) (bool, error) {
 	return false, fmt.Errorf("%s is %q; set it to true, 1, false or 0, or unset it", envForceRemoval, s)
 }
 
-func (d *decoder) logins(ctx context.Context, v types.Map, getenv func(string) string) map[string]bmc.Credentials {
+func decodeLogins(ctx context.Context, d *decoder, v types.Map, getenv func(string) string) map[string]bmc.Credentials {
 	logins := map[string]bmc.Credentials{}
 	if login := (bmc.Credentials{Username: getenv(envBMCUsername), Password: getenv(envBMCPassword)}); login.Username != "" && login.Password != "" {
 		logins[spec.DefaultBMCCredentials] = login
@@ -124,7 +124,7 @@ func (d *decoder) logins(ctx context.Context, v types.Map, getenv func(string) s
 	return logins
 }
 
-func (d *decoder) bootServer(ctx context.Context, v types.Object, getenv func(string) string) (b bootSettings) {
+func decodeBootServer(ctx context.Context, d *decoder, v types.Object, getenv func(string) string) (b bootSettings) {
 	p := path.Root("boot_server")
 	m, known := object[bootServerModel](ctx, d, p, v)
 	if !known {
@@ -141,7 +141,7 @@ func (d *decoder) bootServer(ctx context.Context, v types.Object, getenv func(st
 	b.local.Directory = cmp.Or(b.local.Directory, bootserver.DefaultDirectory)
 	optional(d, p.AtName("address"), m.Address, parseListenAddress, &b.local.Address)
 	optional(d, p.AtName("ipxe_directory"), m.IPXEDirectory, verbatim, &b.local.IPXEDirectory)
-	b.local.IPXELoaders = d.loaders(ctx, p.AtName("ipxe_loaders"), m.IPXELoaders)
+	b.local.IPXELoaders = decodeLoaders(ctx, d, p.AtName("ipxe_loaders"), m.IPXELoaders)
 	if d.known(p.AtName("http_port"), m.HTTPPort) {
 		b.local.HTTPPort = int(m.HTTPPort.ValueInt64())
 	}
@@ -179,7 +179,7 @@ func (d *decoder) bootServer(ctx context.Context, v types.Object, getenv func(st
 	return b
 }
 
-func (d *decoder) loaders(ctx context.Context, root path.Path, v types.Map) map[netboot.Firmware]bootserver.Download {
+func decodeLoaders(ctx context.Context, d *decoder, root path.Path, v types.Map) map[netboot.Firmware]bootserver.Download {
 	loaders := map[netboot.Firmware]bootserver.Download{}
 	for name, element := range entries[types.Object](d, root, v) {
 		p := root.AtMapKey(name)

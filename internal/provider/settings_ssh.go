@@ -84,10 +84,10 @@ func sshLoginAttributes(defaultKey string) map[string]schema.Attribute {
 	}
 }
 
-func (d *decoder) ssh(ctx context.Context, v types.Object, getenv func(string) string) (c sshconn.Config) {
+func decodeSSH(ctx context.Context, d *decoder, v types.Object, getenv func(string) string) (c sshconn.Config) {
 	p := path.Root("ssh")
 	m, _ := object[sshModel](ctx, d, p, v)
-	c.PrivateKey, c.Passphrase, c.Certificate, c.Port = d.sshLogin(p, m.sshLoginModel)
+	c.PrivateKey, c.Passphrase, c.Certificate, c.Port = decodeSSHLogin(d, p, m.sshLoginModel)
 	optional(d, p.AtName("import_user"), m.ImportUser, verbatim, &c.FallbackUser)
 	var agent bool
 	d.flag(p.AtName("agent"), m.Agent, true, &agent)
@@ -95,12 +95,12 @@ func (d *decoder) ssh(ctx context.Context, v types.Object, getenv func(string) s
 		c.AgentSocket = getenv("SSH_AUTH_SOCK")
 	}
 	if !m.Bastion.IsNull() {
-		c.Bastion = d.bastion(ctx, p.AtName("bastion"), m.Bastion)
+		c.Bastion = decodeBastion(ctx, d, p.AtName("bastion"), m.Bastion)
 	}
 	return c
 }
 
-func (d *decoder) bastion(ctx context.Context, p path.Path, v types.Object) *sshconn.Bastion {
+func decodeBastion(ctx context.Context, d *decoder, p path.Path, v types.Object) *sshconn.Bastion {
 	m, known := object[bastionModel](ctx, d, p, v)
 	if !known {
 		return nil
@@ -109,11 +109,11 @@ func (d *decoder) bastion(ctx context.Context, p path.Path, v types.Object) *ssh
 	required(d, p.AtName("host"), m.Host, trimmed, &b.Host)
 	required(d, p.AtName("user"), m.User, trimmed, &b.User)
 	required(d, p.AtName("host_key"), m.HostKey, verbatim, &b.HostKey)
-	b.PrivateKey, b.Passphrase, b.Certificate, b.Port = d.sshLogin(p, m.sshLoginModel)
+	b.PrivateKey, b.Passphrase, b.Certificate, b.Port = decodeSSHLogin(d, p, m.sshLoginModel)
 	return &b
 }
 
-func (d *decoder) sshLogin(p path.Path, m sshLoginModel) (key, passphrase, certificate string, port int) {
+func decodeSSHLogin(d *decoder, p path.Path, m sshLoginModel) (key, passphrase, certificate string, port int) {
 	keyKnown := optional(d, p.AtName("private_key"), m.PrivateKey, verbatim, &key)
 	optional(d, p.AtName("passphrase"), m.Passphrase, verbatim, &passphrase)
 	if keyKnown && key == "" && passphrase != "" {

@@ -39,7 +39,7 @@ type Nodes interface {
 	RunHook(context.Context, node.Request, addon.Hook) (node.Outcome, error)
 }
 
-// Clusters is a *cluster.Service.
+// Clusters is a site.Clusters.
 type Clusters interface {
 	CreateCluster(context.Context, spec.Cluster) error
 	DeleteCluster(context.Context, spec.Cluster) error

@@ -39,7 +39,7 @@ func decodeSSHWorker(ctx context.Context, d *decoder, from source) (sshWorkerMod
 	m, ok := load[sshWorkerModel](ctx, from, d.diags)
 	n := spec.Managed{Facts: spec.Facts{Generation: m.Generation.ValueString(), HostKey: m.HostKey.ValueString()}}
 	if ok {
-		d.suitedTo(from).sshWorker(ctx, m, &n)
+		decodeHost(ctx, d.suitedTo(from), m, &n)
 	}
 	return m, n
 }
@@ -47,7 +47,7 @@ func decodeSSHWorker(ctx context.Context, d *decoder, from source) (sshWorkerMod
 func sshWorkerRequest(ctx context.Context, d *decoder, plan, config source) (sshWorkerModel, node.Request) {
 	m, n := decodeSSHWorker(ctx, d, plan)
 	declared, _ := load[sshWorkerModel](ctx, config, d.diags)
-	r := node.Request{Managed: n, Secrets: d.secrets(declared.memberModel), Password: declared.Password.ValueString()}
+	r := node.Request{Managed: n, Secrets: decodeSecrets(d, declared.memberModel), Password: declared.Password.ValueString()}
 	dictionary(d, path.Root("before_join_secrets_wo"), declared.HookSecrets, spec.ParseSecretName, parseContent, &r.HookSecrets)
 	return m, r
 }
@@ -90,7 +90,7 @@ func (r *sshWorkerResource) planUpdate(ctx context.Context, d *decoder, req reso
 		return
 	}
 	n := old
-	d.sshWorker(ctx, m, &n)
+	decodeHost(ctx, d, m, &n)
 	r.session.claims.add(d, owner, n)
 
 	// An address that is not known yet is that of a server which is being replaced.

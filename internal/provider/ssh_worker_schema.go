@@ -72,8 +72,8 @@ func (r *sshWorkerResource) Schema(ctx context.Context, _ resource.SchemaRequest
 	}
 }
 
-// sshWorker decodes what the user declares, but for the secrets.
-func (d *decoder) sshWorker(ctx context.Context, m sshWorkerModel, n *spec.Managed) {
+// decodeHost decodes what the user declares, but for the secrets.
+func decodeHost(ctx context.Context, d *decoder, m sshWorkerModel, n *spec.Managed) {
 	var host spec.Host
 	if n.Host != nil {
 		host = *n.Host
@@ -87,7 +87,7 @@ func (d *decoder) sshWorker(ctx context.Context, m sshWorkerModel, n *spec.Manag
 	optional(d, path.Root("expected_host_key"), m.ExpectedKey, spec.ParseHostKey, &host.Key)
 	counted(d, path.Root("before_join"), m.BeforeJoin, "scripts", spec.MaxScripts, spec.ParseScript, &host.BeforeJoin)
 	optional(d, path.Root("node_interface"), m.Interface, spec.ParseInterface, &host.Interface)
-	d.member(ctx, m.memberModel, m.workerOnlyModel, &n.Member)
+	decodeMember(ctx, d, m.memberModel, m.workerOnlyModel, &n.Member)
 	if d.has("name", "address") {
 		n.MAC = spec.StandInMAC(n.Name, n.Address)
 	} else {

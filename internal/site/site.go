@@ -36,8 +36,15 @@ type Config struct {
 // run at the same time out of each other's way.
 type Site struct {
 	Nodes    *node.Runner
-	Clusters *cluster.Service
+	Clusters Clusters
 	Trust    trust.Store
+}
+
+// Clusters is all that is done to a cluster as a whole.
+type Clusters struct {
+	*cluster.Service
+	cluster.Importer
+	cluster.Inviter
 }
 
 // New does no I/O.
@@ -47,7 +54,8 @@ func New(c Config) Site { return On(access.New(c.SSH, c.BMCCredentials, c.Log), 
 func On(network access.Network, c Config) Site {
 	store := trust.Store{Trust: c.Boot}
 	clusters := &cluster.Service{Network: network, Trust: store, BackupKeys: c.BackupKeys}
-	return Site{Trust: store, Clusters: clusters, Nodes: &node.Runner{
+	whole := Clusters{clusters, cluster.Importer{Service: clusters}, cluster.Inviter{Service: clusters}}
+	return Site{Trust: store, Clusters: whole, Nodes: &node.Runner{
 		Network: network, Boot: c.Boot, Trust: store, Clusters: clusters,
 		Observer: &observe.Observer{Network: network, Boot: c.Boot, Trust: store, Clusters: clusters},
 		Addons:   []addon.Addon{puppet.Addon{}, upkeep.Addon{}, keepalived.Addon{}},

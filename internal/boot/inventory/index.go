@@ -71,7 +71,7 @@ func (s *Store) load() (index, error) {
 }
 
 // scan lists the entries, and reads those that have changed since old.
-func (s *Store) scan(old index) (idx index, err error) {
+func (s directory) scan(old index) (idx index, err error) {
 	idx.byMAC = make(map[spec.MAC]*record, len(old.byMAC))
 	if idx.stamp, err = s.stamp(); err != nil {
 		return index{}, err
@@ -129,7 +129,7 @@ func (s *Store) remembered() (idx index, fresh bool, err error) {
 	return s.index, s.index.byMAC != nil && !s.index.draft && s.index.stamp == now, err
 }
 
-func (s *Store) stamp() (stamp, error) {
+func (s directory) stamp() (stamp, error) {
 	revision, err := os.ReadFile(s.path(revisionFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return stamp{}, fmt.Errorf("reading the inventory: %w", err)

@@ -75,6 +75,6 @@ func (s *Store) DropPermit(ctx context.Context, clusterID string) error {
 	return s.amend(ctx, nil, func() error { return removeFile(s.permitPath(clusterID)) })
 }
 
-func (s *Store) permitPath(clusterID string) string {
+func (s directory) permitPath(clusterID string) string {
 	return s.path(permitsDir, fileName(clusterID))
 }

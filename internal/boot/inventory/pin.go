@@ -54,6 +54,6 @@ func (s *Store) DropPin(ctx context.Context, clusterID, address string) error {
 	return s.amend(ctx, nil, func() error { return removeFile(s.pinPath(clusterID, address)) })
 }
 
-func (s *Store) pinPath(clusterID, address string) string {
+func (s directory) pinPath(clusterID, address string) string {
 	return s.path(pinsDir, fileName(clusterID, address))
 }

@@ -29,7 +29,7 @@ func markOf(name string) (mark, error) {
 	return mark{info.ModTime().UnixNano(), info.Size()}, nil
 }
 
-func (s *Store) entryPath(mac spec.MAC) string {
+func (s directory) entryPath(mac spec.MAC) string {
 	return s.path(entriesDir, strings.ReplaceAll(string(mac), ":", "-")+".json")
 }
 

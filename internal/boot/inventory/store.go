@@ -36,7 +36,7 @@ var ErrNotFound = errors.New("not in the boot server's inventory")
 
 // Store is an inventory directory. It is safe for concurrent use.
 type Store struct {
-	dir string
+	directory
 
 	preloaded sync.Once
 
@@ -44,12 +44,15 @@ type Store struct {
 	index index
 }
 
+// directory is the inventory's files, with nothing held in memory.
+type directory struct{ dir string }
+
 // New returns the store in dir. It does no I/O, and only a write creates the
 // directory.
-func New(dir string) *Store { return &Store{dir: dir} }
+func New(dir string) *Store { return &Store{directory: directory{dir}} }
 
 // Prepare creates the directory, unless it is there, and checks its format.
-func (s *Store) Prepare() error {
+func (s directory) Prepare() error {
 	if exists, err := s.exists(); exists || err != nil {
 		return err
 	}
@@ -69,13 +72,13 @@ func (s *Store) Prepare() error {
 	return WriteFile(s.path(formatFile), fmt.Appendf(nil, "%d\n", format))
 }
 
-func (s *Store) path(names ...string) string {
+func (s directory) path(names ...string) string {
 	return filepath.Join(append([]string{s.dir}, names...)...)
 }
 
 // exists reports whether the directory holds an inventory that this version
 // can use.
-func (s *Store) exists() (bool, error) {
+func (s directory) exists() (bool, error) {
 	name := s.path(formatFile)
 	data, err := os.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -95,7 +98,7 @@ func (s *Store) exists() (bool, error) {
 }
 
 // create runs f under the write lock, in a directory that it makes if need be.
-func (s *Store) create(ctx context.Context, f func() error) error {
+func (s directory) create(ctx context.Context, f func() error) error {
 	if err := s.Prepare(); err != nil {
 		return err
 	}
@@ -103,7 +106,7 @@ func (s *Store) create(ctx context.Context, f func() error) error {
 }
 
 // amend runs f under the write lock, or returns absent if there is no inventory.
-func (s *Store) amend(ctx context.Context, absent error, f func() error) error {
+func (s directory) amend(ctx context.Context, absent error, f func() error) error {
 	exists, err := s.exists()
 	if err != nil {
 		return err
@@ -116,7 +119,7 @@ func (s *Store) amend(ctx context.Context, absent error, f func() error) error {
 
 // locked opens the lock file anew for each call, so that it keeps out other
 // goroutines as well as other processes.
-func (s *Store) locked(ctx context.Context, f func() error) error {
+func (s directory) locked(ctx context.Context, f func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, lockPatience)
 	defer cancel()
 	lock := flock.New(s.path(writeLockFile))

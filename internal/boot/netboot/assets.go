@@ -31,7 +31,7 @@ func (l *Listener) Offer(ctx context.Context, file flatcar.File, name, nodeAddre
 	return baseURL(netip.AddrPortFrom(self, l.ports.HTTP)) + "/assets/sha256/" + file.SHA256 + "/" + url.PathEscape(name), nil
 }
 
-func (l *Listener) getOffered(w http.ResponseWriter, r *http.Request) {
+func (l handlers) getOffered(w http.ResponseWriter, r *http.Request) {
 	l.mu.Lock()
 	file, ok := l.offered[r.PathValue("sum")]
 	l.mu.Unlock()
@@ -50,7 +50,7 @@ func (l *Listener) getOffered(w http.ResponseWriter, r *http.Request) {
 
 // getOSImage has the version in its path so that an entry published in the
 // middle of a boot cannot pair one release's kernel with another's initrd.
-func (l *Listener) getOSImage(w http.ResponseWriter, r *http.Request) {
+func (l handlers) getOSImage(w http.ResponseWriter, r *http.Request) {
 	entry, ok := l.machine(w, r, r.PathValue("mac"))
 	if !ok {
 		return
@@ -82,7 +82,7 @@ func (l *Listener) getOSImage(w http.ResponseWriter, r *http.Request) {
 
 // getSharedImage serves an entry's kernel or initrd where Matchbox has it. That
 // path names no architecture, so amd64 wins where entries have both.
-func (l *Listener) getSharedImage(w http.ResponseWriter, r *http.Request) {
+func (l handlers) getSharedImage(w http.ResponseWriter, r *http.Request) {
 	entries, err := l.entries.List(r.Context())
 	if err != nil {
 		l.unavailable(w, r, err)

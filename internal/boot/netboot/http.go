@@ -21,7 +21,10 @@ const StatusPath = "/status/"
 
 // routes has no pattern for firmware that ends in a slash: those redirect, and
 // UEFI HTTP boot does not follow redirects. A GET pattern takes HEAD too.
-func (l *Listener) routes() http.Handler {
+// handlers answer a listener's HTTP requests.
+type handlers struct{ *Listener }
+
+func (l handlers) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /boot.ipxe", l.getChainScript)
 	// As a proxy, dnsmasq may add ".0" to the name of a boot file.
@@ -66,14 +69,14 @@ func (s *Server) publicReport(ctx context.Context) (status.Report, error) {
 	return report, nil
 }
 
-func (l *Listener) getChainScript(w http.ResponseWriter, r *http.Request) {
+func (l handlers) getChainScript(w http.ResponseWriter, r *http.Request) {
 	script, err := chainScript(localAddr(r))
 	l.sendScript(w, r, script, err)
 }
 
 // getMachineScript knows our own scripts by their attempt. They ask until they
 // get a script, so they get one even when there is nothing to boot.
-func (l *Listener) getMachineScript(w http.ResponseWriter, r *http.Request) {
+func (l handlers) getMachineScript(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	attempt, err := strconv.Atoi(query.Get("attempt"))
 	retries := err == nil
@@ -96,7 +99,7 @@ func (l *Listener) getMachineScript(w http.ResponseWriter, r *http.Request) {
 	l.sendScript(w, r, script, err)
 }
 
-func (l *Listener) sendScript(w http.ResponseWriter, r *http.Request, script []byte, err error) {
+func (l handlers) sendScript(w http.ResponseWriter, r *http.Request, script []byte, err error) {
 	if err != nil {
 		l.unavailable(w, r, err)
 		return
@@ -106,7 +109,7 @@ func (l *Listener) sendScript(w http.ResponseWriter, r *http.Request, script []b
 
 var configBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-func (l *Listener) getIgnition(w http.ResponseWriter, r *http.Request) {
+func (l handlers) getIgnition(w http.ResponseWriter, r *http.Request) {
 	if entry, ok := l.machine(w, r, r.URL.Query().Get("mac")); ok {
 		l.fetched(r, entry, StageIgnition)
 		if client, err := netip.ParseAddrPort(r.RemoteAddr); err == nil && r.Method == http.MethodGet {
@@ -119,7 +122,7 @@ func (l *Listener) getIgnition(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (l *Listener) getLoader(w http.ResponseWriter, r *http.Request) {
+func (l handlers) getLoader(w http.ResponseWriter, r *http.Request) {
 	name := r.PathValue("name")
 	content := l.loaders[name]
 	if content == nil {

@@ -14,7 +14,7 @@ import (
 // command line names no URL. Flatcar's initramfs knows neither bonds nor VLANs.
 const configInitrd = "ignition.cpio.gz"
 
-func (l *Listener) sendConfigInitrd(w http.ResponseWriter, r *http.Request, entry inventory.Held) {
+func (l handlers) sendConfigInitrd(w http.ResponseWriter, r *http.Request, entry inventory.Held) {
 	initrd, err := packConfig(entry.Ignition.AppendTo(nil))
 	if err != nil {
 		l.unavailable(w, r, err)

@@ -22,7 +22,7 @@ func (l *Listener) startHTTP() error {
 		return l.portError("TCP", l.ports.HTTP, "HTTP", err)
 	}
 	l.ports.HTTP = addrPort(socket.Addr()).Port()
-	server, bounded := limit.HTTP(socket.(*net.TCPListener), l.routes(), l.noisy, l.metrics.Refusals(viaHTTP))
+	server, bounded := limit.HTTP(socket.(*net.TCPListener), handlers{l}.routes(), l.noisy, l.metrics.Refusals(viaHTTP))
 	l.running.Go(func() {
 		if err := server.Serve(bounded); !errors.Is(err, http.ErrServerClosed) {
 			l.fail("HTTP", err)

@@ -104,7 +104,7 @@ func (s *system) patch(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *system) describeSettings() computerSystem {
+func describeSettings(s *system) computerSystem {
 	body := computerSystem{resource: s.describe().resource, Boot: s.describeBoot(s.override())}
 	body.Path, body.ID = s.path()+settingsSuffix, "Settings"
 	if s.pending != nil {
@@ -113,10 +113,10 @@ func (s *system) describeSettings() computerSystem {
 	return body
 }
 
-func (s *system) getSettings(w http.ResponseWriter, _ *http.Request) { s.send(w, s.describeSettings()) }
+func getSettings(s *system, w http.ResponseWriter, _ *http.Request) { s.send(w, describeSettings(s)) }
 
-func (s *system) patchSettings(w http.ResponseWriter, r *http.Request) {
-	if o, ok := s.accept(w, r, s.describeSettings()); ok {
+func patchSettings(s *system, w http.ResponseWriter, r *http.Request) {
+	if o, ok := s.accept(w, r, describeSettings(s)); ok {
 		s.pending = &o
 	}
 }

@@ -22,26 +22,26 @@ func (s *system) describeOrder() bootResource {
 	return b
 }
 
-func (s *system) getPendingOrder(w http.ResponseWriter, _ *http.Request) {
+func getPendingOrder(s *system, w http.ResponseWriter, _ *http.Request) {
 	s.send(w, computerSystem{
 		resource: resource{Path: s.path() + settingsSuffix, Type: systemType, ID: "Settings", Name: "System"},
 		Boot:     bootResource{BootOrder: s.quirks.PendingBootOrder},
 	})
 }
 
-func (s *system) bootOptionPath(id string) string { return s.path() + bootOptionsSuffix + "/" + id }
+func bootOptionPath(s *system, id string) string { return s.path() + bootOptionsSuffix + "/" + id }
 
 // listBootOptions goes backwards, and an option's id is not its reference:
 // firmware promises neither.
-func (s *system) listBootOptions(w http.ResponseWriter, _ *http.Request) {
+func listBootOptions(s *system, w http.ResponseWriter, _ *http.Request) {
 	var members []link
 	for i := len(s.quirks.BootOrder) - 1; i >= 0; i-- {
-		members = append(members, link{s.bootOptionPath(strconv.Itoa(i))})
+		members = append(members, link{bootOptionPath(s, strconv.Itoa(i))})
 	}
 	reply(w, http.StatusOK, newCollection(s.path()+bootOptionsSuffix, "BootOptionCollection", members))
 }
 
-func (s *system) getBootOption(w http.ResponseWriter, r *http.Request) {
+func getBootOption(s *system, w http.ResponseWriter, r *http.Request) {
 	id := r.PathValue("option")
 	i, err := strconv.Atoi(id)
 	if err != nil || i < 0 || i >= len(s.quirks.BootOrder) {
@@ -50,7 +50,7 @@ func (s *system) getBootOption(w http.ResponseWriter, r *http.Request) {
 	}
 	option := s.quirks.BootOrder[i]
 	reply(w, http.StatusOK, bootOptionResource{
-		resource:            resource{Path: s.bootOptionPath(id), Type: "#BootOption.v1_0_4.BootOption", ID: id, Name: "Boot Option"},
+		resource:            resource{Path: bootOptionPath(s, id), Type: "#BootOption.v1_0_4.BootOption", ID: id, Name: "Boot Option"},
 		BootOptionReference: option.Reference,
 		BootOptionEnabled:   !option.Disabled,
 		DisplayName:         option.DisplayName,

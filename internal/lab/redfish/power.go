@@ -14,7 +14,7 @@ func (s *system) resetTypes() []string {
 	return allResetTypes
 }
 
-func (s *system) getResetInfo(w http.ResponseWriter, _ *http.Request) {
+func getResetInfo(s *system, w http.ResponseWriter, _ *http.Request) {
 	reply(w, http.StatusOK, actionInfo{
 		resource:   resource{Path: s.path() + resetInfoSuffix, Type: "#ActionInfo.v1_1_2.ActionInfo", ID: "ResetActionInfo", Name: "Reset Action Info"},
 		Parameters: []parameter{{Name: "ResetType", DataType: "String", Required: true, AllowableValues: s.resetTypes()}},

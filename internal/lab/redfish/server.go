@@ -75,19 +75,19 @@ func New(c Config) *Server {
 	s.routeSystem("PATCH", "", (*system).patch)
 	s.routeSystem("POST", resetSuffix, (*system).reset)
 	if c.Quirks.ResetTypesInActionInfo {
-		s.routeSystem("GET", resetInfoSuffix, (*system).getResetInfo)
+		s.routeSystem("GET", resetInfoSuffix, getResetInfo)
 	}
 	if c.Quirks.SettingsResource {
-		s.routeSystem("GET", settingsSuffix, (*system).getSettings)
-		s.routeSystem("PATCH", settingsSuffix, (*system).patchSettings)
+		s.routeSystem("GET", settingsSuffix, getSettings)
+		s.routeSystem("PATCH", settingsSuffix, patchSettings)
 	}
 	if c.Quirks.PendingBootOrder != nil {
-		s.routeSystem("GET", settingsSuffix, (*system).getPendingOrder)
+		s.routeSystem("GET", settingsSuffix, getPendingOrder)
 		s.routeSystem("PATCH", settingsSuffix, (*system).refuseOverride)
 	}
 	if !c.Quirks.NoBootOptions {
-		s.routeSystem("GET", bootOptionsSuffix, (*system).listBootOptions)
-		s.routeSystem("GET", bootOptionsSuffix+"/{option}", (*system).getBootOption)
+		s.routeSystem("GET", bootOptionsSuffix, listBootOptions)
+		s.routeSystem("GET", bootOptionsSuffix+"/{option}", getBootOption)
 	}
 	if c.Quirks.Baseboard != "" {
 		s.routes.HandleFunc("GET "+s.baseboardPath(), s.private(s.getBaseboard))
