@@ -108,7 +108,7 @@ func (a modelAPI) Node(ctx context.Context, name string) (node kube.Node, err er
 
 func (a modelAPI) DeleteNode(ctx context.Context, name string) error {
 	return a.call(ctx, a.l.p.write, func(r *rack) error {
-		if t, n := taskOf(ctx), r.nodes[name]; t.kind == aRemoval && r.serves(r.servers[name]) && !n.Drained && !t.Force && r.couldKnow() {
+		if t, n := taskOf(ctx), r.nodes[name]; t.kind == aRemoval && r.serves(r.servers[name]) && !n.Drained && !t.Force && r.couldKnow(t) {
 			r.violate("the Node %s is deleted while it serves", name)
 		}
 		delete(r.nodes, name)

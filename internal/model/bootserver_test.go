@@ -28,8 +28,8 @@ type bootServer struct {
 	listeners map[*process]bool
 	// failing names the calls that fail, or is "all".
 	failing string
-	// awaited are the machines that a running operation has reset.
-	awaited map[string]bool
+	// awaited are the machines that a running operation has reset, and its run.
+	awaited map[string]*process
 }
 
 // forget is a fresh CI runner, or a standing server that has lost its disk.

@@ -201,7 +201,7 @@ func (l *session) runTask(t task, task nodeapi.Task, guards bool) error {
 			r.violate("the empty etcd of %s is made to look like the cluster's", s.Name)
 		}
 	case nodeapi.Forget:
-		if d.bootstrapped && d.etcd.cluster == r.etcdID && slices.ContainsFunc(r.members, func(m etcd.Member) bool { return m.ID == d.etcd.member }) && r.couldKnow() {
+		if d.bootstrapped && d.etcd.cluster == r.etcdID && slices.ContainsFunc(r.members, func(m etcd.Member) bool { return m.ID == d.etcd.member }) && r.couldKnow(t) {
 			r.violate("%s gives up etcd's data, and is a member", s.Name)
 		}
 		d.bootstrapped, d.etcd, l.os.servesClients = false, etcdData{}, false

@@ -29,6 +29,7 @@ type task struct {
 	kind kind
 	// resource tells one Terraform object from the next.
 	resource int
+	process  *process
 	node.Request
 }
 
@@ -67,17 +68,15 @@ func (r *rack) violate(format string, args ...any) {
 }
 
 // couldKnow is false if the rack has changed too recently for any look to have shown it.
-func (r *rack) couldKnow() bool {
+// A run knows only of the boots that it has asked for itself.
+func (r *rack) couldKnow(t task) bool {
 	for _, s := range r.servers {
-		if s.os != nil && time.Since(s.os.since) < lookTime && bootedAlone(r, s) {
+		if s.os != nil && time.Since(s.os.since) < lookTime && r.awaited[s.Name] != t.process {
 			return false
 		}
 	}
 	return time.Since(r.surprise) > lookTime
 }
-
-// bootedAlone is true if no operation that is still going asked for this boot.
-func bootedAlone(r *rack, s *server) bool { return !r.awaited[s.Name] }
 
 // isInTheDark is true if no API server can be reached, from here or from a controller that lets us in.
 func isInTheDark(r *rack) bool {
@@ -97,7 +96,7 @@ func isInTheDark(r *rack) bool {
 func judgePower(r *rack, t task, s *server, what string, change func()) {
 	r.powerOrders++
 	r.log("%s of %s: %s %s", t.kind, t.Name, what, s.Name)
-	defer func() { r.awaited[s.Name] = true }()
+	defer func() { r.awaited[s.Name] = t.process }()
 	alive := s.os != nil
 	// In the dark, nothing shows where a BMC's address leads.
 	meant := r.servers[t.Name]
@@ -106,7 +105,7 @@ func judgePower(r *rack, t task, s *server, what string, change func()) {
 	case t.Force && t.kind == aPowerAction:
 		change()
 		return
-	case !r.couldKnow():
+	case !r.couldKnow(t):
 	case blind && alive && !t.isOrdered():
 		r.violate("a %s is %s %s, of which nothing is known", t.kind, what, s.Name)
 	case blind && alive && r.blind != nil && r.blind != meant:
@@ -136,7 +135,7 @@ func judgePower(r *rack, t task, s *server, what string, change func()) {
 
 // judgeLeaving judges the limits on a node that is about to stop serving.
 func judgeLeaving(r *rack, t task, s *server) {
-	if n := r.nodes[s.Name]; !r.serves(s) || n.Drained || n.Returning || t.Force || !r.couldKnow() {
+	if n := r.nodes[s.Name]; !r.serves(s) || n.Drained || n.Returning || t.Force || !r.couldKnow(t) {
 		return
 	}
 	down := 0
@@ -155,7 +154,7 @@ func judgeLeaving(r *rack, t task, s *server) {
 
 // judgeQuorum makes a change that must not cost etcd its quorum: promise 4.
 func judgeQuorum(r *rack, t task, what string, change func()) {
-	had := r.hasQuorum() && r.formed && len(t.Cluster.ControllerAddresses) >= 3 && r.couldKnow()
+	had := r.hasQuorum() && r.formed && len(t.Cluster.ControllerAddresses) >= 3 && r.couldKnow(t)
 	change()
 	if had && !r.hasQuorum() && len(r.members) > 0 {
 		r.violate("%s cost etcd its quorum, in the %s of %s", what, t.kind, t.Name)
@@ -201,7 +200,7 @@ func judgeErasure(r *rack, t task, s *server) {
 		r.violate("the %s of %s erases %s", t.kind, t.Name, s.Name)
 	case s.disk.owner > t.resource:
 		r.violate("an old resource erases the new %s", s.Name)
-	case r.serves(s) && len(r.members) > 1 && r.couldKnow():
+	case r.serves(s) && len(r.members) > 1 && r.couldKnow(t):
 		r.violate("%s is erased while it serves", s.Name)
 	}
 	if r.runsMember(s) && len(r.members) == 1 {

@@ -80,7 +80,7 @@ func newOperator(t *testing.T, seed uint64) *operator {
 		parallelism: []int{10, 1, 2}[seed%3], together: seed%2 == 1,
 	}
 	o.forget()
-	o.nodes, o.configs, o.listeners, o.awaited = map[string]*kube.Node{}, map[string]nodeapi.Config{}, map[*process]bool{}, map[string]bool{}
+	o.nodes, o.configs, o.listeners, o.awaited = map[string]*kube.Node{}, map[string]nodeapi.Config{}, map[*process]bool{}, map[string]*process{}
 	o.permits[clusterID] = ""
 	for i, name := range everyone {
 		s := &server{uuid: fmt.Sprint("00112233-4455-6677-8899-aabbccddee0", i+1)}
@@ -157,7 +157,7 @@ func (r run) do(k kind, res resource, work func(context.Context, node.Request) (
 		o.change(func() { o.violate("the %s of %s never ends", k, res.Name); r.process.kill() })
 	})
 	defer endless.Stop()
-	outcome, err := work(context.WithValue(r.ctx, taskKey{}, task{k, res.serial, req}), req)
+	outcome, err := work(context.WithValue(r.ctx, taskKey{}, task{k, res.serial, r.process, req}), req)
 	o.change(func() {
 		delete(o.awaited, res.Name)
 		if o.log("%s of %s ends: %v", k, res.Name, err); r.process.killed {
