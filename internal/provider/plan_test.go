@@ -94,3 +94,18 @@ func TestARedfishServiceIsSharedOnlyBySystemsThatAreNamed(t *testing.T) {
 	w.configure(clusterBlock(), worker(2, at("/1")), worker(3, at("")))
 	w.fail("plan").has("Two nodes have the same bmc.url")
 }
+
+func TestAClusterRemembersThatItDroppedAControllersAddress(t *testing.T) {
+	w := newWorkspace(t, "terraform")
+	for _, edit := range []struct {
+		addresses string
+		dropped   bool
+	}{{`["192.0.2.1"]`, false}, {`["192.0.2.1", "192.0.2.3"]`, false}, {`["192.0.2.1"]`, true}, {`["192.0.2.1", "192.0.2.3"]`, true}} {
+		w.configure(clusterBlock(attrs{"controller_addresses": edit.addresses}), controller())
+		w.apply()
+		w.run("plan", "-detailed-exitcode")
+		if got := w.site.request("n1").Cluster.HasDroppedAddress; got != edit.dropped {
+			t.Errorf("with %s, HasDroppedAddress is %t", edit.addresses, got)
+		}
+	}
+}

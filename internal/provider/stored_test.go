@@ -66,7 +66,8 @@ func TestRefusedValuesInStateAreRefreshedAndDestroyedInTheirNormalForm(t *testin
 func TestRefusedValuesInStateAreEditedAndActedOn(t *testing.T) {
 	w := newWorkspace(t, "terraform")
 	labels := attrs{"node_labels": `{ rack = "a" }`}
-	w.configure(clusterBlock(attrs{"extensions": `{ tool = "1.2.3" }`}), controller(labels), worker(2, labels), sshWorker(labels),
+	settings := attrs{"extensions": `{ tool = "1.2.3", puppet = "8" }`, "puppet": `{ repository = "https://git.example.com/site", tag = "v1" }`}
+	w.configure(clusterBlock(settings), controller(labels), worker(2, labels), sshWorker(labels),
 		block(`data "liveboot_kubeconfig" "admin"`, attrs{"cluster": "liveboot_cluster.main.spec"}),
 		`action "liveboot_puppet" "n2" {`+"\n"+block("config", attrs{"node": "liveboot_worker.n2"})+"}\n")
 	w.apply()

@@ -129,7 +129,8 @@ func TestAnInstalledNodeIsReinstalledWhereALiveOneReboots(t *testing.T) {
 }
 
 func TestNoFieldEscapesTheDiff(t *testing.T) {
-	testedApart := map[string]bool{"Pools": true, "N.Host": true}
+	// HasDroppedAddress changes only with ControllerAddresses.
+	testedApart := map[string]bool{"Pools": true, "N.Host": true, "HasDroppedAddress": true}
 	var walk func(prefix string, typ reflect.Type)
 	walk = func(prefix string, typ reflect.Type) {
 		for _, f := range reflect.VisibleFields(typ) {
