@@ -102,6 +102,11 @@ func TestChoose(t *testing.T) {
 		}
 		return `{"blockdevices": [` + strings.Join(fields, ",") + `]}`
 	}
+	const (
+		sdCard   = `"size": 6e10, "hotplug": true, "subsystems": "block:mmc:mmc_host:pci"`
+		eMMC     = `"size": 6e10, "hotplug": false, "tran": "mmc"`
+		mirrored = `"size": 9e11, "fstype": "isw_raid_member", "children": [{"name": "md126", "type": "raid1"}, {"name": "md127", "type": "md"}], "serial": `
+	)
 	for _, c := range []struct{ name, listing, args, want, wantError string }{
 		{name: "USB when named", listing: crowded, args: "--disk /dev/sdb", want: "/dev/sdb"},
 		{name: "a bare kernel name", listing: crowded, args: "--disk=nvme0n1", want: "/dev/nvme0n1"},
@@ -124,6 +129,16 @@ func TestChoose(t *testing.T) {
 				`"size": "90000000000", "ro": "0", "rm": "0", "tran": null`, `"size": null`),
 		},
 		{name: "a hypervisor's virtual disk", listing: disks(`"size": 9e10, "vendor": "VMware", "model": "Virtual disk"`), want: "/dev/xda"},
+		{name: "a hot-swap bay", listing: disks(`"size": 4e11, "rm": true, "tran": "sata"`, `"size": 9e12, "tran": "sas"`), want: "/dev/xda"},
+		{name: "only hot-swap bays", listing: disks(`"size": 6e10, "rm": true, "tran": "usb"`, `"size": 9e12, "rm": true, "tran": "sas"`), want: "/dev/xdb"},
+		{name: "an SD card", listing: disks(sdCard, `"size": 9e11`), want: "/dev/xdb"},
+		{name: "only an SD card", listing: disks(sdCard), wantError: "a memory card, so used only when named"},
+		{name: "eMMC beside a disk", listing: disks(eMMC, `"size": 9e11`), want: "/dev/xdb"},
+		{name: "eMMC when named", listing: disks(eMMC, `"size": 9e11`), args: "--disk /dev/xda", want: "/dev/xda"},
+		{name: "only eMMC", listing: disks(eMMC), want: "/dev/xda"},
+		{name: "a firmware mirror", listing: disks(mirrored+`"A"`, mirrored+`"B"`, `"size": 9e12`), wantError: "part of the firmware's RAID volume /dev/md126"},
+		{name: "half of one, when named", listing: disks(mirrored+`"A"`, mirrored+`"B"`), args: "--disk /dev/xdb", want: "/dev/xdb"},
+		{name: "a smaller disk beside one", listing: disks(mirrored+`"A"`, mirrored+`"B"`, `"size": 9e10`), want: "/dev/xdc"},
 		{name: "a tie", listing: disks(`"size": 9e10, "serial": "B"`, `"size": 9e10, "serial": "A"`), want: "/dev/xdb"},
 		{name: "a tie that only kernel names could break", listing: disks(`"size": 9e10`, `"size": 9e10`), wantError: "tells /dev/xda from /dev/xdb"},
 		{name: "two paths to one disk", listing: disks(`"size": 9e10, "wwn": "0x1"`, `"size": 9e10, "wwn": "0x1"`), want: "/dev/xda"},

@@ -23,6 +23,8 @@ def device:
       size: (.size // 0 | tonumber),
       read_only: (.ro | flag),
       removable: (.rm | flag),
+      hotplug: (.hotplug | flag),
+      signature: (.fstype | text),
       transport: (.tran | text),
       subsystems: (.subsystems | text | split(":")),
       zoned: (.zoned | text),
@@ -62,13 +64,17 @@ def unfit:
   elif .size < $min then "smaller than \($min | gib)"
   else null end;
 
+def is_mmc: .transport == "mmc" or any(.subsystems[]; . == "mmc") or (.kname | startswith("mmcblk"));
+
 # Why a device must be named to be used, or null.
 def unlikely:
   if (.vendor | ascii_downcase | among(["ami", "aten", "avocent", "idrac", "ilo", "openbmc"]))
     or (.model | ascii_downcase | starts(["virtual " + ("cd", "flash", "floppy", "hdisk", "media")]))
     then "a BMC's virtual media"
   elif .transport == "usb" or any(.subsystems[]; . == "usb") then "attached by USB"
-  elif .removable then "removable"
+  elif is_mmc and (.hotplug or .removable) then "a memory card"
+  # The disk in a hot-swap bay may say that it is removable.
+  elif .removable and (.transport | among(["sata", "sas", "nvme"]) | not) then "removable"
   elif (.transport | among(["fc", "fcoe", "iscsi", "srp", "aoe"]))
     or (.kname | starts(["nbd", "rbd", "drbd", "etherd"]))
     then "network storage"
@@ -91,12 +97,19 @@ def objection:
   else "not the named disk" end;
 
 # Kernel names move between boots, so they have no part in this.
-def rank: [.size, (.wwn + .serial == ""), .wwn, .serial, .model];
+def rank: [is_mmc, .size, (.wwn + .serial == ""), .wwn, .serial, .model];
 
 def defeat($winner):
   if physical == ($winner | physical) then "another path to \($winner.path)"
+  elif is_mmc and ($winner | is_mmc | not) then "eMMC, so used only when named or alone"
   elif .size > $winner.size then "larger than \($winner.path)"
   else "as large as \($winner.path), whose identifier sorts first" end;
+
+# The volume that the firmware makes of this disk and others, or null.
+def firmware_raid:
+  if .signature | among(["isw_raid_member", "ddf_raid_member"]) then
+    ["the firmware's RAID volume", (descendants | select(.type | startswith("raid")) | .path)] | join(" ")
+  else null end;
 
 def nothing_fits($all):
   if $named == "" then "no fixed, writable, local disk has at least \($min | gib)"
@@ -112,6 +125,11 @@ devices
 | def rejected(reason): [$all[] | {path, reason: reason, summary: "\(describe): \(reason)"}];
   if $winner == null then
     {error: nothing_fits($all), rejected: rejected(.reason)}
+  elif $named == "" and ($winner | firmware_raid) then
+    {
+      error: "\($winner.path) is part of \($winner | firmware_raid), which cannot hold the partition",
+      rejected: rejected(.reason // "usable when named")
+    }
   elif ($best | length) > 1 then
     {
       error: "no WWN or serial number tells \($best | map(.path) | join(" from "))",
