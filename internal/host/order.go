@@ -27,7 +27,7 @@ func (h *Host) Do(ctx context.Context, order nodeapi.Order) (warnings []string, 
 		}
 		err = h.partition.CheckInstall(ctx, o.Disk, o.Consent)
 	case nodeapi.Erase:
-		err = h.partition.Erase(ctx, o.ClusterID)
+		return h.partition.Erase(ctx, o.ClusterID)
 	case nodeapi.PutFiles:
 		if o.Secret {
 			return nil, h.partition.PutSecrets(ctx, o.Files)

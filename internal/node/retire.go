@@ -23,7 +23,9 @@ func deleteNode(ctx context.Context, op *operation, o evidence.Observation) erro
 }
 
 func erase(ctx context.Context, op *operation, o evidence.Observation) error {
-	return op.do(ctx, nodeapi.Erase{ClusterID: o.Cluster.ID})
+	warnings, err := op.session.Do(ctx, nodeapi.Erase{ClusterID: o.Cluster.ID})
+	op.warnOf("some data is left on its disk", warnings)
+	return err
 }
 
 // withdraw never takes the entry of a machine that another has now.

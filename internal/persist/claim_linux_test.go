@@ -146,7 +146,7 @@ func TestAJoinedPartitionNeedsItsClusterNamed(t *testing.T) {
 	inState(t, m.reboot(), nodeapi.Absent, "node node1 of cluster c1")
 	m.refuses(allowWipe, `abandon_cluster = "c1"`)
 	m.refuses(spec.Consent{AllowWipe: true, AbandonCluster: "c2"}, `abandon_cluster = "c1"`)
-	check(t, m.Erase(t.Context(), "c2"))
+	check(t, m.erase("c2"))
 	if m.fingerprint(m.disks...) != before {
 		t.Error("another node's partition was written to")
 	}
@@ -218,7 +218,7 @@ func TestACopiedPartitionIsAmbiguous(t *testing.T) {
 	m.sh(`sfdisk --dump "$1" | sfdisk -q "$2"`, m.disks[0].path, m.disks[1].path)
 	inState(t, m.reboot(), nodeapi.Unusable, "more than one disk")
 	m.refuses(allowWipe, m.disks[0].path, m.disks[1].path)
-	isRefusal(t, m.Erase(t.Context(), "c1"), "more than one disk")
+	isRefusal(t, m.erase("c1"), "more than one disk")
 }
 
 func TestAClaimKilledAfterAnyWriteNeedsNoConsentToFinish(t *testing.T) {
@@ -245,27 +245,31 @@ func TestEraseLeavesABlankDisk(t *testing.T) {
 	m.powerOn()
 	m.claim(noConsent)
 	m.join()
-	m.sh(`echo canary-key >/etc/kubernetes/ca.key; sync -f /persist
+	m.sh(`echo canary-key >/etc/kubernetes/ca.key; mkdir /persist/snapshots; echo canary-secret >/persist/snapshots/a.db; sync -f /persist
 		mkdir -p /var/lib/kubelet/pods/volume /run/containerd/task
 		mount -t tmpfs tmpfs /var/lib/kubelet/pods/volume; mount --bind /var/lib/containerd /run/containerd/task`)
 	// The key is overwritten even where the disk cannot discard.
 	m.sh(`printf '#!/bin/sh\nexit 1\n' >/stand-ins/blkdiscard; chmod +x /stand-ins/blkdiscard`)
 	block := m.sh(`debugfs -c -R 'bmap /etc/kubernetes/ca.key 0' "$1"p1`, m.disks[0].path)
 	const readKey = `dd if="$1" bs=4K skip=$((256 + $2)) count=1 iflag=direct status=none | tr -d '\0'`
+	snapshot := m.sh(`debugfs -c -R 'bmap /snapshots/a.db 0' "$1"p1`, m.disks[0].path)
 	m.expect("canary-key", readKey, m.disks[0].path, block)
+	m.expect("canary-secret", readKey, m.disks[0].path, snapshot)
 
-	isRefusal(t, m.Erase(t.Context(), "c2"), "not of cluster c2")
+	isRefusal(t, m.erase("c2"), "not of cluster c2")
 	inState(t, m.status(), nodeapi.Open)
 
 	m.sh(`echo 1 >/test/writes-left`)
-	if err := m.Erase(t.Context(), "c1"); err == nil {
+	if err := m.erase("c1"); err == nil {
 		t.Fatal("the first attempt was not cut short")
 	}
-	for range 2 {
-		check(t, m.Erase(t.Context(), "c1"))
-	}
+	warnings, err := m.Erase(t.Context(), "c1")
+	check(t, err)
+	contains(t, strings.Join(warnings, "\n"), "did not discard the partition")
+	check(t, m.erase("c1"))
 	inState(t, m.status(), nodeapi.Absent)
 	m.expect("", readKey, m.disks[0].path, block)
+	m.expect("", readKey, m.disks[0].path, snapshot)
 	m.expect("", `grep "^$1" /proc/mounts || true`, m.disks[0].path)
 	contains(t, m.sh(`cat /test/calls`), "stop kubelet.service", "stop containerd.service")
 
@@ -279,7 +283,7 @@ func TestEraseLeavesAPartitionThatSomeoneHasMounted(t *testing.T) {
 	m := openMachine(t)
 	m.powerOn()
 	m.sh(`partx --add "$1"; udevadm settle; mkdir /mnt; mount "$1"p1 /mnt`, m.disks[0].path)
-	isRefusal(t, m.Erase(t.Context(), "c1"), "Unmount it")
+	isRefusal(t, m.erase("c1"), "Unmount it")
 	inState(t, m.reboot(), nodeapi.Open)
 }
 

@@ -85,11 +85,21 @@ func (c *Client) WriteRecord(ctx context.Context, r nodeapi.Record) error {
 // Erase stops all that uses this node's partition, wipes it and removes its
 // entry, and an installed OS with it. A node that has none is left alone. It
 // returns a *RefusedError if the machine booted into another cluster.
-func (c *Client) Erase(ctx context.Context, clusterID string) error {
-	if _, err := c.runRefusable(ctx, nil, "erase", clusterID); err != nil {
-		return fmt.Errorf("erasing the persistent partition: %w", err)
+func (c *Client) Erase(ctx context.Context, clusterID string) (warnings []string, err error) {
+	if warnings, err = warningsOf(c.runRefusable(ctx, nil, "erase", clusterID)); err != nil {
+		return nil, fmt.Errorf("erasing the persistent partition: %w", err)
 	}
-	return nil
+	return warnings, nil
+}
+
+func warningsOf(out []byte, err error) ([]string, error) {
+	var answer struct {
+		Warnings []string `json:"warnings"`
+	}
+	if err == nil {
+		err = json.Unmarshal(out, &answer)
+	}
+	return answer.Warnings, err
 }
 
 // Link puts the script at ProgramPath to use, by making ScriptPath lead to it.

@@ -224,8 +224,8 @@ func TestAHostedNodeKeepsFilesAndTouchesNoDisk(t *testing.T) {
 	_, err = m.Install(t.Context(), nodeapi.System{}, "", spec.Consent{AllowWipe: true})
 	contains(t, fmt.Sprint(err), "usage")
 
-	isRefusal(t, m.Erase(t.Context(), "another"), "not of cluster another")
-	check(t, m.Erase(t.Context(), m.cluster))
+	isRefusal(t, m.erase("another"), "not of cluster another")
+	check(t, m.erase(m.cluster))
 	m.expect("theirs", `cat /etc/shadowed; ls -A /etc/liveboot; [[ ! -e /var/lib/liveboot && ! -e /persist && ! -e /var/liveboot ]]`)
 	contains(t, m.sh(`cat /test/calls`), "kubeadm reset")
 	if m.fingerprint(m.disks...) != before {

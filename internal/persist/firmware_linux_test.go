@@ -34,7 +34,7 @@ func TestAnInstallHasOneBootEntryBehindTheLeadingNetworkOnes(t *testing.T) {
 				m.expect(after, `cat /sys/firmware/efi/order`)
 				m.expect("Flatcar (liveboot)\tHD("+m.disks[0].path+`,1)/File(\efi\boot\bootx64.efi)`, `cat /sys/firmware/efi/Boot000[3-9]`)
 			}
-			check(t, m.Erase(t.Context(), m.cluster))
+			check(t, m.erase(m.cluster))
 			m.expect("Boot0000 Boot0001 Boot0002 "+before+".", `cd /sys/firmware/efi; echo Boot* "$(<order)."`)
 		})
 	}

@@ -35,15 +35,9 @@ func (c *Client) install(ctx context.Context, command string, r installRequest) 
 	if err != nil {
 		return nil, fmt.Errorf("encoding the install: %w", err)
 	}
-	var answer struct {
-		Warnings []string `json:"warnings"`
-	}
-	out, err := c.runRefusable(ctx, bytes.NewReader(request), command)
-	if err == nil {
-		err = json.Unmarshal(out, &answer)
-	}
+	warnings, err := warningsOf(c.runRefusable(ctx, bytes.NewReader(request), command))
 	if err != nil {
 		return nil, fmt.Errorf("installing the OS: %w", err)
 	}
-	return answer.Warnings, nil
+	return warnings, nil
 }

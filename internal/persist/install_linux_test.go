@@ -137,7 +137,7 @@ func TestAnotherDiskNeedsConsentOnceAndIsClearedWhenTheOSMoves(t *testing.T) {
 	check(t, m.install("8M", noConsent))
 	m.expect("", partitionNames, first.path)
 	m.expect("EFI-SYSTEM USR-A OEM ROOT", partitionNames, second.path)
-	check(t, m.Erase(t.Context(), m.cluster))
+	check(t, m.erase(m.cluster))
 	m.expect("", partitionNames, second.path)
 }
 

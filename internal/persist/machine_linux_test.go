@@ -246,3 +246,8 @@ func (m *machine) fingerprint(disks ...disk) string {
 	}
 	return string(hash.Sum(nil))
 }
+
+func (m *machine) erase(cluster string) error {
+	_, err := m.Erase(m.t.Context(), cluster)
+	return err
+}

@@ -32,7 +32,7 @@ unmount_workloads() {
 # Many disks cannot discard, and zeroing a whole one takes hours.
 overwrite_secrets() {
 	local dir
-	for dir in "$MOUNT"/{"$HOST_KEYS",etc/kubernetes,var/lib/etcd,var/lib/kubelet/pki} "$SETS" "$PARTITION_LEDGER"; do
+	for dir in "$MOUNT"/{"$HOST_KEYS",etc/kubernetes,snapshots,var/lib/etcd,var/lib/kubelet/pki} "$SETS" "$PARTITION_LEDGER"; do
 		if [[ -d $dir ]]; then find "$dir" -xdev -type f -exec shred --iterations 0 --zero {} + || return; fi
 	done
 }
@@ -83,11 +83,15 @@ cmd_erase() {
 	if mountpoint -q "$MOUNT"; then
 		overwrite_installed_secrets || warn "some secret files could not be overwritten"
 		unmount_workloads
-		unmerge_extensions || warn "the extensions could not be unmerged"
-		overwrite_secrets || warn "some keys could not be overwritten"
+		unmerge_extensions || log "the extensions could not be unmerged"
+		overwrite_secrets || warn "some keys, snapshots or data of etcd could not be overwritten"
 		release_filesystem
+	else
+		warn "the partition was not open, so its keys may not have been overwritten"
 	fi
-	if expose_part; then blkdiscard "$part" &>/dev/null || true; fi
+	if ! expose_part || ! blkdiscard "$part" &>/dev/null; then
+		warn "$disk did not discard the partition, so images, logs, pods' volumes and files that were deleted earlier can still be recovered"
+	fi
 	# Through the disk, as some kernels allow no write to a busy filesystem's device.
 	zero_ends "$disk" "$part_start" "$part_size"
 	edit_table --delete "$disk" "$(part_number)"
@@ -97,5 +101,5 @@ cmd_erase() {
 
 	disk=
 	set_verdict absent "the partition was erased"
-	echo '{"erased": true}'
+	json_strings "${warnings[@]}" | jq '{erased: true, warnings: .}'
 }
