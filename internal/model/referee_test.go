@@ -111,6 +111,8 @@ func judgePower(r *rack, t task, s *server, what string, change func()) {
 	case blind && alive && r.blind != nil && r.blind != meant:
 		r.violate("%s is reset blind, before %s has let us in", s.Name, r.blind.Name)
 	case blind:
+	// Silent, and with no entry of its cluster's here, it looks like any machine that hangs or waits in its firmware.
+	case s == meant && s.sshCut && s.disk != nil && s.disk.record.ClusterID != clusterID && r.entries[s.MAC].ClusterID != s.disk.record.ClusterID:
 	case alive && s.disk != nil && s.disk.record.Joined && s.disk.record.ClusterID != clusterID && s.os.open && t.Consent.AbandonCluster != s.disk.record.ClusterID:
 		r.violate("a %s is %s %s, which is another cluster's", t.kind, what, s.Name)
 	case !r.serves(s):
