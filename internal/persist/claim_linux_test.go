@@ -291,7 +291,15 @@ func TestEraseCopesWithAnImageThatIsStillOpen(t *testing.T) {
 	m := newMachine(t, 5*gib)
 	m.powerOn()
 	m.claim(noConsent)
-	m.sh(`exec 5</persist/record.json; "$1" erase c1`, persist.ScriptPath)
+	m.sh(`echo canary-data >/persist/data; sync -f /persist`)
+	block := m.sh(`debugfs -c -R 'bmap /data 0' "$1"p1`, m.disks[0].path)
+	// This is just behind the partition, and in front of the table's copy.
+	behind := fmt.Sprint((5*gib - 1<<20) / 4096)
+	m.sh(`echo neighbour | dd of="$1" bs=4K seek="$2" conv=notrunc,fsync status=none`, m.disks[0].path, behind)
+	m.expect("[]", `exec 5</persist/record.json; "$1" erase c1 | jq -c .warnings`, persist.ScriptPath)
+	const read = `dd if="$1" bs=4K skip=$(($2)) count=1 iflag=direct status=none | tr -d '\0'`
+	m.expect("", read, m.disks[0].path, "256 + "+block)
+	m.expect("neighbour", read, m.disks[0].path, behind)
 	m.cluster = "c2"
 	m.powerOn()
 	m.claim(noConsent)

@@ -89,10 +89,10 @@ cmd_erase() {
 	else
 		warn "the partition was not open, so its keys may not have been overwritten"
 	fi
-	if ! expose_part || ! blkdiscard "$part" &>/dev/null; then
+	# Both go through the disk, as the filesystem is still busy, and its own device may not be written to.
+	if ! blkdiscard --force --offset "$part_start" --length "$part_size" "$disk" &>/dev/null; then
 		warn "$disk did not discard the partition, so images, logs, pods' volumes and files that were deleted earlier can still be recovered"
 	fi
-	# Through the disk, as some kernels allow no write to a busy filesystem's device.
 	zero_ends "$disk" "$part_start" "$part_size"
 	edit_table --delete "$disk" "$(part_number)"
 	partx --delete --nr "$(part_number)" "$disk" 2>/dev/null || true
