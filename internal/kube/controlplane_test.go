@@ -36,8 +36,8 @@ func wantError(t testing.TB, err error, texts ...string) {
 // from kubeadm.
 type controlPlane struct {
 	*Client
-	dir, address string
-	creds        Credentials
+	dir, address, etcdURL string
+	creds                 Credentials
 }
 
 // issue has kubeadm write a cluster's certificates, and returns its admin.conf.
@@ -74,6 +74,7 @@ func startControlPlane(t *testing.T) *controlPlane {
 	check(t, err)
 
 	client, peer := "http://"+addresses[1], "http://"+addresses[2]
+	p.etcdURL = client
 	p.start(t, "etcd", "--listen-client-urls", client, "--advertise-client-urls", client,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
 	_, port, _ := net.SplitHostPort(p.address)
@@ -166,4 +167,6 @@ func TestWithAPIServer(t *testing.T) {
 	run("a health check reads a kind that is installed later", testCheckCustom)
 	run("a token that nothing signs is taken back", testUnsignedToken)
 	run("a token works from creation to revocation", testToken)
+	// Nothing can be written after this.
+	run("a full etcd is ready, refuses the Lease, and lets a Node go", testFull)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +22,9 @@ const (
 
 // ErrConflict means that nothing was written, as the Lease is no longer the one that was read.
 var ErrConflict = errors.New("someone else wrote first")
+
+// ErrFull means that nothing was written, as etcd is over its quota.
+var ErrFull = errors.New("etcd is full; run etcdctl defrag, and then etcdctl alarm disarm")
 
 // Lease is the cluster's lock. It shows no times, since the holder's clock may
 // be wrong: a Lease has lapsed once its Version has stood still for its Duration.
@@ -65,6 +69,8 @@ func (c *Client) PutLease(ctx context.Context, l Lease) (Lease, error) {
 	}
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || l.Version != "" && apierrors.IsNotFound(err) {
 		err = ErrConflict
+	} else if err != nil && strings.Contains(err.Error(), rpctypes.ErrNoSpace.Error()) {
+		err = fmt.Errorf("%w: %w", ErrFull, err)
 	}
 	if err != nil {
 		return Lease{}, fmt.Errorf("writing %s: %w", leaseTitle, err)

@@ -2,11 +2,14 @@ package kube
 
 import (
 	"errors"
+	"net/http"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -81,4 +84,22 @@ func testLeaseRace(t *testing.T, p *controlPlane) {
 		check(t, err)
 		same(t, now.Holder, <-winners)
 	}
+}
+
+func testFull(t *testing.T, p *controlPlane) {
+	p.addNode(t, "last", corev1.ConditionTrue)
+	alarm, err := http.NewRequestWithContext(t.Context(), http.MethodPost, p.etcdURL+"/v3/maintenance/alarm", strings.NewReader(`{"action": "ACTIVATE", "alarm": "NOSPACE"}`))
+	check(t, err)
+	answer, err := http.DefaultClient.Do(alarm)
+	check(t, err)
+	check(t, answer.Body.Close())
+
+	check(t, p.Ready(t.Context()))
+	lease, err := p.Lease(t.Context())
+	check(t, err)
+	lease.Holder = "us"
+	if _, err := p.PutLease(t.Context(), lease); !errors.Is(err, ErrFull) {
+		t.Errorf("got %v", err)
+	}
+	check(t, p.DeleteNode(t.Context(), "last"))
 }

@@ -20,7 +20,6 @@ import (
 var (
 	errNotReady  = errors.New("the API server is not ready")
 	errForbidden = errors.New("forbidden")
-	errFull      = errors.New("etcdserver: mvcc: database space exceeded")
 )
 
 // modelAPI is one controller's API server.
@@ -49,7 +48,7 @@ func (a modelAPI) edit(ctx context.Context, name string, change func(*rack, *kub
 			return kube.ErrNotFound
 		}
 		if r.etcdFull {
-			return errFull
+			return kube.ErrFull
 		}
 		change(r, r.nodes[name])
 		return nil
@@ -179,7 +178,7 @@ func (a modelAPI) PutLease(ctx context.Context, lease kube.Lease) (kube.Lease, e
 			return kube.ErrConflict
 		}
 		if r.etcdFull {
-			return errFull
+			return kube.ErrFull
 		}
 		lease.Version = fmt.Sprint(r.next())
 		r.lease = lease

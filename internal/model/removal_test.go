@@ -128,7 +128,7 @@ func TestADrainNamesThePodsThatAreGoneForGood(t *testing.T) {
 func TestAClusterWhoseEtcdIsFullIsDestroyedByForce(t *testing.T) {
 	running(t, 3, func(o *operator) {
 		o.etcdFull = true
-		o.refuses(o.destroy, "taking the cluster's lock", "space exceeded", "force_removal")
+		o.refuses(o.destroy, "taking the cluster's lock", "etcd is full", "force_removal")
 		o.force = true
 		o.must(o.destroy())
 		o.shows(strings.Join(everyone, "\n"), everyone...)

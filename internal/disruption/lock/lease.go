@@ -18,10 +18,7 @@ const (
 	renewEvery    = 8 * time.Second
 )
 
-var (
-	errLooking    = errors.New("is looking at the cluster")
-	errUnwritable = errors.New("no other run has it, but it cannot be written")
-)
+var errLooking = errors.New("is looking at the cluster")
 
 // Leases reads and writes the cluster's Lease.
 type Leases interface {
@@ -138,9 +135,6 @@ func (l *lease) write(ctx context.Context, api Leases) error {
 	}
 	slices.Sort(next.Nodes)
 	_, err = wait.Look(ctx, func(ctx context.Context) (kube.Lease, error) { return api.PutLease(ctx, next) })
-	if err != nil && !errors.Is(err, kube.ErrConflict) {
-		return fmt.Errorf("%w: %w", errUnwritable, err)
-	}
 	return err
 }
 

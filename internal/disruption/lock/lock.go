@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/disruption"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/wait"
 )
@@ -130,10 +131,10 @@ var errMoved = errors.New("another node's turn began or ended during the look")
 
 func (t Ticket) try(ctx context.Context, judge Judge, moved <-chan struct{}) (disruption.Activity, error) {
 	leased, err := t.lease.use(ctx, t.place)
-	switch unwritable := errors.Is(err, errUnwritable); {
-	case unwritable && t.place.Forced:
+	switch full := errors.Is(err, kube.ErrFull); {
+	case full && t.place.Forced:
 		leased = true
-	case unwritable && t.place.Removes:
+	case full && t.place.Removes:
 		return disruption.Waiting, fmt.Errorf("taking the cluster's lock: %w. %s", err, disruption.ForceAdvice)
 	case err != nil:
 		return disruption.Waiting, fmt.Errorf("taking the cluster's lock: %w", err)

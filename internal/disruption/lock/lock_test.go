@@ -19,6 +19,8 @@ type store struct {
 	mu    sync.Mutex
 	lease kube.Lease
 	down  bool
+	// refusal fails every write.
+	refusal error
 }
 
 func (s *store) find(context.Context) (Leases, error) {
@@ -45,6 +47,9 @@ func (s *store) Lease(context.Context) (kube.Lease, error) {
 func (s *store) PutLease(_ context.Context, l kube.Lease) (kube.Lease, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.refusal != nil {
+		return l, s.refusal
+	}
 	if l.Version != s.lease.Version {
 		return l, kube.ErrConflict
 	}
@@ -146,4 +151,16 @@ func TestALookIsRepeatedIfATurnCameAndWentDuringIt(t *testing.T) {
 			t.Errorf("there were %d looks", looks)
 		}
 	})
+}
+
+func TestForcePassesTheLockOnlyIfEtcdIsFull(t *testing.T) {
+	for refusal, passes := range map[error]bool{kube.ErrFull: true, context.DeadlineExceeded: false} {
+		synctest.Test(t, func(t *testing.T) {
+			s := &store{refusal: refusal}
+			ticket := New("a").Enter(Work{Name: "w1", Role: spec.Worker, Removes: true, Forced: true}, s.find)
+			if err := ticket.Take(t.Context(), disrupt, func(*BusyError) {}); (err == nil) != passes {
+				t.Errorf("with %q: %v", refusal, err)
+			}
+		})
+	}
 }

@@ -26,7 +26,7 @@ type Work struct {
 	Creates, Removes bool
 	// Replaced says that the node is removed, for another to take its place.
 	Replaced bool
-	// Forced is a removal that goes ahead although a free Lease cannot be written, as when etcd is full.
+	// Forced is a removal that goes ahead if the Lease is free, and etcd is too full to write it.
 	Forced bool
 }
 
