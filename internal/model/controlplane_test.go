@@ -22,6 +22,8 @@ type controlPlane struct {
 	etcdID   string
 	revision int64
 	formed   bool
+	// restorer names the controller whose restore no run has seen through yet.
+	restorer string
 	members  etcd.Members
 	nodes    map[string]*kube.Node
 	lease    kube.Lease

@@ -65,6 +65,9 @@ func (l *session) Do(ctx context.Context, order nodeapi.Order) ([]string, error)
 		case nodeapi.SaveRecord:
 			d.record = o.Record
 			r.formed = r.formed || o.Record.Joined
+			if o.Record.Joined && s.Name == r.restorer {
+				r.restorer = ""
+			}
 		case nodeapi.Install:
 			if !o.DryRun {
 				s.installed = l.os.config

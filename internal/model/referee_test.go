@@ -154,9 +154,10 @@ func judgeLeaving(r *rack, t task, s *server) {
 	}
 }
 
-// judgeQuorum makes a change that must not cost etcd its quorum: promise 4.
+// judgeQuorum makes a change that must not cost etcd its quorum: promise 4. An init or a restore
+// that was cut short has one member, which no other can join until its own work has been done again.
 func judgeQuorum(r *rack, t task, what string, change func()) {
-	had := r.hasQuorum() && r.formed && len(t.Cluster.ControllerAddresses) >= 3 && r.couldKnow(t)
+	had := r.hasQuorum() && r.formed && r.restorer == "" && len(t.Cluster.ControllerAddresses) >= 3 && r.couldKnow(t)
 	change()
 	if had && !r.hasQuorum() && len(r.members) > 0 {
 		r.violate("%s cost etcd its quorum, in the %s of %s", what, t.kind, t.Name)
@@ -167,7 +168,7 @@ func judgeQuorum(r *rack, t task, what string, change func()) {
 func judgeStart(r *rack, s *server, restores bool) {
 	switch {
 	case restores && (r.restoreOrdered || s.disk.initiated):
-		r.restoreOrdered = false
+		r.restoreOrdered, r.restorer = false, s.Name
 	case restores:
 		r.violate("%s restores a backup with no leave", s.Name)
 	case s.disk.initiated:
