@@ -13,6 +13,9 @@ import (
 // The first release has none. It must agree with REVISION in the persist script.
 const Revision = 1
 
+// AgentPath is where a node runs its agent from.
+const AgentPath = spec.ProgramDirectory + "/agent"
+
 // Node is a login to a running machine.
 type Node interface {
 	Reader

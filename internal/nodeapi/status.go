@@ -51,6 +51,11 @@ type Status struct {
 	// Extensions maps the name of each stored extension to its SHA-256.
 	Extensions   map[string]string `json:"extensions"`
 	Certificates Certificates      `json:"certificates"`
+	// Space is the partition's.
+	Space   Space          `json:"space,omitzero"`
+	Volumes []VolumeStatus `json:"volumes,omitempty"`
+	// Unmoved are directories that would be kept, but whose data is still on the root filesystem.
+	Unmoved []string `json:"unmoved,omitempty"`
 	// Managed is how the latest run of configuration management since the boot ended, if there was one.
 	Managed RunSummary `json:"puppet"`
 }
@@ -80,6 +85,9 @@ type Config struct {
 	// Hosted is for a machine with an OS of its own, and so with no partition.
 	Hosted bool `json:"hosted,omitempty"`
 	// Paths are more directories to keep on the partition.
-	Paths      []string `json:"paths,omitempty"`
+	Paths   []string `json:"paths,omitempty"`
+	Volumes []Mount  `json:"volumes,omitempty"`
+	// Seeds are the files and links that Ignition writes into directories that are kept. One goes when it is no longer listed.
+	Seeds      []string `json:"seeds,omitempty"`
 	BootDigest string   `json:"boot_digest"`
 }

@@ -16,8 +16,8 @@ const (
 	ProgramPath = spec.ProgramDirectory + "/persist"
 	// ScriptPath leads to the script on a node of any release. It is a link to ProgramPath.
 	ScriptPath = spec.LinkDirectory + "/persist"
-
-	configPath   = "/etc/liveboot/node.json"
+	// ConfigPath is where a node is told who it is.
+	ConfigPath   = "/etc/liveboot/node.json"
 	configFormat = 1
 )
 
@@ -75,9 +75,9 @@ func Files(c nodeapi.Config) ([]Asset, error) {
 	}
 	config, err := json.Marshal(storedConfig{Format: configFormat, Config: c})
 	if err != nil {
-		return nil, fmt.Errorf("encoding %s: %w", configPath, err)
+		return nil, fmt.Errorf("encoding %s: %w", ConfigPath, err)
 	}
-	script, identity := Asset{Path: ProgramPath, Mode: 0o755, Content: Script()}, Asset{Path: configPath, Mode: 0o644, Content: append(config, '\n')}
+	script, identity := Asset{Path: ProgramPath, Mode: 0o755, Content: Script()}, Asset{Path: ConfigPath, Mode: 0o644, Content: append(config, '\n')}
 	if c.Hosted {
 		return []Asset{identity, script}, nil
 	}

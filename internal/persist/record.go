@@ -50,3 +50,19 @@ func decodeRecord(stored *json.RawMessage) (*nodeapi.Record, error) {
 	}
 	return &record, nil
 }
+
+// EncodeRecord gives the text of record.json.
+func EncodeRecord(r nodeapi.Record) ([]byte, error) {
+	text, err := json.Marshal(store(r))
+	return append(text, '\n'), err
+}
+
+// DecodeRecord refuses a newer format.
+func DecodeRecord(text []byte) (nodeapi.Record, error) {
+	return decodeStored[nodeapi.Record]("the node's record", text, recordFormat)
+}
+
+// DecodeConfig reads the text of ConfigPath, and refuses a newer format.
+func DecodeConfig(text []byte) (nodeapi.Config, error) {
+	return decodeStored[nodeapi.Config](ConfigPath, text, configFormat)
+}

@@ -27,7 +27,7 @@ func (c *Client) Status(ctx context.Context) (nodeapi.Status, error) {
 
 	status := answer.Status
 	status.Uptime = time.Duration(answer.UptimeSeconds * float64(time.Second))
-	if status.Config, err = decodeStored[nodeapi.Config](configPath, answer.StoredConfig, configFormat); err != nil {
+	if status.Config, err = decodeStored[nodeapi.Config](ConfigPath, answer.StoredConfig, configFormat); err != nil {
 		return nodeapi.Status{}, err
 	}
 	if status.Record, err = decodeRecord(answer.StoredRecord); err != nil {

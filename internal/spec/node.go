@@ -56,6 +56,8 @@ type Machine struct {
 	PersistBytes int64 `json:"persist_bytes,omitempty"`
 	// PersistPaths is sorted.
 	PersistPaths []string `json:"persist_paths,omitempty"`
+	// Volumes is sorted by name.
+	Volumes []Volume `json:"volumes,omitempty"`
 	// InstallDisk is a path under /dev, or empty for the partition's disk.
 	InstallDisk string  `json:"install_disk,omitempty"`
 	Network     Network `json:"network,omitzero"`

@@ -8,7 +8,7 @@ packages=(
 	systemd systemd-resolved udev dbus kmod procps sudo busybox-static ca-certificates
 	openssh-server curl git jq lbzip2 iproute2 iptables conntrack
 	runc containernetworking-plugins etcd-client
-	fdisk e2fsprogs efibootmgr squashfs-tools lvm2 mdadm
+	fdisk e2fsprogs xfsprogs efibootmgr squashfs-tools lvm2 mdadm
 )
 
 mmdebstrap --quiet --variant=extract --include=linux-image-amd64,keepalived trixie "$out/extras" &
