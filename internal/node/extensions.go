@@ -15,7 +15,7 @@ import (
 // fetchExtensions has the boot server download them while the machine tests itself.
 // The node may not need them all, so a failure is left for installExtensions to meet.
 func fetchExtensions(ctx context.Context, op *operation, o evidence.Observation) error {
-	for name := range o.Cluster.ExtensionsOf(o.Role) {
+	for name := range o.WantedExtensions() {
 		if _, err := offerExtension(ctx, op, name); err != nil && ctx.Err() != nil {
 			return err
 		} else if err != nil {
@@ -26,7 +26,7 @@ func fetchExtensions(ctx context.Context, op *operation, o evidence.Observation)
 }
 
 func installExtensions(ctx context.Context, op *operation, o evidence.Observation) error {
-	wanted, stored := o.Cluster.ExtensionsOf(o.Role), o.Login.Status.Extensions
+	wanted, stored := o.WantedExtensions(), o.Login.Status.Extensions
 	for name := range stored {
 		if wanted[name] == "" {
 			if err := op.do(ctx, nodeapi.DropExtension{Name: name}); err != nil {

@@ -71,7 +71,7 @@ func machineDrift(o evidence.Observation) []string {
 	recorded, itsCluster := record.Declared, o.Cluster
 	recorded.Consent, itsCluster.Pools = o.Consent, record.Cluster.Pools
 	note(spec.Diff(itsCluster, recorded, o.Cluster, o.Node).Effect != spec.None, "an earlier run left other settings on the machine")
-	wanted := o.Cluster.ExtensionsOf(o.Role)
+	wanted := o.WantedExtensions()
 	note(!o.IsHosted() && (!maps.Equal(record.Extensions, wanted) || len(status.Extensions) != len(wanted)), "the machine has other extensions")
 	for _, path := range slices.Concat(status.ChangedFiles, changedConfig(o)) {
 		drift = append(drift, path+" was changed or removed")

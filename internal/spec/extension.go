@@ -54,3 +54,6 @@ func (c Cluster) ExtensionsOf(role Role) map[string]string {
 	}
 	return all
 }
+
+// WantedExtensions maps the name of each extension that the node is to have to its version.
+func (m Managed) WantedExtensions() map[string]string { return m.Cluster.ExtensionsOf(m.Role) }
