@@ -19,6 +19,7 @@ type bootModel struct {
 	EnableInstall    types.Bool   `tfsdk:"enable_install"`
 	PersistDisk      types.String `tfsdk:"persist_disk"`
 	PersistPaths     types.Set    `tfsdk:"persist_paths"`
+	Volumes          types.Map    `tfsdk:"volumes"`
 	InstallDisk      types.String `tfsdk:"install_disk"`
 	Network          types.Object `tfsdk:"network"`
 	OSVersion        types.String `tfsdk:"os_version"`
@@ -29,7 +30,7 @@ type bootModel struct {
 
 // disruptiveAttributes are those for which a change is a reboot, or worse.
 var disruptiveAttributes = []string{
-	"cluster", "name", "mac", "address", "enable_install", "install_disk", "persist_paths", "network", "os_version", "architecture", "kernel_args", "ignition_snippets",
+	"cluster", "name", "mac", "address", "enable_install", "install_disk", "persist_paths", "volumes", "network", "os_version", "architecture", "kernel_args", "ignition_snippets",
 }
 
 func decodeBoot(ctx context.Context, d *decoder, m bootModel, c *spec.Cluster, n *spec.Node) {
@@ -40,6 +41,7 @@ func decodeBoot(ctx context.Context, d *decoder, m bootModel, c *spec.Cluster, n
 	d.flag(path.Root("enable_install"), m.EnableInstall, true, &n.Install)
 	optional(d, path.Root("persist_disk"), m.PersistDisk, spec.ParseDisk, &n.PersistDisk)
 	sequence(d, path.Root("persist_paths"), m.PersistPaths, spec.ParsePersistPath, spec.ParsePersistPaths, &n.PersistPaths)
+	decodeVolumes(ctx, d, m.Volumes, &n.Volumes)
 	optional(d, path.Root("install_disk"), m.InstallDisk, spec.ParseDisk, &n.InstallDisk)
 	decodeNetwork(ctx, d, m.Network, &n.Network)
 	optional(d, path.Root("os_version"), m.OSVersion, spec.ParseOSVersion, &n.OSVersion)

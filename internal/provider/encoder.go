@@ -162,6 +162,7 @@ func encodeMachine(e encoder, m spec.Machine) {
 	set(e, "install_disk", orNull(m.InstallDisk))
 	set(e, "persist_disk", orNull(m.PersistDisk))
 	set(e, "persist_paths", m.PersistPaths)
+	encodeVolumes(e, m.Volumes)
 	set(e, "os_version", orNull(m.OSVersion))
 	set(e, "architecture", m.Architecture)
 	set(e, "kernel_args", m.KernelArgs)

@@ -90,7 +90,7 @@ func (r *nodeResource) checkFit(d *decoder, n spec.Managed, stored misfits) {
 		n.Cluster = r.session.claims.onlyPendingCluster()
 	}
 	r.misfits(n.Cluster, n.Node).report(d.diags, stored)
-	if paths := n.UnrunnableFiles(n.Cluster); len(paths) > 0 && d.has("persist_paths", "files", "pool", "ignition_snippets") {
+	if paths := n.UnrunnableFiles(n.Cluster); len(paths) > 0 && d.has("persist_paths", "volumes", "files", "pool", "ignition_snippets") {
 		d.diags.AddWarning("Programs in /etc cannot run on "+describe(d, n),
 			fmt.Sprintf("Flatcar %s mounts /etc noexec, so the executable mode of %s has no effect. Put each program in /opt/bin, or take that mode off a file that is only read.",
 				n.EffectiveOSVersion(n.Cluster), strings.Join(paths, ", ")))

@@ -45,8 +45,9 @@ func (ignitionDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, 
 			"enable_install":    schema.BoolAttribute{Optional: true, MarkdownDescription: aboutInstall + " Default: `true`."},
 			"persist_disk":      schema.StringAttribute{Optional: true, MarkdownDescription: aboutPersistDisk},
 			"persist_paths":     schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutPersistPaths},
+			"volumes":           volumesDataSchema(),
 			"install_disk":      schema.StringAttribute{Optional: true, MarkdownDescription: aboutInstallDisk},
-			"network":           schema.SingleNestedAttribute{Optional: true, MarkdownDescription: aboutNetwork, Attributes: networkDataAttributes()},
+			"network":           schema.SingleNestedAttribute{Optional: true, MarkdownDescription: aboutNetwork, Attributes: forDataSource(networkAttributes())},
 			"os_version":        schema.StringAttribute{Optional: true, MarkdownDescription: aboutOSVersion},
 			"architecture":      schema.StringAttribute{Optional: true, MarkdownDescription: aboutArchitecture + " Default: `" + spec.DefaultArchitecture + "`."},
 			"kernel_args":       schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutKernelArgs},
@@ -69,6 +70,7 @@ func decodeIgnition(ctx context.Context, d *decoder, config tfsdk.Config) (m ign
 		required(d, path.Root("role"), m.Role, spec.ParseRole, &n.Role)
 		decodeBoot(ctx, d, m.bootModel, &c, &n)
 		d.checkAddress(c, n)
+		d.check(path.Root("volumes"), n.CheckVolumesFit())
 		// The cluster answers for its own release.
 		if n.OSVersion != "" {
 			d.check(path.Root("os_version"), spec.CheckOS(n.OSVersion, c.KubernetesVersion))

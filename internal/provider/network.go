@@ -45,11 +45,11 @@ func networkAttributes() map[string]schema.Attribute {
 	}
 }
 
-// networkDataAttributes are the same for a data source. Both kinds of schema
+// forDataSource gives a resource's attributes to a data source. Both kinds of schema
 // take one interface.
-func networkDataAttributes() map[string]dataschema.Attribute {
+func forDataSource(ofResource map[string]schema.Attribute) map[string]dataschema.Attribute {
 	attributes := map[string]dataschema.Attribute{}
-	for name, attribute := range networkAttributes() {
+	for name, attribute := range ofResource {
 		attributes[name] = attribute
 	}
 	return attributes

@@ -68,6 +68,7 @@ func decodeNode(ctx context.Context, d *decoder, m nodeModel, n *spec.Managed) {
 
 func (d *decoder) checkNode(config nodeModel, n spec.Managed) {
 	d.checkAddress(n.Cluster, n.Node)
+	d.check(path.Root("volumes"), n.CheckVolumesFit())
 	if d.has("cluster") && n.Consent.AbandonCluster == n.Cluster.ID {
 		d.check(path.Root("abandon_cluster"), errors.New("this is the id of the node's own cluster; give the id of the earlier cluster, or remove the attribute"))
 	}

@@ -124,6 +124,7 @@ func (r *nodeResource) planUpdate(ctx context.Context, req resource.ModifyPlanRe
 		return
 	}
 	r.warn(d, old, change)
+	warnOfVolumes(d, old, n)
 
 	m.findingsModel, m.Disk = prior.after(change, len(d.unknown) > 0), prior.Disk
 	m.Ignition = planIgnition(d, prior.Ignition, old, n)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -27,8 +28,9 @@ const (
 var (
 	aboutName         = fmt.Sprintf("The host name, and the name of the Kubernetes Node: up to %d letters, digits, hyphens and dots. Capitals are lowered.", spec.MaxNameLength)
 	aboutKernelArgs   = fmt.Sprintf("More kernel arguments, one to an element and up to %d bytes in all, without spaces, quotes or iPXE syntax. Anyone on the network can read them. Default: none.", spec.MaxKernelArgsBytes)
-	aboutPersistPaths = fmt.Sprintf("Up to %d more directories to keep on the persistent partition, such as `/var/lib/tailscale`. Each starts empty. One that is dropped keeps its data there. Default: none.", spec.MaxPersistPaths)
-	aboutSnippets     = fmt.Sprintf("Up to %d Ignition configs (JSON, spec 3.0 to 3.4) of up to %d KiB, merged in order by Ignition's rules. They cannot partition or format. "+
+	aboutPersistPaths = fmt.Sprintf("Up to %d more directories to keep on the persistent partition, such as `/data`. Those in `%s` are kept in any case, but for the OS's own. "+
+		"What a directory holds moves with it, and one in `/opt` becomes a link. One that is dropped keeps its data on the partition. Default: none.", spec.MaxPersistPaths, strings.Join(spec.DataDirectories, "`, `"))
+	aboutSnippets = fmt.Sprintf("Up to %d Ignition configs (JSON, spec 3.0 to 3.4) of up to %d KiB, merged in order by Ignition's rules. They cannot partition or format. "+
 		"Anyone on the network can read them. Default: none.", spec.MaxSnippets, spec.MaxSnippetBytes>>10)
 )
 
@@ -40,7 +42,7 @@ func (r *nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 	resp.Schema = schema.Schema{
 		Version: 1,
 		MarkdownDescription: summary + " Creating it netboots the machine and joins it to the cluster. Replacing it, by `taint` or `-replace`, gives it a fresh OS and keeps its persistent partition. " +
-			"Destroying it drains the node, erases that partition, removes an installed OS and turns the machine off.",
+			"Destroying it drains the node, erases that partition, removes an installed OS and turns the machine off. Workloads' data on `volumes` is left.",
 		Attributes: map[string]schema.Attribute{
 			"cluster":        schema.StringAttribute{Required: true, MarkdownDescription: aboutCluster},
 			"name":           schema.StringAttribute{Required: true, MarkdownDescription: aboutName},
@@ -56,7 +58,8 @@ func (r *nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 			},
 			"persist_paths": schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutPersistPaths},
 			"persist_disk":  schema.StringAttribute{Optional: true, MarkdownDescription: aboutPersistDisk},
-			"allow_wipe":    flagWithDefault(false, "Whether a chosen disk may be erased if it holds other data. It does not cover the partition of another liveboot cluster's node; see `abandon_cluster`."),
+			"volumes":       volumesSchema(),
+			"allow_wipe":    flagWithDefault(false, "Whether a disk that is chosen for the OS, the persistent partition or a volume may be erased if it holds other data. It does not cover the partition of another liveboot cluster's node; see `abandon_cluster`."),
 			"abandon_cluster": schema.StringAttribute{
 				Optional:            true,
 				MarkdownDescription: "The `id` of an earlier cluster whose persistent partition on this machine may be erased. The error that asks for it prints the id. Default: none.",

@@ -115,6 +115,8 @@ var nodeAttributes = []attribute{
 		saying("Changing more than their layout reboots or reinstalls the node."),
 	reboots("network", netbooted, func(a, b declaration) bool { return a.n.Network.Equal(b.n.Network) }),
 	reboots("persist_paths", netbooted, func(a, b declaration) bool { return slices.Equal(a.n.PersistPaths, b.n.PersistPaths) }),
+	special("volumes", netbooted,
+		"Adding or dropping one, or changing its `path`, reboots the node, or reinstalls an installed one. Changing only how its disk is chosen reboots nothing, and moves nothing.", compareVolumes),
 	reboots("enable_install", netbooted, func(a, b declaration) bool { return a.n.Install == b.n.Install }).
 		saying("Changing it drains and restarts the node, which keeps its identity and its persistent partition."),
 	special("install_disk", netbooted, "Changing it reinstalls an installed node, and removes the OS from the old disk.", func(c *Change, a, b declaration) {
@@ -150,7 +152,7 @@ var nodeAttributes = []attribute{
 	inPlace("wait_for_ready", anyNode, func(a, b declaration) bool { return a.n.WaitForReady == b.n.WaitForReady }),
 	inPlace("bmc", netbooted, func(a, b declaration) bool { return sameBMC(a.n.BMC, b.n.BMC) }),
 	inPlace("allow_wipe", netbooted, func(a, b declaration) bool { return a.n.Consent.AllowWipe == b.n.Consent.AllowWipe }).
-		saying("Changing it erases nothing on a node that has its partition."),
+		saying("Changing it erases nothing on a node that has its partition and its volumes."),
 	inPlace("abandon_cluster", netbooted, func(a, b declaration) bool { return a.n.Consent.AbandonCluster == b.n.Consent.AbandonCluster }),
 	uncompared("timeouts", anyNode, "Changing them touches no machine."),
 }

@@ -154,10 +154,11 @@ func BootDigest(c Cluster, n Node) string {
 		InstallDisk  string            `json:"install_disk,omitempty"`
 		PersistPaths []string          `json:"persist_paths,omitempty"`
 		Network      Network           `json:"network,omitzero"`
+		Volumes      []volumeMount     `json:"volumes,omitempty"`
 	}{
 		c.ID, n.Name, n.MAC, n.Architecture, c.OSChannel, n.EffectiveOSVersion(c),
 		sortedSet(c.SSHAuthorizedKeys), c.CABundle, c.NTPServers, c.Mirrors.Registries,
-		n.KernelArgs, n.IgnitionSnippets, n.Install, n.InstallDisk, n.PersistPaths, n.Network,
+		n.KernelArgs, n.IgnitionSnippets, n.Install, n.InstallDisk, n.PersistPaths, n.Network, n.volumeMounts(),
 	}))
 	return hex.EncodeToString(sum[:8])
 }

@@ -89,7 +89,7 @@ func (n Node) UnrunnableFiles(c Cluster) []string {
 		return nil
 	}
 	// These are mounts of their own.
-	mounts := slices.Concat([]string{"/etc/kubernetes"}, n.PersistPaths)
+	mounts := slices.Concat([]string{"/etc/kubernetes"}, n.OwnPaths())
 	var paths []string
 	for _, f := range slices.Concat(c.WithPool(n.Member).Files, n.snippetFiles()) {
 		below := func(directory string) bool { return strings.HasPrefix(f.Path, directory+"/") }

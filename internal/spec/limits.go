@@ -21,6 +21,7 @@ const (
 	DefaultTokenLifetime     = "1h"
 	DefaultBondMode          = "active-backup"
 	DefaultStableFor         = "1m"
+	DefaultFilesystem        = "ext4"
 	DefaultHealthTimeout     = "30m"
 
 	DefaultFileMode       fs.FileMode = 0o644
@@ -40,6 +41,12 @@ const (
 
 	MinPersistBytes int64 = 4 << 30
 	MaxPersistBytes int64 = 1 << 50
+	MinDiskBytes    int64 = 1e6
+	MaxDiskBytes    int64 = 1 << 50
+
+	MaxVolumes          = 64
+	MaxVolumeNameLength = 32
+	MaxModelBytes       = 128
 
 	MaxPersistPaths    = 32
 	MaxExtensions      = 32

@@ -25,10 +25,14 @@ func TestPersistSizes(t *testing.T) {
 
 func TestPersistPaths(t *testing.T) {
 	checkForms(t, ParsePersistPath, forms{
-		good: map[string][]string{"/var/lib/tailscale": {"/var/lib/tailscale/", "/var//lib/./tailscale\n"}, "/srv": nil, "/var/log/journal": nil},
+		good: map[string][]string{
+			"/var/lib/tailscale": {"/var/lib/tailscale/", "/var//lib/./tailscale\n"}, "/srv": nil, "/var/log/journal": nil,
+			"/opt/data": nil, "/opt/binaries": nil, "/opt/local-path-provisioner": nil, "/var/lib/longhorn": nil, "/var/lib/cni": nil, "/var/lib/nfs": nil,
+		},
 		bad: map[string]string{
 			"srv": "absolute", "/": "absolute", "/a b": "absolute", "/srv/*": "absolute", "/srv/../etc": "absolute",
-			"/opt/cni": "system extensions", "/usr/local": "read-only", "/var/lib/etcd/x": "always persisted", "/run/a": "each boot",
+			"/opt": "would hide /opt/bin", "/opt/bin": "their programs", "/opt/cni/bin": "their programs", "/opt/extensions": "their programs",
+			"/usr/local": "read-only", "/var/lib/etcd/x": "always persisted", "/run/a": "each boot",
 			"/var": "would hide", "/etc/ssh": "would hide", "/home": "would hide /home/core/.ssh",
 		},
 	})

@@ -33,7 +33,9 @@ func ParsePersistSize(s string) (int64, error) {
 }
 
 var unpersistablePaths = []reservation{
-	{"a mount there stops Flatcar from merging system extensions; use a directory in /var/lib or /srv", []string{"/opt"}},
+	{"the OS, its extensions and the network plugin put their programs there at each boot; use another directory in /opt, /var/lib or /srv", []string{
+		"/opt/bin", "/opt/cni", "/opt/extensions",
+	}},
 	{"it must be empty or the OS's own at each boot; use a directory in /var/lib or /srv", []string{
 		"/boot", "/oem", "/run", "/tmp", "/var/run", "/var/lock", "/var/tmp",
 		"/etc/systemd", "/etc/extensions", "/etc/containerd", "/etc/ssl", "/etc/udev", "/home/core/.ssh",

@@ -104,6 +104,14 @@ var packedScript = sync.OnceValue(func() string {
 	return "data:;base64," + base64.StdEncoding.EncodeToString(packed.Bytes())
 })
 
+// mounts leaves out how a disk is chosen and formatted, since a boot does neither.
+func mounts(volumes []spec.Volume) (all []nodeapi.Mount) {
+	for _, v := range volumes {
+		all = append(all, nodeapi.Mount{Name: v.Name, Path: v.Path})
+	}
+	return all
+}
+
 func (b *builder) persistence(c spec.Cluster, n spec.Node) {
 	assets, err := persist.Files(nodeapi.Config{
 		ClusterID:  c.ID,
@@ -112,6 +120,8 @@ func (b *builder) persistence(c spec.Cluster, n spec.Node) {
 		Disk:       n.PersistDisk,
 		Install:    n.Install,
 		Paths:      n.PersistPaths,
+		Volumes:    mounts(n.Volumes),
+		Seeds:      n.Seeds(),
 		BootDigest: spec.BootDigest(c, n),
 	})
 	b.err = errors.Join(b.err, err)
