@@ -1,0 +1,79 @@
+//go:build linux
+
+package disk
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
+	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
+)
+
+const pendingFile = "/installing.json"
+
+// PendingPath exists while an install may have cost a disk its table.
+const PendingPath = self.Mount + pendingFile
+
+// Pending is what PendingPath holds. The script reads it too.
+type Pending struct {
+	Format int `json:"format"`
+	// HardwareID is that of the disk being written to.
+	HardwareID string `json:"hardware_id"`
+	// Entries are those that are to go back.
+	Entries []Entry `json:"entries"`
+}
+
+// peek reads a file of the ext4 filesystem that starts there, and gives nothing if there is no such thing.
+// debugfs only reads, whereas even a mount with ro,noload clears orphaned inodes.
+func (d Device) peek(start int64, file string) ([]byte, error) {
+	text, err := sys.Run("debugfs", "-c", "-R", "cat "+file, d.Path+"?offset="+decimal(start))
+	if code := sys.ExitCode(err); code != 0 && code != 1 {
+		return nil, fmt.Errorf("cannot tell whose partitions %s holds without debugfs: %w", d.Path, err)
+	}
+	return []byte(text), nil
+}
+
+// Pending reads PendingPath from a partition behind the OS's room, which may have no entry.
+func (d Device) Pending() (p Pending, found bool, err error) {
+	if d.Size <= OSBytes {
+		return p, false, nil
+	}
+	text, err := d.peek(OSBytes, pendingFile)
+	found = json.Unmarshal(text, &p) == nil
+	return p, found, err
+}
+
+// HasOS is true if this node's OS is on the disk, or was being written to it.
+func (d Device) HasOS(n self.Node) (bool, error) {
+	if id, err := d.Probe("PTUUID"); err != nil || strings.EqualFold(id, n.UUID("os")) {
+		return err == nil, err
+	}
+	text, err := os.ReadFile(PendingPath)
+	if errors.Is(err, os.ErrNotExist) {
+		return false, nil
+	}
+	var p Pending
+	return json.Unmarshal(text, &p) == nil && p.HardwareID == d.HardwareID(), err
+}
+
+// owner is the node that a persistent partition's record names.
+type owner struct {
+	Format    int    `json:"format"`
+	ClusterID string `json:"cluster_id"`
+	Name      string `json:"name"`
+	Joined    bool   `json:"joined"`
+}
+
+// ownerIn is false for a text that is no record. A newer record counts as joined, for want of knowing better.
+func ownerIn(record []byte) (o owner, found bool) {
+	_ = json.Unmarshal(record, &o) // A newer record may have any shape, and the fields that fit are still read.
+	if _, err := persist.DecodeRecord(record); err != nil {
+		o.Joined = true
+	}
+	return o, o.Format != 0 && o.ClusterID != ""
+}
