@@ -32,12 +32,14 @@ keepalived() {
 }
 
 # A small extension in two versions, whose names the bakery spells in two ways.
+# The second has a file in /opt, as kata-containers has, which makes /opt read-only.
 greeter() {
 	local root=$work/greeter version
 	mkdir -p "$root/usr/share" "$out/extensions/greeter"
 	cp -R "$files/greeter/." "$root"
 	for version in v1.0 2.0; do
 		echo "${version#v}" >"$root/usr/share/greeter-version"
+		[[ $version == v1.0 ]] || install -D -m 0644 "$root/usr/share/greeter-version" "$root/opt/greeter/version"
 		mksquashfs "$root" "$out/extensions/greeter-$version-x86-64.raw" -comp lz4 -all-root -quiet -no-progress
 	done
 	(cd "$out/extensions" && sha256sum greeter-*.raw >greeter/SHA256SUMS)
