@@ -5,6 +5,7 @@ project_name: terraform-provider-liveboot
 
 before:
   hooks:
+    - go generate ./internal/agent/packed
     - bash -c 'mkdir -p bin && scripts/notices >bin/THIRD_PARTY_NOTICES'
 
 builds:

@@ -24,12 +24,15 @@ export CHECKPOINT_DISABLE := 1
 GO_BUILD = go build -ldflags "-X main.version=$(VERSION)" -o bin/
 
 MAKEFLAGS += --no-print-directory
-.PHONY: soak help build install dist test testacc testacc-status chaos bench demo rack demo-down lint docs docs-check lab lab-tools lab-binaries
+.PHONY: agent soak help build install dist test testacc testacc-status chaos bench demo rack demo-down lint docs docs-check lab lab-tools lab-binaries
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' GNUmakefile
 
-build: ## Build bin/terraform-provider-liveboot
+agent: ## Build the node agent, which the provider embeds
+	go generate ./internal/agent/packed
+
+build: agent ## Build bin/terraform-provider-liveboot
 	$(GO_BUILD) .
 
 install: build ## Install the provider where Terraform and OpenTofu find it
@@ -38,7 +41,7 @@ install: build ## Install the provider where Terraform and OpenTofu find it
 dist: ## Pack a release, unsigned, in dist/: for all platforms, or PLATFORMS=host
 	@scripts/tools dist && scripts/dist "$(VERSION)" $(PLATFORMS)
 
-test: ## Run the unit and provider tests, then one lab journey (Linux, root or sudo)
+test: agent ## Run the unit and provider tests, then one lab journey (Linux, root or sudo)
 	@scripts/test
 
 soak: ## Run SEEDS=20000 random stories against the model of a rack, from FIRST_SEED=1
@@ -96,5 +99,5 @@ lab:
 lab-tools:
 	@scripts/tools lab
 
-lab-binaries:
+lab-binaries: agent
 	$(GO_BUILD) . ./internal/lab/cmd/rack

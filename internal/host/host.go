@@ -1,4 +1,5 @@
-// Package host serves nodeapi by running scripts over SSH.
+// Package host serves nodeapi over SSH. What changes a node goes to its agent. What only looks
+// must work on any Linux and write nothing there, so it has small scripts of its own.
 package host
 
 import (
@@ -6,12 +7,8 @@ import (
 	"embed"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
-	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
-	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
-	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 )
 
 //go:embed scripts
@@ -19,29 +16,38 @@ var scripts embed.FS
 
 var _ nodeapi.Node = (*Host)(nil)
 
+// Shell runs programs on a machine, as sshconn.Conn does.
+type Shell interface {
+	User() string
+	Run(ctx context.Context, stdin io.Reader, argv ...string) ([]byte, error)
+	Stream(ctx context.Context, stdin io.Reader, stdout io.Writer, argv ...string) error
+}
+
 // Host is a machine on which commands run as root.
 type Host struct {
-	shell
-	partition *persist.Client
+	root
+	agent *agent
 }
 
-// New does no I/O. The caller closes the connection.
-func New(conn *sshconn.Conn) *Host {
-	return &Host{shell: shell{conn}, partition: persist.NewClient(shell{conn})}
-}
+// New does no I/O. The agent's session ends with the connection, which the caller closes.
+func New(shell Shell) *Host { return &Host{root: root{shell}, agent: newAgent(root{shell})} }
 
-type shell struct{ conn *sshconn.Conn }
+type root struct{ shell Shell }
 
-// Run runs a command as root.
-func (s shell) Run(ctx context.Context, stdin io.Reader, argv ...string) ([]byte, error) {
-	if s.conn.User() != "root" {
-		argv = slices.Concat([]string{"sudo", "-n", "--"}, argv)
+func (r root) command(argv ...string) []string {
+	if r.shell.User() == "root" {
+		return argv
 	}
-	return s.conn.Run(ctx, stdin, argv...)
+	return slices.Concat([]string{"sudo", "-n", "--"}, argv)
 }
 
-func (s shell) runScript(ctx context.Context, name string, stdin io.Reader, args ...string) ([]byte, error) {
-	return s.Run(ctx, stdin, append([]string{"bash", "-c", script(name), name}, args...)...)
+// Run implements nodeapi.Actor.
+func (r root) Run(ctx context.Context, program string, args ...string) ([]byte, error) {
+	return r.shell.Run(ctx, nil, append(r.command(program), args...)...)
+}
+
+func (r root) runScript(ctx context.Context, name string, stdin io.Reader, args ...string) ([]byte, error) {
+	return r.shell.Run(ctx, stdin, append(r.command("bash", "-c", script(name), name), args...)...)
 }
 
 func script(name string) string {
@@ -50,42 +56,4 @@ func script(name string) string {
 		panic(err) // the names are constants
 	}
 	return string(text)
-}
-
-// Run implements nodeapi.Actor.
-func (h *Host) Run(ctx context.Context, program string, args ...string) ([]byte, error) {
-	return h.shell.Run(ctx, nil, append([]string{program}, args...)...)
-}
-
-// Claim implements nodeapi.Actor.
-func (h *Host) Claim(ctx context.Context, r nodeapi.Record, consent spec.Consent) (nodeapi.Claimed, error) {
-	return h.partition.Claim(ctx, r, consent)
-}
-
-// Status implements nodeapi.Reader.
-func (h *Host) Status(ctx context.Context) (nodeapi.Status, error) { return h.partition.Status(ctx) }
-
-// Record implements nodeapi.Reader.
-func (h *Host) Record(ctx context.Context) (*nodeapi.Record, error) { return h.partition.Record(ctx) }
-
-// ReadFile implements nodeapi.Reader.
-func (h *Host) ReadFile(ctx context.Context, path string) ([]byte, error) {
-	return h.Run(ctx, "cat", "--", path)
-}
-
-// Checksums implements nodeapi.Reader.
-func (h *Host) Checksums(ctx context.Context, paths []string) (map[string]string, error) {
-	output, err := h.Run(ctx, "sha256sum", append([]string{"--"}, paths...)...)
-	sums := map[string]string{}
-	for line := range strings.Lines(string(output)) {
-		sum, path, _ := strings.Cut(strings.TrimSpace(line), "  ")
-		sums[path] = sum
-	}
-	return sums, err
-}
-
-// StoppedUnit implements nodeapi.Reader.
-func (h *Host) StoppedUnit(ctx context.Context) (string, error) {
-	output, err := h.runScript(ctx, "stopped-unit.sh", nil)
-	return strings.TrimSpace(string(output)), err
 }

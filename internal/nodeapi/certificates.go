@@ -1,6 +1,7 @@
 package nodeapi
 
 import (
+	"encoding/json"
 	"time"
 
 	"k8s.io/client-go/util/cert"
@@ -14,17 +15,30 @@ type Certificates struct {
 }
 
 // Validity is that of the certificate which expires first. It is zero if there is none.
-type Validity struct{ From, Until time.Time }
+type Validity struct {
+	From  time.Time `json:"from,omitzero"`
+	Until time.Time `json:"until,omitzero"`
+}
 
-// UnmarshalText reads PEM. A damaged certificate counts as none, which a renewal mends.
-func (v *Validity) UnmarshalText(text []byte) error {
+// Add reads PEM. A damaged certificate counts as none, which a renewal mends.
+func (v *Validity) Add(text []byte) {
 	certificates, _ := cert.ParseCertsPEM(text)
 	for _, c := range certificates {
 		if v.Until.IsZero() || c.NotAfter.Before(v.Until) {
 			*v = Validity{From: c.NotBefore, Until: c.NotAfter}
 		}
 	}
-	return nil
+}
+
+// UnmarshalJSON also reads the certificates themselves, which a node of the first release prints.
+func (v *Validity) UnmarshalJSON(text []byte) error {
+	var certificates string
+	if json.Unmarshal(text, &certificates) == nil {
+		v.Add([]byte(certificates))
+		return nil
+	}
+	type plain Validity
+	return json.Unmarshal(text, (*plain)(v))
 }
 
 // EndsWithin is also true if it has ended.

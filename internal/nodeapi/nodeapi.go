@@ -10,7 +10,7 @@ import (
 )
 
 // Revision counts the changes to a node's programs that running nodes must be given.
-// The first release has none. It must agree with REVISION in the persist script.
+// The first release has none. An agent is spoken to only by a provider of its own revision.
 const Revision = 1
 
 // AgentPath is where a node runs its agent from.
@@ -34,8 +34,6 @@ type Reader interface {
 	// Status, and is nil unless the partition is open.
 	Status(context.Context) (Status, error)
 	Record(context.Context) (*Record, error)
-	// StoppedUnit describes containerd or the kubelet, if one of them does not stay up.
-	StoppedUnit(context.Context) (string, error)
 
 	// KubernetesVersion and Runtime are for a machine with an OS of its own. The
 	// first fails if that lacks a program that a node needs.
@@ -43,11 +41,9 @@ type Reader interface {
 	Runtime(context.Context) (kubeadm.Host, error)
 
 	ReadFile(ctx context.Context, path string) ([]byte, error)
-	// Checksums returns the SHA-256 of each file, by path.
-	Checksums(ctx context.Context, paths []string) (map[string]string, error)
 }
 
-// Actor changes the machine.
+// Actor may change the machine, if only by giving it the agent.
 type Actor interface {
 	// Claim opens the node's partition and leaves its record alone. If there is none,
 	// it makes one with this record. It fails with a *RefusedError if the machine is
@@ -57,6 +53,10 @@ type Actor interface {
 	Kubeadm(ctx context.Context, task Task, config []byte) (TaskResult, error)
 	// Run runs a program that an add-on has given the node, and returns its output.
 	Run(ctx context.Context, program string, args ...string) ([]byte, error)
+	// Checksums returns the SHA-256 of each file, by path.
+	Checksums(ctx context.Context, paths []string) (map[string]string, error)
+	// StoppedUnit describes containerd or the kubelet, if one of them does not stay up.
+	StoppedUnit(context.Context) (string, error)
 	// Do carries out any other order.
 	Do(context.Context, Order) (warnings []string, err error)
 }

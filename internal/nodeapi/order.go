@@ -34,7 +34,7 @@ type (
 	}
 	// WriteFile replaces one file, which is in no set, atomically.
 	WriteFile struct{ File spec.File }
-	// PutPrograms installs this release's programs. A host with an OS of its own is also told who it is.
+	// PutPrograms stores the agent on the partition, and installs its script and units. A host with an OS of its own is also told who it is.
 	PutPrograms struct{ Host *Config }
 	// PutExtension has the node download, verify and merge a system extension.
 	PutExtension struct{ Name, URL, SHA256 string }

@@ -32,7 +32,7 @@ type Status struct {
 	// SystemUUID is empty on a machine without DMI.
 	SystemUUID string `json:"system_uuid"`
 	Config     Config `json:"-"`
-	// Revision is that of the node's script.
+	// Revision is that of the programs with which the node would boot.
 	Revision int `json:"revision"`
 
 	State State `json:"state"`

@@ -2,7 +2,6 @@ package persist
 
 import (
 	"embed"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -26,10 +25,7 @@ var sources embed.FS
 
 // scriptParts are joined in this order. All but the first and the last only
 // define things.
-var scriptParts = []string{
-	"header", "choose", "machine", "disks", "record", "sync", "links", "extensions",
-	"open", "consent", "format", "system", "firmware", "claim", "install", "erase", "hosted", "status", "main",
-}
+var scriptParts = []string{"header", "choose", "disks", "open", "status", "main"}
 
 type storedConfig struct {
 	Format int `json:"format"`
@@ -73,24 +69,25 @@ func Files(c nodeapi.Config) ([]Asset, error) {
 	if c.ClusterID == "" || c.Name == "" {
 		return nil, errors.New("a persistent partition needs a cluster id and a node name")
 	}
-	config, err := json.Marshal(storedConfig{Format: configFormat, Config: c})
+	config, err := encodeConfig(c)
 	if err != nil {
 		return nil, fmt.Errorf("encoding %s: %w", ConfigPath, err)
 	}
-	script, identity := Asset{Path: ProgramPath, Mode: 0o755, Content: Script()}, Asset{Path: ConfigPath, Mode: 0o644, Content: append(config, '\n')}
+	script, identity := Asset{Path: ProgramPath, Mode: 0o755, Content: Script()}, Asset{Path: ConfigPath, Mode: 0o644, Content: config}
 	if c.Hosted {
 		return []Asset{identity, script}, nil
 	}
 	return []Asset{
 		script, identity,
 		{Path: "/etc/udev/rules.d/90-liveboot-persist.rules", Mode: 0o644, Content: []byte(source("units/late-disk.rules"))},
+		{Path: "/etc/systemd/journald.conf.d/10-liveboot.conf", Mode: 0o644, Content: []byte(source("units/journald.conf"))},
 	}, nil
 }
 
 // Units returns the unit that opens the partition, and the drop-ins that make
 // its users wait for it.
 func Units() []Unit {
-	waiting := func(service string) Unit {
+	amended := func(service string) Unit {
 		return Unit{
 			Name:    service + ".service",
 			DropIns: []DropIn{{Name: "20-liveboot-persist.conf", Contents: source("units/" + service + ".conf")}},
@@ -98,9 +95,10 @@ func Units() []Unit {
 	}
 	return []Unit{
 		{Name: "liveboot-persist.service", Contents: source("units/liveboot-persist.service"), Enabled: true},
-		waiting("sshd-keygen"),
-		waiting("containerd"),
-		waiting("kubelet"),
+		amended("sshd-keygen"),
+		amended("containerd"),
+		amended("kubelet"),
+		amended("systemd-journal-flush"),
 	}
 }
 

@@ -1,7 +1,5 @@
-// Package persist keeps a node's identity and data on one partition, while its
-// operating system comes and goes.
+// Package persist has what a node boots with, and the formats of what it stores.
 //
-// The work is done on the node by one script, in bash and jq, which Ignition
-// installs with its units (see Files and Units). At boot the script opens the
-// partition and never formats anything. All else happens on a Client's order.
+// Ignition installs one script, in bash and jq, with its units (see Files and Units). At boot the
+// script finds and mounts the partition, and hands over to the agent there. It never formats anything.
 package persist

@@ -40,17 +40,6 @@ func decodeStored[T nodeapi.Config | nodeapi.Record](what string, data []byte, f
 	return value, nil
 }
 
-func decodeRecord(stored *json.RawMessage) (*nodeapi.Record, error) {
-	if stored == nil {
-		return nil, nil //nolint:nilnil // a closed partition shows no record
-	}
-	record, err := decodeStored[nodeapi.Record]("the node's record", *stored, recordFormat)
-	if err != nil {
-		return nil, err
-	}
-	return &record, nil
-}
-
 // EncodeRecord gives the text of record.json.
 func EncodeRecord(r nodeapi.Record) ([]byte, error) {
 	text, err := json.Marshal(store(r))
@@ -65,4 +54,9 @@ func DecodeRecord(text []byte) (nodeapi.Record, error) {
 // DecodeConfig reads the text of ConfigPath, and refuses a newer format.
 func DecodeConfig(text []byte) (nodeapi.Config, error) {
 	return decodeStored[nodeapi.Config](ConfigPath, text, configFormat)
+}
+
+func encodeConfig(c nodeapi.Config) ([]byte, error) {
+	text, err := json.Marshal(storedConfig{Format: configFormat, Config: c})
+	return append(text, '\n'), err
 }

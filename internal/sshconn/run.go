@@ -39,65 +39,68 @@ func (e *ExitError) Error() string {
 // once and asks sshd to terminate the command. No error repeats the arguments
 // or the input.
 func (c *Conn) Run(ctx context.Context, stdin io.Reader, argv ...string) ([]byte, error) {
-	command, err := quote(argv)
-	if err != nil {
-		return nil, err
-	}
-	stdout, err := c.runInTurn(ctx, stdin, command)
+	var stdout bytes.Buffer
+	err := c.Stream(ctx, stdin, &stdout, argv...)
 	if err == nil || errors.As(err, new(*ExitError)) {
-		return stdout, err
+		return stdout.Bytes(), err
 	}
-	return nil, c.explain(ctx, err)
+	return nil, err
 }
 
-func (c *Conn) runInTurn(ctx context.Context, stdin io.Reader, command string) ([]byte, error) {
+// Stream is Run for a program whose output is needed while it runs. If ctx ends, stdout may be written to for a moment yet.
+func (c *Conn) Stream(ctx context.Context, stdin io.Reader, stdout io.Writer, argv ...string) error {
+	command, err := quote(argv)
+	if err != nil {
+		return err
+	}
+	if err = c.runInTurn(ctx, stdin, stdout, command); err == nil || errors.As(err, new(*ExitError)) {
+		return err
+	}
+	return c.explain(ctx, err)
+}
+
+func (c *Conn) runInTurn(ctx context.Context, stdin io.Reader, stdout io.Writer, command string) error {
 	select {
 	case c.sessions <- struct{}{}:
 	case <-ctx.Done():
-		return nil, fmt.Errorf("waiting for a free SSH session: %w", ctx.Err())
+		return fmt.Errorf("waiting for a free SSH session: %w", ctx.Err())
 	}
 
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	type result struct {
-		stdout []byte
-		err    error
-	}
-	done := make(chan result, 1)
+	done := make(chan error, 1)
 	go func() {
 		defer func() { <-c.sessions }()
-		stdout, err := c.run(ctx, abort, stdin, command)
-		done <- result{stdout, err}
+		done <- c.run(ctx, abort, stdin, stdout, command)
 	}()
 	select {
-	case r := <-done:
+	case err := <-done:
 		if ctx.Err() == nil {
-			return r.stdout, r.err
+			return err
 		}
 	case <-ctx.Done():
 	}
-	return nil, fmt.Errorf("the command over SSH was given up: %w", context.Cause(ctx))
+	return fmt.Errorf("the command over SSH was given up: %w", context.Cause(ctx))
 }
 
-func (c *Conn) run(ctx context.Context, abort context.CancelCauseFunc, stdin io.Reader, command string) ([]byte, error) {
+func (c *Conn) run(ctx context.Context, abort context.CancelCauseFunc, stdin io.Reader, stdout io.Writer, command string) error {
 	session, err := c.openSession(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("opening an SSH session: %w", err)
+		return fmt.Errorf("opening an SSH session: %w", err)
 	}
 	defer session.Close()
-	var stdout bytes.Buffer
 	var stderr tail
-	session.Stdout, session.Stderr = &stdout, &stderr
+	session.Stdout, session.Stderr = stdout, &stderr
 	input, err := session.StdinPipe()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := ctx.Err(); err != nil {
-		return nil, err
+		return err
 	}
 	if err := session.Start(command); err != nil {
 		// The library's text may quote the command.
-		return nil, errors.New("the SSH server did not start the command")
+		return errors.New("the SSH server did not start the command")
 	}
 	defer context.AfterFunc(ctx, func() {
 		_ = session.Signal(ssh.SIGTERM)
@@ -107,12 +110,12 @@ func (c *Conn) run(ctx context.Context, abort context.CancelCauseFunc, stdin io.
 
 	err = session.Wait()
 	if exit, ok := errors.AsType[*ssh.ExitError](err); ok {
-		return stdout.Bytes(), &ExitError{Status: exit.ExitStatus(), Stderr: string(stderr)}
+		return &ExitError{Status: exit.ExitStatus(), Stderr: string(stderr)}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the command's end was not reported: %w", err)
+		return fmt.Errorf("the command's end was not reported: %w", err)
 	}
-	return stdout.Bytes(), nil
+	return nil
 }
 
 // openSession outlasts a brief refusal: sshd goes on counting a session for a

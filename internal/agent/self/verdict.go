@@ -21,6 +21,9 @@ const (
 	// WaitingFlag keeps both down while a volume is not mounted.
 	WaitingFlag = Run + "/volume-missing"
 
+	// MovingFlag keeps the kubelet down while workloads' data is being moved.
+	MovingFlag = Run + "/moving"
+
 	verdictPath = Run + "/verdict.json"
 )
 

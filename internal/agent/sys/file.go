@@ -66,11 +66,31 @@ func Rename(from, to string) error {
 	if err := os.Rename(from, to); err != nil {
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(to))
+	return SyncDir(filepath.Dir(to))
+}
+
+// SyncDir makes the names in a directory durable.
+func SyncDir(path string) error {
+	dir, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// Trash is the name under which a tree is removed, beside its place.
+const Trash = ".liveboot.old"
+
+// Discard removes a tree, if it is there, and never leaves half of it under its name.
+func Discard(path string) error {
+	trash := filepath.Join(filepath.Dir(path), Trash)
+	if err := os.RemoveAll(trash); err != nil || !Exists(path) {
+		return err
+	}
+	if err := Rename(path, trash); err != nil {
+		return err
+	}
+	return os.RemoveAll(trash)
 }
 
 // Relink makes or replaces a symbolic link in one step, unless it is right already.

@@ -22,3 +22,15 @@ func SignalContainers(signal string) int {
 	all.Wait()
 	return len(tasks)
 }
+
+// ContainersRun is true while any of them has not ended. A containerd that cannot be asked may have left some behind.
+func ContainersRun() bool {
+	list, err := Run("timeout", "30", "ctr", "--namespace", "k8s.io", "tasks", "list")
+	if err != nil {
+		return Do("pgrep", "--full", "containerd-shim.* -namespace k8s.io") == nil
+	}
+	return strings.Contains(list, "RUNNING") || strings.Contains(list, "PAUSED")
+}
+
+// StartKubelet does not wait, as the kubelet is ordered after the unit that opens the partition. A node may have none yet.
+func StartKubelet() { _ = Do("systemctl", "--no-block", "start", "kubelet.service") }

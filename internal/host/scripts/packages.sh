@@ -9,7 +9,7 @@ for path in /var/lib/etcd/{member,.liveboot-set-aside} /etc/kubernetes/{pki/{,et
 	fi
 done
 missing=()
-for program in kubeadm kubelet containerd ctr jq ip flock systemd-run; do
+for program in kubeadm kubelet containerd ctr ip gzip systemd-run; do
 	command -v "$program" >/dev/null || missing+=("$program")
 done
 if ((${#missing[@]})); then

@@ -6,4 +6,5 @@ if [[ -e /sys/fs/cgroup/cgroup.controllers ]]; then cgroup_v1=false; fi
 if grep -qs '^/' /proc/swaps; then swap=true; fi
 version=$(containerd --version)
 read -r _ _ version _ <<<"$version"
-jq -n --argjson cgroup_v1 $cgroup_v1 --argjson swap $swap --arg containerd "${version#v}" '{$cgroup_v1, $swap, $containerd}'
+version=${version#v}
+printf '{"cgroup_v1": %s, "swap": %s, "containerd": "%s"}\n' $cgroup_v1 $swap "${version//[^[:alnum:].+~-]/}"

@@ -3,14 +3,15 @@
 # Tables and signatures come from the disks themselves, as udev's idea of them
 # may be stale or missing. Offsets and sizes are in bytes.
 
-list_devices() { lsblk --json --bytes --output-all; }
-
-# query_devices FILTER [JQ OPTION...] runs a filter over the list of devices.
-query_devices() { list_devices | jq -r "${@:2}" "$(devices_jq) devices | $1"; }
+# The partition's name, and its name while it is being made or erased. That tells
+# an interrupted job, which may be done again, from damage, which needs consent.
+readonly LABEL=persist UNFINISHED=persist-unfinished
+# What is kept free for an OS in front of the partition.
+readonly OS_BYTES=$((16 * GIB))
 
 # Prints each disk once, however many paths lead to it.
 all_disks() {
-	query_devices 'map(select(.type == "disk" and .size > 0)) | unique_by(physical) | .[].path'
+	lsblk --json --bytes --output-all | jq -r "$(devices_jq)"' devices | map(select(.type == "disk" and .size > 0)) | unique_by(physical) | .[].path'
 }
 
 # partitions_of DISK prints a line for each: NODE START SIZE UUID NAME.
@@ -38,12 +39,7 @@ find_own() {
 	done
 }
 
-ambiguity() { printf "this node's partition is on more than one disk: %s" "$(listed "${own_disks[@]}")"; }
-
 part_number() { printf '%s' "${part##*[!0-9]}"; }
-
-# probe TAG DISK START SIZE prints a tag of the signature there, if any.
-probe() { blkid --probe --output value --match-tag "$1" --offset "$3" --size "$4" "$2" || true; }
 
 # stable_name DISK prints a name that will still be right after a reboot.
 stable_name() {
@@ -88,8 +84,6 @@ expose_part() {
 	part_is_current
 }
 
-# expose_all DISK makes the kernel present each of its partitions.
-expose_all() {
-	partx --add "$1" 2>/dev/null || true
-	settle
-}
+# read_file DISK START PATH prints a file of the filesystem there. debugfs only
+# reads, whereas even a mount with ro,noload clears orphaned inodes.
+read_file() { debugfs -c -R "cat $3" "$1?offset=$2" 2>/dev/null; }

@@ -1,6 +1,6 @@
 #!/bin/bash
-# Keeps this node's identity and data on one partition. Run it with no
-# arguments for its commands.
+# Finds and mounts this node's partition, and hands over to the agent there. Run
+# it with no arguments for its commands.
 #
 # Bash ignores errexit inside a function whose status is being tested. Such
 # functions check each of their own steps; all others rely on errexit.
@@ -10,57 +10,15 @@ shopt -s inherit_errexit nullglob
 umask 022
 export LC_ALL=C PATH=$PATH:/usr/sbin:/sbin
 
-readonly REVISION=1
-readonly CONFIG=/etc/liveboot/node.json
-# A host that runs an OS of its own has a directory in place of the partition.
-if [[ -r $CONFIG && $(<"$CONFIG") == *'"hosted":true'* ]]; then
-	readonly HOSTED=true MOUNT=/var/lib/liveboot/store
-else
-	readonly HOSTED=false MOUNT=/persist
-fi
-readonly RUN=/run/liveboot
+readonly CONFIG=/etc/liveboot/node.json AGENT=/var/liveboot/bin/agent
+readonly MOUNT=/persist RUN=/run/liveboot
 readonly MIB=$((1 << 20)) GIB=$((1 << 30))
 
-# The name of the partition and the label of its filesystem.
-readonly LABEL=persist
-# The partition's name while it is being made or erased. It is what tells an
-# interrupted job, which may be done again, from damage, which needs consent.
-readonly UNFINISHED=persist-unfinished
-
-# What is kept free for an OS in front of the partition.
-readonly OS_BYTES=$((16 * GIB))
-
-# Each is bound to the same path under $MOUNT.
-readonly KUBERNETES_DIRS=(
-	/etc/kubernetes
-	/var/lib/containerd
-	/var/lib/etcd
-	/var/lib/kubelet
-	/var/log/containers
-	/var/log/pods
-)
-
-warnings=()
-# The attribute that a refusal tells the user to set.
-disk_setting=persist_disk
-
 log() { printf '%s\n' "$*" >&2; }
-
-warn() {
-	log "warning: $*"
-	warnings+=("$*")
-}
 
 die() {
 	log "$*"
 	exit 1
-}
-
-# refuse FINDING REMEDY ends the script. A refusal is an answer rather than a
-# failure, so it goes to standard output. Never call it in a subshell.
-refuse() {
-	jq -n --arg finding "$1" --arg remedy "$2" '{refused: {$finding, $remedy}}'
-	exit 0
 }
 
 # Joins the arguments with semicolons.
@@ -70,21 +28,21 @@ listed() {
 	printf '%s' "${text%; }"
 }
 
-json_strings() {
-	if (($#)); then printf '%s\0' "$@"; fi | jq -Rs 'split("\u0000") | map(select(. != ""))'
-}
-
 # Prints the SHA-256 of standard input.
 digest() {
 	local line
 	line=$(sha256sum) && printf '%s\n' "${line:0:64}"
 }
 
-# A command outlives a broken SSH connection, and its retry must wait for it.
-lock() {
-	mkdir -p "$RUN"
-	exec 9>"$RUN/lock"
-	flock --wait 900 9 || die "another run of $0 has held $RUN/lock for 15 minutes"
+# Sets cluster_id, node_name and partition_uuid from the boot data.
+#
+# A derived UUID lets a node know its partition from the table alone, so it never
+# has to check or mount anyone else's. To change this recipe is to orphan every
+# partition there is.
+load_identity() {
+	local format hash
+	read -r format cluster_id node_name < <(jq -r '[.format, .cluster_id, .name] | map(tostring) | join(" ")' "$CONFIG") || format=
+	[[ $format == 1 ]] || die "$CONFIG is missing, or not of format 1"
+	hash=$(printf 'liveboot persist\n%s\n%s\n' "$cluster_id" "$node_name" | digest)
+	partition_uuid=${hash:0:8}-${hash:8:4}-8${hash:13:3}-8${hash:17:3}-${hash:20:12}
 }
-
-unlock() { flock --unlock 9; }

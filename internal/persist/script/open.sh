@@ -1,10 +1,6 @@
 # Opening the partition. This runs unattended, and never formats anything.
 
-readonly VERDICT=$RUN/verdict.json
-# The kubelet starts only while this exists, and containerd only while that
-# does not.
-readonly OPEN_FLAG=$RUN/open ERASING_FLAG=$RUN/erasing
-readonly HOST_KEYS=ssh
+readonly VERDICT=$RUN/verdict.json RECORD=$MOUNT/record.json RECORD_FORMAT=1 HOST_KEYS=ssh
 
 # set_verdict STATE DETAIL
 set_verdict() {
@@ -13,11 +9,7 @@ set_verdict() {
 	mv -T "$VERDICT.new" "$VERDICT"
 }
 
-is_open() {
-	if $HOSTED; then [[ -d $MOUNT ]]; else [[ -e $OPEN_FLAG ]] && mountpoint -q "$MOUNT"; fi
-}
-
-require_open() { is_open || die "the persistent partition is not open; see: $0 status"; }
+is_open() { [[ -e $RUN/open ]] && mountpoint -q "$MOUNT"; }
 
 # Checks and mounts $part. If it cannot, it sets problem, and sets damaged only
 # where the contents are at fault: a busy device or a newer record is no ground
@@ -63,7 +55,11 @@ mount_part() {
 	# Otherwise each pod's volumes would be mounted a second time under here.
 	mount --make-private "$MOUNT"
 	check_record
-	if [[ $problem ]] && ! is_open; then umount "$MOUNT"; fi
+	if [[ ! $problem ]]; then
+		restore_host_keys "$MOUNT"
+	elif ! is_open; then
+		umount "$MOUNT"
+	fi
 }
 
 check_record() {
@@ -73,7 +69,7 @@ check_record() {
 		problem="this node's partition $part is damaged: its record is missing or unreadable" damaged=true
 	elif [[ $format != "$RECORD_FORMAT" ]]; then
 		problem="the record on $part has format $format, which needs a newer provider"
-	elif ! is_own_record <"$RECORD"; then
+	elif [[ $(jq -r '"\(.cluster_id) \(.name)"' "$RECORD") != "$cluster_id $node_name" ]]; then
 		problem="the record on $part is that of $(jq -r '"node \(.name) of cluster \(.cluster_id)"' "$RECORD")"
 	fi
 }
@@ -83,41 +79,9 @@ restore_host_keys() {
 	local key
 	mkdir -p /etc/ssh
 	for key in "$1/$HOST_KEYS"/ssh_host_*; do
-		cp -p "$key" "/etc/ssh/$STAGED"
-		mv -T "/etc/ssh/$STAGED" "/etc/ssh/${key##*/}"
+		cp -p "$key" /etc/ssh/.liveboot.new
+		mv -T /etc/ssh/.liveboot.new "/etc/ssh/${key##*/}"
 	done
-}
-
-bind_directories() {
-	local dir
-	for dir in "${!bound[@]}"; do
-		mkdir -p "$dir"
-		if [[ ! -d ${bound[$dir]} ]]; then
-			mkdir -p "${bound[$dir]%/*}"
-			install -d -m "$(stat -L -c %a "$dir")" -o "$(stat -L -c %u "$dir")" -g "$(stat -L -c %g "$dir")" "${bound[$dir]}"
-		fi
-		if [[ ! $dir -ef ${bound[$dir]} ]]; then mount --bind "${bound[$dir]}" "$dir"; fi
-	done
-	chmod 700 /var/lib/etcd
-}
-
-# Puts the mounted partition to use. A bad file or extension does not keep it
-# closed, because it has to be open for the next apply to mend them.
-attach() {
-	restore_host_keys "$MOUNT"
-	# An installer must be able to unmount it again.
-	if ! is_installer; then
-		bind_directories
-		sync_files || warn "the declared files are not all in place"
-		merge_extensions || warn "the stored extensions could not be merged"
-	fi
-	rm -f "$ERASING_FLAG"
-	set_verdict open "$(listed "${warnings[@]}")"
-	touch "$OPEN_FLAG"
-}
-
-start_kubelet() {
-	if systemctl cat kubelet.service &>/dev/null; then systemctl --no-block start kubelet.service; fi
 }
 
 # A disk that is later still starts the unit again, through a udev rule.
@@ -134,34 +98,49 @@ await_own() {
 # Says what there is instead of this node's partition. One of a fellow node
 # suggests that two machines or their disks have been mixed up.
 report_absence() {
-	local state=absent found=() disks candidate table node start name owner id other
-	find_stranded
-	if [[ $stranded ]]; then
-		# With its own keys, the node is known to the apply that will mend this.
-		debugfs -c -R "rdump /$HOST_KEYS $RUN" "$stranded?offset=$OS_BYTES" &>/dev/null
-		restore_host_keys "$RUN"
-		found+=("an install on $stranded was interrupted")
-	fi
+	local state=absent found=() disks candidate table node start name owner
 	disks=$(all_disks)
 	for candidate in $disks; do
+		if [[ $(read_file "$candidate" "$OS_BYTES" /installing.json) == *"${partition_uuid^^}"* ]]; then
+			# With its own keys, the node is known to the apply that will mend this.
+			debugfs -c -R "rdump /$HOST_KEYS $RUN" "$candidate?offset=$OS_BYTES" &>/dev/null
+			restore_host_keys "$RUN"
+			found+=("an install on $candidate was interrupted")
+		fi
 		table=$(partitions_of "$candidate")
 		while read -r node start _ _ name; do
 			[[ $name == "$LABEL" ]] || continue
-			owner=$(owner_of "$candidate" "$start")
-			[[ $owner ]] || continue
-			read -r _ id other <<<"$owner"
-			found+=("$node belongs to node $other of cluster $id")
-			if [[ $id == "$cluster_id" ]]; then state=unusable; fi
+			owner=$(read_file "$candidate" "$start" /record.json |
+				jq -er 'select(.format and .cluster_id) | "node \(.name) of cluster \(.cluster_id)"' 2>/dev/null) || continue
+			found+=("$node belongs to $owner")
+			if [[ $owner == *" $cluster_id" ]]; then state=unusable; fi
 		done <<<"$table"
 	done
 	set_verdict "$state" "$(listed "no disk has this node's partition" "${found[@]}")"
 }
 
+# The agent runs from a copy, so that it can unmount and erase the partition. It is stored under its digest.
+take_agent() {
+	local stored=$MOUNT/agent/current
+	[[ ! -x $AGENT ]] || return 0
+	[[ -f $stored && $(digest <"$stored") == "$(readlink "$stored")" ]] &&
+		install -D -m 755 "$stored" "$AGENT.new" && sync "$AGENT.new" && mv -T "$AGENT.new" "$AGENT"
+}
+
+# The agent takes the lock anew.
+hand_over() { exec "$AGENT" attach "$1" 9>&-; }
+
 cmd_open() {
 	local patience=3
-	if is_open; then return; fi
+	load_identity
+	[[ $(jq .hosted "$CONFIG") != true ]] || die "this host has an OS of its own, and no partition"
+	mkdir -p "$RUN"
+	exec 9>"$RUN/lock"
+	flock --wait 900 9 || die "something has held $RUN/lock for 15 minutes"
+	# A volume may have been late.
+	if is_open && take_agent; then hand_over "$(jq -r .disk "$VERDICT")"; fi
 	if [[ -e $VERDICT ]]; then patience=0; fi
-	# This stands if the script fails or is killed.
+	# This stands if the script or the agent fails or is killed.
 	set_verdict unusable "opening the partition has not finished; see: journalctl -u liveboot-persist"
 
 	await_own "$patience"
@@ -169,21 +148,23 @@ cmd_open() {
 		report_absence
 	elif ((${#own_disks[@]} > 1)); then
 		disk=
-		set_verdict unusable "$(ambiguity)"
+		set_verdict unusable "this node's partition is on more than one disk: $(listed "${own_disks[@]}")"
 	elif [[ $part_name == "$UNFINISHED" ]]; then
 		set_verdict absent "making or erasing $part was interrupted"
 	else
 		mount_part
-		if [[ $problem ]]; then
-			set_verdict unusable "$problem"
-		else
-			attach
-			# Both are ordered after this unit, so waiting for them would never end.
-			# containerd is running already only if the disk was late.
-			systemctl --no-block try-restart containerd.service
-			start_kubelet
-		fi
+		if [[ ! $problem ]] && take_agent; then hand_over "$(stable_name "$disk")"; fi
+		set_verdict unusable "${problem:-the partition has no agent, or a damaged one; an apply gives it one}"
 	fi
 	jq -r '[.state, .disk, .detail] | map(select(. != "")) | join(": ")' "$VERDICT" >&2
 	[[ $(jq -r .state "$VERDICT") != unusable ]]
+}
+
+# For the agent, which holds the lock.
+cmd_mount() {
+	load_identity
+	find_own
+	((${#own_disks[@]} == 1)) || die "this node's partition is on ${#own_disks[@]} disks rather than one"
+	mount_part
+	jq -n --arg problem "$problem" --argjson damaged "$damaged" '{$problem, $damaged}'
 }

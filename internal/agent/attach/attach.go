@@ -1,0 +1,88 @@
+//go:build linux
+
+// Package attach puts a node's partition to use, and takes it out of use.
+package attach
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/files"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/keep"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sysext"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
+	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
+)
+
+// Trouble is why the partition is not mounted.
+type Trouble struct {
+	Problem string `json:"problem"`
+	// Damaged is set only where the contents are at fault. A busy device or a newer record is no ground for formatting.
+	Damaged bool `json:"damaged"`
+}
+
+// Mount checks and mounts this node's partition just as a boot does, and restores its host keys.
+func Mount() (t Trouble, err error) {
+	output, err := sys.Run("bash", "-c", string(persist.Script()), "persist", "mount")
+	if err == nil {
+		err = json.Unmarshal([]byte(output), &t)
+	}
+	return t, err
+}
+
+// Partition puts the mounted partition to use. A bad file or extension does not
+// keep it closed, because it has to be open for the next apply to mend them.
+func Partition(n self.Node, disk string) (warnings []string, err error) {
+	warn := func(what string, err error) {
+		if err != nil {
+			warnings = append(warnings, fmt.Sprintf("%s: %v", what, err))
+		}
+	}
+	if !n.IsInstaller() {
+		if warnings, err = keep.AtBoot(n); err != nil {
+			return warnings, errors.Join(err, self.Verdict{State: nodeapi.Unusable, Detail: err.Error(), Disk: disk}.Save())
+		}
+		warn("the declared files are not all in place", files.Sync(n))
+		warn("the stored extensions could not be merged", sysext.MergeAtBoot())
+	}
+	if err := os.RemoveAll(self.ErasingFlag); err != nil {
+		return warnings, err
+	}
+	if err := (self.Verdict{State: nodeapi.Open, Detail: strings.Join(warnings, "; "), Disk: disk}).Save(); err != nil {
+		return warnings, err
+	}
+	return warnings, sys.WriteFile(self.OpenFlag, "", 0o644)
+}
+
+// AtBoot takes over from the script, which has mounted the partition.
+func AtBoot(n self.Node, disk string) (warnings []string, err error) {
+	if n.IsOpen() {
+		return nil, nil
+	}
+	if warnings, err = Partition(n, disk); err != nil {
+		return warnings, err
+	}
+	// Both are ordered after the script's unit, so waiting for them would never end.
+	// containerd is running already only if the disk was late.
+	defer sys.StartKubelet()
+	return warnings, sys.Do("systemctl", "--no-block", "try-restart", "containerd.service")
+}
+
+// StartKubelet does not wait for it.
+func StartKubelet() { sys.StartKubelet() }
+
+// Detach comes before an erasure, once the workloads have stopped.
+func Detach(n self.Node) (warnings []string) {
+	// Some are installed on the partition, or on an installed system's root filesystem.
+	if err := sys.Shred(files.SecretPaths(n)...); err != nil {
+		warnings = append(warnings, "some secret files could not be overwritten")
+	}
+	_ = sysext.Unmerge() // an image that stays open is only read
+	keep.Release()
+	return warnings
+}

@@ -1,0 +1,92 @@
+//go:build linux
+
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/files"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/keep"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/programs"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sysext"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
+)
+
+var handlers = []handler{
+	on(func(nodeapi.DigestQuery) (string, error) { return programs.Digest() }),
+	on(func(q nodeapi.FileQuery) ([]byte, error) { return os.ReadFile(q.Path) }),
+	on(checksums),
+	onNode(func(n self.Node, _ nodeapi.StatusQuery) (json.RawMessage, error) { return status(n) }),
+	onNode(record),
+
+	on(putPrograms),
+	onNode(claim),
+	onNode(erase),
+	onStore(func(n self.Node, o nodeapi.SaveRecord) ([]string, error) { return nil, n.SaveRecord(o.Record) }),
+	onStore(func(n self.Node, o nodeapi.PutFiles) ([]string, error) { return nil, files.Put(n, o.Files, o.Secret) }),
+	on(writeFile),
+
+	onPartition(func(_ self.Node, o nodeapi.PutExtension) ([]string, error) { return nil, sysext.Put(o) }),
+	onPartition(func(_ self.Node, o nodeapi.DropExtension) ([]string, error) { return nil, sysext.Drop(o.Name) }),
+	onPartition(func(_ self.Node, o nodeapi.BorrowKubeadm) ([]string, error) { return nil, sysext.BorrowKubeadm(o) }),
+
+	onPartition(func(_ self.Node, o nodeapi.CheckStorage) ([]string, error) {
+		return nil, keep.CheckMove(o.Machine.OwnPaths())
+	}),
+	onPartition(func(_ self.Node, o nodeapi.MoveData) ([]string, error) { return keep.Move(o.Paths) }),
+}
+
+func checksums(q nodeapi.ChecksumQuery) (sums map[string]string, err error) {
+	sums = map[string]string{}
+	for _, path := range q.Paths {
+		if sums[path], err = sys.Digest(path); err != nil {
+			return nil, err
+		}
+	}
+	return sums, nil
+}
+
+// record is null unless the partition is open and this node's.
+func record(n self.Node, _ nodeapi.RecordQuery) (found *nodeapi.Record, _ error) {
+	if r, err := n.Record(); err == nil && n.IsOpen() {
+		found = &r
+	}
+	return found, nil
+}
+
+func putPrograms(o nodeapi.PutPrograms) ([]string, error) {
+	return locked(func() ([]string, error) {
+		if o.Host != nil {
+			return nil, programs.Install(self.Node{Config: *o.Host})
+		}
+		n, err := self.Load()
+		if err != nil {
+			return nil, err
+		}
+		return nil, programs.Install(n)
+	})
+}
+
+func writeFile(o nodeapi.WriteFile) ([]string, error) {
+	return locked(func() ([]string, error) { return nil, sys.WriteFile(o.File.Path, o.File.Content, o.File.Mode) })
+}
+
+func claim(n self.Node, q nodeapi.ClaimQuery) (claimed nodeapi.Claimed, err error) {
+	if n.Hosted {
+		return locked(func() (nodeapi.Claimed, error) { return claimHost(n, q.Record) })
+	}
+	// PARTITION CLAIM
+	return locked(func() (nodeapi.Claimed, error) { return claimed, errors.Join(programs.Install(n), keep.Resume()) })
+}
+
+func erase(n self.Node, o nodeapi.Erase) ([]string, error) {
+	if n.Hosted {
+		return locked(func() ([]string, error) { return nil, leaveHost(n, o.ClusterID) })
+	}
+	// PARTITION ERASE
+	return nil, nil
+}

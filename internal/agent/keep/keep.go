@@ -1,0 +1,78 @@
+//go:build linux
+
+// Package keep gives directories their place on the partition, and moves there what they held.
+package keep
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// Home returns where the partition has a path.
+func Home(path string) string {
+	if spec.IsWithin(path, spec.KubernetesDirectories...) {
+		return self.Mount + path
+	}
+	return self.Mount + "/paths" + path
+}
+
+// dataDirs lists the directories that are kept for workloads, each after any that it lies in.
+func dataDirs(own []string) []string {
+	dirs := slices.DeleteFunc(slices.Concat(spec.DataDirectories, own), func(dir string) bool { return spec.IsWithin(dir, spec.KubernetesDirectories...) })
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
+}
+
+// AtBoot puts the kept directories in place, before anything uses them. What a
+// fresh OS has in them never replaces what the partition has, but for the seeds.
+func AtBoot(n self.Node) (warnings []string, err error) {
+	if err := dropOldSeeds(n.Seeds); err != nil {
+		warnings = append(warnings, fmt.Sprintf("a file that no Ignition snippet writes any longer could not be removed: %v", err))
+	}
+	for _, dir := range dataDirs(n.Paths) {
+		// Someone has mounted a disk of their own there, or it is kept already.
+		if sys.Exists(dir) && !sys.IsOnRoot(dir) && !slices.Contains(n.Paths, dir) || sys.SameFile(dir, Home(dir)) {
+			continue
+		}
+		if err := keepAtBoot(n, dir); err != nil && slices.Contains(n.Paths, dir) {
+			return warnings, err
+		} else if err != nil {
+			warnings = append(warnings, err.Error())
+		}
+	}
+	for _, dir := range spec.KubernetesDirectories {
+		if slices.ContainsFunc(n.Volumes, func(v nodeapi.Mount) bool { return v.Path == dir }) {
+			continue
+		}
+		if err := Expose(dir); err != nil {
+			return warnings, err
+		}
+	}
+	if err := keepJournal(); err != nil {
+		warnings = append(warnings, fmt.Sprintf("the journal is not kept: %v", err))
+	}
+	return warnings, nil
+}
+
+func keepAtBoot(n self.Node, dir string) error {
+	s, err := newSurvey(dir)
+	if err != nil {
+		return err
+	}
+	trees := s.missingFromHome(dir, n.Seeds)
+	copyErr := copyHome(trees)
+	if copyErr != nil {
+		copyErr = fmt.Errorf("what %s holds could not be moved to the persistent partition: %w", dir, copyErr)
+		// An installed root may have workloads' data, which must not be hidden. A live one has only what each boot brings.
+		if trees = nil; !self.IsLive() && !(slices.Contains(n.Paths, dir) && sys.Exists(Home(dir))) {
+			return copyErr
+		}
+	}
+	return errors.Join(copyErr, replace(dir, trees, func() error { return s.expose(dir) }))
+}
