@@ -105,7 +105,8 @@ func TestChoose(t *testing.T) {
 	const (
 		sdCard   = `"size": 6e10, "hotplug": true, "subsystems": "block:mmc:mmc_host:pci"`
 		eMMC     = `"size": 6e10, "hotplug": false, "tran": "mmc"`
-		mirrored = `"size": 9e11, "fstype": "isw_raid_member", "children": [{"name": "md126", "type": "raid1"}, {"name": "md127", "type": "md"}], "serial": `
+		mirrored = `"size": 9e11, "fstype": "isw_raid_member", "children": [{"name": "md126", "type": "raid1", "size": 8e11}, {"name": "md127", "type": "md"}], "serial": `
+		mdHalf   = `"size": 9e11, "children": [{"name": "part", "type": "part", "children": [{"name": "md0", "type": "raid1", "size": 5e10}]}], "serial": `
 	)
 	for _, c := range []struct{ name, listing, args, want, wantError string }{
 		{name: "USB when named", listing: crowded, args: "--disk /dev/sdb", want: "/dev/sdb"},
@@ -136,7 +137,12 @@ func TestChoose(t *testing.T) {
 		{name: "eMMC beside a disk", listing: disks(eMMC, `"size": 9e11`), want: "/dev/xdb"},
 		{name: "eMMC when named", listing: disks(eMMC, `"size": 9e11`), args: "--disk /dev/xda", want: "/dev/xda"},
 		{name: "only eMMC", listing: disks(eMMC), want: "/dev/xda"},
-		{name: "a firmware mirror", listing: disks(mirrored+`"A"`, mirrored+`"B"`, `"size": 9e12`), wantError: "part of the firmware's RAID volume /dev/md126"},
+		{name: "a firmware mirror", listing: disks(mirrored+`"A"`, mirrored+`"B"`, `"size": 9e12`), wantError: "part of the firmware's RAID volume /dev/md126, which is used only when named"},
+		{name: "one when named", listing: disks(mirrored+`"A"`, mirrored+`"B"`), args: "--disk /dev/md126", want: "/dev/md126"},
+		{name: "its container", listing: disks(mirrored+`"A"`, mirrored+`"B"`), args: "--disk /dev/md127", wantError: "not a whole disk"},
+		{name: "an md mirror when named", listing: disks(mdHalf+`"A"`, mdHalf+`"B"`), args: "--disk md0", want: "/dev/md0"},
+		{name: "one that is too small", listing: disks(mdHalf + `"A"`), args: "--disk md0 --min-bytes 60000000000", wantError: "md0 cannot be used"},
+		{name: "a larger disk beside an md mirror", listing: disks(mdHalf+`"A"`, mdHalf+`"B"`, `"size": 9e10`), want: "/dev/xdc"},
 		{name: "half of one, when named", listing: disks(mirrored+`"A"`, mirrored+`"B"`), args: "--disk /dev/xdb", want: "/dev/xdb"},
 		{name: "a smaller disk beside one", listing: disks(mirrored+`"A"`, mirrored+`"B"`, `"size": 9e10`), want: "/dev/xdc"},
 		{name: "a tie", listing: disks(`"size": 9e10, "serial": "B"`, `"size": 9e10, "serial": "A"`), want: "/dev/xdb"},

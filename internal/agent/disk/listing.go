@@ -46,7 +46,8 @@ func (l Listing) all() (all []Device) {
 
 // Disks returns each disk and each array once, however many paths lead to it.
 func (l Listing) Disks() (disks []Device) {
-	for _, d := range l.all() {
+	arrays := slices.DeleteFunc(l.all(), func(d Device) bool { return !d.IsArray() })
+	for _, d := range slices.Concat(l.devices, arrays) {
 		if (d.Type == "disk" && d.Size > 0 || d.IsArray()) && !slices.ContainsFunc(disks, d.Is) {
 			disks = append(disks, d)
 		}

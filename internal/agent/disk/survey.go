@@ -143,5 +143,3 @@ func (p Partition) describe() string {
 	}
 	return "partition " + p.Node + " (" + details + ")"
 }
-
-func (c *contents) addUnmarked(Device) error { return nil }

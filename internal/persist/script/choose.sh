@@ -43,6 +43,17 @@ def descendants: .children[] | recurse(.children[]);
 # Two paths lead to one disk if this is equal. A serial number is not enough:
 # namespaces and the bays of an enclosure share theirs.
 def physical: if .wwn == "" then [.path] else [.wwn, .serial, .size] end;
+
+def is_array: (.type | startswith("raid")) and .size > 0;
+def with_arrays: . + [.[] | descendants | select(is_array)] | unique_by(.path);
+
+# The devices on which to look for a node's partitions, each once. A mirror's
+# members may show its table too, and to use it there would split the mirror.
+def searchable:
+  with_arrays
+  | map(select(.type == "disk" and .size > 0 or is_array))
+  | unique_by(physical)
+  | map(select((.signature | endswith("_raid_member")) or any(.children[]; is_array) | not));
 JQ
 }
 
@@ -55,7 +66,7 @@ def describe:
 
 # Why a device can never hold the partition, or null.
 def unfit:
-  if .type != "disk" then "not a disk, but of type \(.type)"
+  if .type != "disk" and (is_array | not) then "not a disk, but of type \(.type)"
   elif .kname | starts(["zram", "ram"]) then "held in memory"
   elif .size == 0 then "empty"
   elif .read_only then "read-only"
@@ -68,7 +79,8 @@ def is_mmc: .transport == "mmc" or any(.subsystems[]; . == "mmc") or (.kname | s
 
 # Why a device must be named to be used, or null.
 def unlikely:
-  if (.vendor | ascii_downcase | among(["ami", "aten", "avocent", "idrac", "ilo", "openbmc"]))
+  if is_array then "a RAID array"
+  elif (.vendor | ascii_downcase | among(["ami", "aten", "avocent", "idrac", "ilo", "openbmc"]))
     or (.model | ascii_downcase | starts(["virtual " + ("cd", "flash", "floppy", "hdisk", "media")]))
     then "a BMC's virtual media"
   elif .transport == "usb" or any(.subsystems[]; . == "usb") then "attached by USB"
@@ -118,6 +130,7 @@ def nothing_fits($all):
   else "\($named) is not a disk of this machine" end;
 
 devices
+| with_arrays
 | map(.reason = objection) as $all
 | ($all | map(select(.reason == null)) | sort_by(rank)) as $fit
 | $fit[0] as $winner
@@ -127,7 +140,7 @@ devices
     {error: nothing_fits($all), rejected: rejected(.reason)}
   elif $named == "" and ($winner | firmware_raid) then
     {
-      error: "\($winner.path) is part of \($winner | firmware_raid), which cannot hold the partition",
+      error: "\($winner.path) is part of \($winner | firmware_raid), which is used only when named",
       rejected: rejected(.reason // "usable when named")
     }
   elif ($best | length) > 1 then
