@@ -108,7 +108,7 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 			"extensions": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
 				MarkdownDescription: fmt.Sprintf("Up to %d system extensions from Flatcar's bakery or `mirrors.extensions`, as a version by name, such as `{ tailscale = \"1.80.0\" }`. "+
-					"Each node keeps them on its persistent partition. None may hold a directory `/usr/sbin`, which would hide Flatcar's link of that name. Default: none.", spec.MaxExtensions),
+					"Each controller and worker keeps them on its persistent partition; a `liveboot_ssh_worker` and a machine with bootstrap data get none. None may hold a directory `/usr/sbin`, which would hide Flatcar's link of that name. Default: none.", spec.MaxExtensions),
 			},
 			"ca_bundle": schema.StringAttribute{
 				Optional:            true,

@@ -165,6 +165,7 @@ func encodeMachine(e encoder, m spec.Machine) {
 	encodeVolumes(e, m.Volumes)
 	set(e, "os_version", orNull(m.OSVersion))
 	set(e, "architecture", m.Architecture)
+	set(e, "extensions", m.Extensions)
 	set(e, "kernel_args", m.KernelArgs)
 	set(e, "ignition_snippets", m.IgnitionSnippets)
 	if m.PersistBytes > 0 {

@@ -13,11 +13,12 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
-// This file checks that a declaration fits its releases of Flatcar and Kubernetes.
-// That is left to the plan, since validation sees no state and also precedes a
-// destroy. What is unknown is checked when the apply plans again.
+// This file checks that a declaration fits its releases of Flatcar and Kubernetes,
+// and that its snippets fit its storage. That is left to the plan, since validation
+// sees no state and also precedes a destroy. What is unknown is checked when the
+// apply plans again.
 
-// A misfit is something that a declared release cannot do.
+// A misfit is something declared that cannot work, and that an earlier release may have accepted.
 type misfit struct{ attribute, reason string }
 
 type misfits []misfit
@@ -66,9 +67,10 @@ func checkClusterFit(ctx context.Context, plan tfsdk.Plan, stored spec.Cluster, 
 }
 
 func (r *nodeResource) misfits(c spec.Cluster, n spec.Node) (m misfits) {
+	m.add("ignition_snippets", n.CheckSnippetMounts()...)
 	release := n.EffectiveOSVersion(c)
 	if release == "" {
-		return nil
+		return m
 	}
 	m.add("os_version", spec.CheckOS(release, c.KubernetesVersion))
 	// An external boot server gives the config by URL.
@@ -80,8 +82,14 @@ func (r *nodeResource) misfits(c spec.Cluster, n spec.Node) (m misfits) {
 
 // checkFit leaves out what is unknown, for which n may hold the prior value.
 func (r *nodeResource) checkFit(d *decoder, n spec.Managed, stored misfits) {
-	if !d.has("os_version") {
-		return
+	if !d.has("ignition_snippets") {
+		n.IgnitionSnippets = nil
+	}
+	if !d.has("persist_paths") {
+		n.PersistPaths = nil
+	}
+	if !d.has("volumes") {
+		n.Volumes = nil
 	}
 	if !d.has("network") {
 		n.Network = spec.Network{}
@@ -89,8 +97,11 @@ func (r *nodeResource) checkFit(d *decoder, n spec.Managed, stored misfits) {
 	if !d.has("cluster") {
 		n.Cluster = r.session.claims.onlyPendingCluster()
 	}
+	if !d.has("os_version") {
+		n.OSVersion, n.Cluster.OSVersion = "", ""
+	}
 	r.misfits(n.Cluster, n.Node).report(d.diags, stored)
-	if paths := n.UnrunnableFiles(n.Cluster); len(paths) > 0 && d.has("persist_paths", "volumes", "files", "pool", "ignition_snippets") {
+	if paths := n.UnrunnableFiles(n.Cluster); len(paths) > 0 && d.has("os_version", "persist_paths", "volumes", "files", "pool", "ignition_snippets") {
 		d.diags.AddWarning("Programs in /etc cannot run on "+describe(d, n),
 			fmt.Sprintf("Flatcar %s mounts /etc noexec, so the executable mode of %s has no effect. Put each program in /opt/bin, or take that mode off a file that is only read.",
 				n.EffectiveOSVersion(n.Cluster), strings.Join(paths, ", ")))

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
@@ -86,6 +87,7 @@ func (ignitionDataSource) ValidateConfig(ctx context.Context, req datasource.Val
 func (ignitionDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	d := newDecoder(&resp.Diagnostics)
 	m, c, n := decodeIgnition(ctx, d, req.Config)
+	d.check(path.Root("ignition_snippets"), errors.Join(n.CheckSnippetMounts()...))
 	if resp.Diagnostics.HasError() {
 		return
 	}

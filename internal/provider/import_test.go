@@ -19,7 +19,7 @@ func everything() string {
 		"kubeadm_patches": `["kind: KubeletConfiguration\nmaxPods: 50"]`, "mirrors": `{ os = "http://mirror.example.com/" }`,
 		"extensions":  `{ tailscale = "v1.80.0", puppet = "8.10.0" }`,
 		"puppet":      `{ repository = "https://git.example.com/site", tag = "v1", values = "a: 1" }`,
-		"pools":       `{ GPU = { node_labels = { a = "c" }, startup_taints = ["s:noschedule"], kubelet_config = "maxPods: 9" }, empty = {} }`,
+		"pools":       `{ GPU = { node_labels = { a = "c" }, startup_taints = ["s:noschedule"], kubelet_config = "maxPods: 9", extensions = { a = "v1" } }, empty = {} }`,
 		"ntp_servers": `["NTP.example.com"]`, "max_unavailable": "2",
 		"snapshot_interval": `"120m"`, "snapshots_kept": "9", "health_checks": healthChecks,
 	}) + controller(attrs{"node_taints": "[]"}) + worker(3, attrs{"bmc": "", "enable_install": ""}) + worker(2, attrs{
@@ -27,7 +27,11 @@ func everything() string {
 		"os_version": `"4593.2.6"`, "architecture": `"aarch64"`, "kernel_args": `["quiet"]`, "ignition_snippets": "[" + snippet + "]",
 		"files": `{ "/etc/a" = { content = "a" }, "/etc/b" = { content = "b", mode = "755" } }`, "static_pods": "{ web = " + staticPod + " }",
 		"secret_files_wo": `{ "/etc/s" = "s" }`, "secret_files_wo_version": "2", "node_labels": `{ a = "b" }`, "node_taints": `["a=b:noschedule"]`,
-		"bmc":  `{ url = "redfish://BMC.example.com/redfish/v1/Systems/2", fingerprint = "` + strings.Repeat("AB:", 31) + `AB" }`,
+		"bmc":        `{ url = "redfish://BMC.example.com/redfish/v1/Systems/2", fingerprint = "` + strings.Repeat("AB:", 31) + `AB" }`,
+		"extensions": `{ b = "v2" }`, "volumes": `{
+			Fast = { path = "/data/", min_size = "0.96TB", max_size = "1.001TiB", model = "S*", transport = "NVMe", rotational = false }
+			slow = { path = "/var/lib/containerd", filesystem = "xfs", disk = "/dev/sdd" }
+		}`,
 		"pool": `"GPU"`, "kubelet_config": `"maxPods: 8"`, "startup_taints": `["t:noexecute"]`, "puppet_values": `"b: 2"`,
 		"wait_for_ready": "true", "network": `{ cidr = "192.0.2.2/24", gateway = "192.0.2.254", dns_servers = ["192.0.2.53"], vlan = 7, mtu = 9000, bond_macs = ["525400000001"] }`,
 	})

@@ -76,7 +76,7 @@ func memberAttributes(ctx context.Context, role spec.Role) map[string]schema.Att
 	if role == spec.Worker {
 		attributes["pool"] = schema.StringAttribute{
 			Optional:            true,
-			MarkdownDescription: "The name of one of the cluster's `pools`, whose settings the worker takes. Its own win: a label by its key, a taint by its key and effect, a file by its path. Default: none.",
+			MarkdownDescription: "The name of one of the cluster's `pools`, whose settings the worker takes. Its own win: a label by its key, a taint by its key and effect, a file by its path, an extension by its name. Default: none.",
 		}
 		attributes["kubelet_config"] = schema.StringAttribute{
 			Optional:            true,

@@ -17,6 +17,7 @@ type nodeModel struct {
 	memberModel
 	BMC            types.Object `tfsdk:"bmc"`
 	PersistSize    types.String `tfsdk:"persist_size"`
+	Extensions     types.Map    `tfsdk:"extensions"`
 	AllowWipe      types.Bool   `tfsdk:"allow_wipe"`
 	AbandonCluster types.String `tfsdk:"abandon_cluster"`
 
@@ -61,6 +62,7 @@ func decodeNode(ctx context.Context, d *decoder, m nodeModel, n *spec.Managed) {
 	decodeBoot(ctx, d, m.bootModel, &n.Cluster, &n.Node)
 	decodeBMC(ctx, d, m.BMC, &n.BMC)
 	optional(d, path.Root("persist_size"), m.PersistSize, spec.ParsePersistSize, &n.PersistBytes)
+	decodeExtensions(d, path.Root("extensions"), m.Extensions, &n.Extensions)
 	d.flag(path.Root("allow_wipe"), m.AllowWipe, false, &n.Consent.AllowWipe)
 	optional(d, path.Root("abandon_cluster"), m.AbandonCluster, spec.ParseClusterID, &n.Consent.AbandonCluster)
 	decodeMember(ctx, d, m.memberModel, m.Worker, &n.Member)
@@ -69,6 +71,7 @@ func decodeNode(ctx context.Context, d *decoder, m nodeModel, n *spec.Managed) {
 func (d *decoder) checkNode(config nodeModel, n spec.Managed) {
 	d.checkAddress(n.Cluster, n.Node)
 	d.check(path.Root("volumes"), n.CheckVolumesFit())
+	d.check(path.Root("extensions"), n.CheckExtensionCount())
 	if d.has("cluster") && n.Consent.AbandonCluster == n.Cluster.ID {
 		d.check(path.Root("abandon_cluster"), errors.New("this is the id of the node's own cluster; give the id of the earlier cluster, or remove the attribute"))
 	}

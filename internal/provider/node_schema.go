@@ -30,8 +30,10 @@ var (
 	aboutKernelArgs   = fmt.Sprintf("More kernel arguments, one to an element and up to %d bytes in all, without spaces, quotes or iPXE syntax. Anyone on the network can read them. Default: none.", spec.MaxKernelArgsBytes)
 	aboutPersistPaths = fmt.Sprintf("Up to %d more directories to keep on the persistent partition, such as `/data`. Those in `%s` are kept in any case, but for the OS's own. "+
 		"What a directory holds moves with it, and one in `/opt` becomes a link. One that is dropped keeps its data on the partition. Default: none.", spec.MaxPersistPaths, strings.Join(spec.DataDirectories, "`, `"))
-	aboutSnippets = fmt.Sprintf("Up to %d Ignition configs (JSON, spec 3.0 to 3.4) of up to %d KiB, merged in order by Ignition's rules. They cannot partition or format. "+
+	aboutSnippets = fmt.Sprintf("Up to %d Ignition configs (JSON, spec 3.0 to 3.4) of up to %d KiB, merged in order by Ignition's rules. They cannot partition or format, or mount over Kubernetes' directories, `persist_paths` or `volumes`. "+
 		"Anyone on the network can read them. Default: none.", spec.MaxSnippets, spec.MaxSnippetBytes>>10)
+	aboutNodeExtensions = fmt.Sprintf("System extensions for this node, written like the cluster's `extensions`. It has those too, and a worker its pool's, up to %d in all. "+
+		"For one name, the node's version wins, and then the pool's. Default: none.", spec.MaxExtensions)
 )
 
 func (r *nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
@@ -68,6 +70,7 @@ func (r *nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 			"architecture":      withDefault(spec.DefaultArchitecture, aboutArchitecture),
 			"kernel_args":       schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutKernelArgs},
 			"ignition_snippets": schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutSnippets},
+			"extensions":        schema.MapAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutNodeExtensions},
 			"id":                schema.StringAttribute{Computed: true, MarkdownDescription: "The MAC address, in lower case with colons."},
 			"ignition":          schema.StringAttribute{Computed: true, MarkdownDescription: "The Ignition config, as rendered when its inputs last changed. It holds no secret."},
 			"disk":              schema.StringAttribute{Computed: true, MarkdownDescription: "A stable name of the disk that holds the persistent partition."},

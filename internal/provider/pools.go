@@ -18,6 +18,7 @@ type poolModel struct {
 	StartupTaints types.Set    `tfsdk:"startup_taints"`
 	KubeletConfig types.String `tfsdk:"kubelet_config"`
 	Files         types.Map    `tfsdk:"files"`
+	Extensions    types.Map    `tfsdk:"extensions"`
 }
 
 func poolsSchema() schema.Attribute {
@@ -31,6 +32,10 @@ func poolsSchema() schema.Attribute {
 			"startup_taints": schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: asOnAWorker},
 			"kubelet_config": schema.StringAttribute{Optional: true, MarkdownDescription: asOnAWorker},
 			"files":          schema.MapNestedAttribute{Optional: true, NestedObject: fileObject(), MarkdownDescription: asOnAWorker},
+			"extensions": schema.MapAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: "As on a `liveboot_worker`. A `liveboot_ssh_worker` in the pool gets none, and its plan warns of that. Default: none.",
+			},
 		}},
 	}
 }
@@ -55,6 +60,7 @@ func decodePools(ctx context.Context, d *decoder, v types.Map, into *map[string]
 		decodeTaints(d, p.AtName("startup_taints"), m.StartupTaints, &pool.StartupTaints)
 		optional(d, p.AtName("kubelet_config"), m.KubeletConfig, spec.ParseKubeletConfig, &pool.KubeletConfig)
 		decodeFiles(ctx, d, p.AtName("files"), m.Files, &pool.Files)
+		decodeExtensions(d, p.AtName("extensions"), m.Extensions, &pool.Extensions)
 		pools[name] = pool
 	}
 	if d.has("pools") && d.check(root, spec.CheckPools(pools)) {
@@ -69,13 +75,14 @@ func encodePools(e encoder, pools map[string]spec.Pool) {
 		StartupTaints []string             `tfsdk:"startup_taints"`
 		KubeletConfig *string              `tfsdk:"kubelet_config"`
 		Files         map[string]fileModel `tfsdk:"files"`
+		Extensions    map[string]string    `tfsdk:"extensions"`
 	}
 	if len(pools) == 0 {
 		return
 	}
 	all := map[string]plain{}
 	for name, p := range pools {
-		all[name] = plain{p.Labels, texts(p.Taints, spec.Taint.String), texts(p.StartupTaints, spec.Taint.String), orNull(p.KubeletConfig), fileModels(p.Files)}
+		all[name] = plain{p.Labels, texts(p.Taints, spec.Taint.String), texts(p.StartupTaints, spec.Taint.String), orNull(p.KubeletConfig), fileModels(p.Files), p.Extensions}
 	}
 	set(e, "pools", all)
 }

@@ -70,6 +70,7 @@ func (r *sshWorkerResource) ModifyPlan(ctx context.Context, req resource.ModifyP
 	case req.State.Raw.IsNull():
 		m, n := decodeSSHWorker(ctx, d, req.Plan)
 		r.session.claims.add(d, cmp.Or(readMark(ctx, req.Private).Owner, rand.Text()), n)
+		warnOfPoolExtensions(d, spec.Managed{}, n)
 		mark{Intent: intentCreate, MAC: n.MAC}.write(ctx, resp.Private, d.diags)
 		if d.has("address") {
 			m.ID = types.StringValue(n.Address)
@@ -108,6 +109,7 @@ func (r *sshWorkerResource) planUpdate(ctx context.Context, d *decoder, req reso
 	if refuse(d.diags, old, change); d.diags.HasError() {
 		return
 	}
+	warnOfPoolExtensions(d, old, n)
 	m.findingsModel = prior.after(change, len(d.unknown) > 0)
 	if differsOnlyInOtherPools(d, old, n) {
 		m.Cluster = prior.Cluster

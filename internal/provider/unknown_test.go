@@ -32,6 +32,7 @@ func TestAnyAttributeMayBeUnknown(t *testing.T) {
 		"pools": `{ a = { node_labels = { a = "b" } } }`, "puppet": "null", "snapshot_interval": `"1h"`, "snapshots_kept": "0", "restore_from": "null", "virtual_ip": `"192.0.2.100"`, "extensions": `{ tailscale = "1.80.0" }`,
 	}),
 		attrs{"pools": `{ a = { kubelet_config = ` + later(`"maxPods: 9"`) + `, files = { "/etc/a" = { content = ` + later(`"a"`) + ` } } } }`},
+		attrs{"pools": `{ a = { extensions = { a = ` + later(`"1"`) + ` } } }`},
 		attrs{"extensions": `{ puppet = "8" }`, "puppet": `{ repository = "https://example.com/a", tag = ` + later(`"v1"`) + ` }`},
 		attrs{"health_checks": later(`[{ api_version = "v1", kind = "Node", condition = "Ready" }]`)},
 		attrs{"health_checks": `[` + later(`{ api_version = "v1", kind = "Node", condition = "Ready" }`) + `]`},
@@ -54,6 +55,7 @@ func TestAnyAttributeMayBeUnknown(t *testing.T) {
 		"kernel_args": `["quiet"]`, "ignition_snippets": "[" + snippet + "]", "files": `{ "/etc/a" = { content = "a" } }`,
 		"static_pods": "{ web = " + staticPod + " }", "secret_files_wo": `{ "/etc/s" = "s" }`, "secret_files_wo_version": "2",
 		"install_disk": `"/dev/sdc"`, "persist_size": `"9GiB"`, "persist_paths": `["/srv"]`, "network": `{ vlan = 7 }`,
+		"volumes": `{ a = { path = "/data", model = "a" } }`, "extensions": `{ a = "1" }`,
 		"pool": "null", "kubelet_config": `"maxPods: 9"`, "startup_taints": `["s:NoSchedule"]`, "puppet_values": `"a: 1"`,
 		"node_labels": `{ a = "b" }`, "node_taints": `["a:NoSchedule"]`, "wait_for_ready": "true", "timeouts": `{ create = "1h" }`,
 	})...)

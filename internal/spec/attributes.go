@@ -17,6 +17,8 @@ const (
 
 	replaces = "Changing it replaces the node."
 	nextJoin = "Changing it counts from the next join."
+
+	keepsProgram = "Changing them reboots nothing, so a service that is running keeps its old program until it restarts."
 )
 
 // clusterAttributes are what DiffCluster compares.
@@ -65,7 +67,7 @@ var clusterAttributes = []attribute{
 	inPlace("puppet", ClusterResource, func(a, b declaration) bool { return a.c.Puppet == b.c.Puppet }).
 		saying("Changing it runs Puppet on each node, and reboots nothing."),
 	inPlace("extensions", ClusterResource, func(a, b declaration) bool { return maps.Equal(a.c.Extensions, b.c.Extensions) }).
-		saying("Changing them reboots nothing, so a service that is running keeps its old program until it restarts."),
+		saying(keepsProgram),
 	inPlace("snapshot_interval", ClusterResource, func(a, b declaration) bool { return a.c.SnapshotInterval == b.c.SnapshotInterval }),
 	inPlace("snapshots_kept", ClusterResource, func(a, b declaration) bool { return a.c.SnapshotsKept == b.c.SnapshotsKept }),
 	inPlace("restore_from", ClusterResource, func(a, b declaration) bool { return a.c.RestoreFrom == b.c.RestoreFrom }),
@@ -137,6 +139,8 @@ var nodeAttributes = []attribute{
 			c.add("persist_disk", InPlace, "persist_disk is used only when a new persistent partition is made; an existing one stays where it is")
 		}
 	}),
+	inPlace("extensions", netbooted, func(a, b declaration) bool { return maps.Equal(a.n.Extensions, b.n.Extensions) }).
+		saying(keepsProgram),
 	inPlace("files", anyNode, func(a, b declaration) bool { return slices.Equal(a.n.Files, b.n.Files) }),
 	inPlace("static_pods", anyNode, func(a, b declaration) bool { return maps.Equal(a.n.StaticPods, b.n.StaticPods) }),
 	uncompared("secret_files_wo", anyNode, "Terraform cannot see them change: raise `secret_files_wo_version` to send them."),

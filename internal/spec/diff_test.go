@@ -84,6 +84,7 @@ var edits = map[string]struct {
 	"N.PersistBytes":           {"persist_size", InPlace, func(d *declared) { d.N.PersistBytes = 1 << 40 }},
 	"N.PersistPaths":           {"persist_paths", Reboot, func(d *declared) { d.N.PersistPaths = []string{"/srv"} }},
 	"N.Volumes":                {"volumes", Reboot, func(d *declared) { d.N.Volumes = []Volume{{Name: "a", Path: "/srv"}} }},
+	"N.Extensions":             {"extensions", InPlace, func(d *declared) { d.N.Extensions = map[string]string{"a": "1"} }},
 	"N.InstallDisk":            {"install_disk", InPlace, func(d *declared) { d.N.InstallDisk = "/dev/sdb" }},
 	"N.Network":                {"network", Reboot, func(d *declared) { d.N.Network.VLAN = 7 }},
 	"N.OSVersion":              {"os_version", Reboot, func(d *declared) { d.N.OSVersion = "1.0.0" }},

@@ -16,7 +16,8 @@ const newestFormat = 2
 // format is the oldest that can hold the cluster, so that a spec keeps its text
 // until it uses something new.
 func (c Cluster) format() int {
-	if len(c.HealthChecks) > 0 || c.HasDroppedAddress {
+	poolHasExtensions := slices.ContainsFunc(slices.Collect(maps.Values(c.Pools)), func(p Pool) bool { return len(p.Extensions) > 0 })
+	if len(c.HealthChecks) > 0 || c.HasDroppedAddress || poolHasExtensions {
 		return 2
 	}
 	return 1
@@ -110,11 +111,7 @@ func (c Cluster) Validate() error {
 		add("mirrors.registries", normal(registry, ParseRegistry))
 		add("mirrors.registries", normal(c.Mirrors.Registries[registry], ParseMirror))
 	}
-	add("extensions", CheckCount("extensions", len(c.Extensions), MaxExtensions))
-	for _, name := range slices.Sorted(maps.Keys(c.Extensions)) {
-		add("extensions", normal(name, ParseExtensionName))
-		add("extensions", normal(c.Extensions[name], ParseExtensionVersion))
-	}
+	add("extensions", checkExtensions(c.Extensions))
 	for _, optional := range []struct {
 		attribute, value string
 		parse            func(string) (string, error)

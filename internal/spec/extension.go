@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -42,7 +43,16 @@ func ParseExtensionVersion(s string) (string, error) {
 	return parts[1], nil
 }
 
-// ExtensionsOf maps each extension that a node of this role has to its version.
+func checkExtensions(extensions map[string]string) error {
+	problems := []error{CheckCount("extensions", len(extensions), MaxExtensions)}
+	for _, name := range slices.Sorted(maps.Keys(extensions)) {
+		problems = append(problems, normal(name, ParseExtensionName), normal(extensions[name], ParseExtensionVersion))
+	}
+	return errors.Join(problems...)
+}
+
+// ExtensionsOf maps each extension that the cluster gives a node of this role to its version.
+// WantedExtensions has those of the node and its pool too.
 func (c Cluster) ExtensionsOf(role Role) map[string]string {
 	all := map[string]string{KubernetesExtension: c.KubernetesVersion}
 	maps.Copy(all, c.Extensions)
@@ -56,4 +66,18 @@ func (c Cluster) ExtensionsOf(role Role) map[string]string {
 }
 
 // WantedExtensions maps the name of each extension that the node is to have to its version.
-func (m Managed) WantedExtensions() map[string]string { return m.Cluster.ExtensionsOf(m.Role) }
+func (n Managed) WantedExtensions() map[string]string { return n.over(n.Cluster.ExtensionsOf(n.Role)) }
+
+// CheckExtensionCount holds a node to the limit, wherever its extensions are declared.
+func (n Managed) CheckExtensionCount() error {
+	return CheckCount("extensions with the pool's and the cluster's", len(n.over(n.Cluster.Extensions)), MaxExtensions)
+}
+
+// over lays the pool's extensions over the cluster's, and the node's own over those.
+func (n Managed) over(clusters map[string]string) map[string]string {
+	all := map[string]string{}
+	for _, layer := range []map[string]string{clusters, n.Cluster.Pools[n.Pool].Extensions, n.Extensions} {
+		maps.Copy(all, layer)
+	}
+	return all
+}

@@ -9,13 +9,14 @@ import (
 	"strings"
 )
 
-// Pool holds settings that several workers share. Its fields are as in Member.
+// Pool holds settings that several workers share. Its fields are as in Node.
 type Pool struct {
 	Labels        map[string]string `json:"labels,omitempty"`
 	Taints        []Taint           `json:"taints,omitempty"`
 	StartupTaints []Taint           `json:"startup_taints,omitempty"`
 	KubeletConfig string            `json:"kubelet_config,omitempty"`
 	Files         []File            `json:"files,omitempty"`
+	Extensions    map[string]string `json:"extensions,omitempty"`
 }
 
 // Equal takes an empty collection for none.
@@ -69,7 +70,8 @@ func CheckPools(pools map[string]Pool) error {
 	problems := []error{checkSize("the content of all pools", len(marshal(pools)), MaxPoolsBytes)}
 	for _, name := range slices.Sorted(maps.Keys(pools)) {
 		pool := pools[name]
-		problems = append(problems, normal(name, ParseName), CheckStartupTaints(pool.Taints, pool.StartupTaints), Member{Files: pool.Files}.CheckFiles(nil))
+		problems = append(problems, normal(name, ParseName), CheckStartupTaints(pool.Taints, pool.StartupTaints), Member{Files: pool.Files}.CheckFiles(nil),
+			checkExtensions(pool.Extensions))
 	}
 	return errors.Join(problems...)
 }

@@ -60,7 +60,7 @@ func DecodeIgnitionSnippet(s string) (types.Config, error) {
 }
 
 func forbiddenSections(c types.Config) []error {
-	const erases = "a live node runs Ignition at every boot, and an unattended boot must never partition or format; mount an existing filesystem with a systemd mount unit"
+	const erases = "a live node runs Ignition at every boot, and an unattended boot must never partition or format; declare a data disk in volumes, or mount an existing filesystem with a systemd mount unit"
 	formats := slices.ContainsFunc(c.Storage.Filesystems, func(f types.Filesystem) bool {
 		// A format alone is enough: Ignition makes the filesystem if it finds none.
 		return f.Format != nil || (f.WipeFilesystem != nil && *f.WipeFilesystem)

@@ -17,4 +17,9 @@ resource "liveboot_cluster" "main" {
   kubeadm_patches = [
     yamlencode({ kind = "KubeletConfiguration", maxPods = 200 }),
   ]
+
+  # Only the workers with pool = "edge" get this extension.
+  pools = {
+    edge = { extensions = { tailscale = "1.80.0" } }
+  }
 }

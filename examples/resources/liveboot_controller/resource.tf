@@ -6,4 +6,9 @@ resource "liveboot_controller" "all" {
   mac     = each.value.mac
   address = each.value.address
   bmc     = { url = "ipmi://${each.value.bmc}" }
+
+  # etcd gets the smallest blank NVMe disk to itself.
+  volumes = {
+    etcd = { path = "/var/lib/etcd", transport = "nvme" }
+  }
 }

@@ -25,6 +25,14 @@ resource "liveboot_worker" "storage" {
   persist_disk   = "/dev/disk/by-id/wwn-0x5000c500a1b2c3d4"
   kernel_args    = ["console=ttyS1,115200"]
 
+  volumes = {
+    longhorn = { path = "/var/lib/longhorn", filesystem = "xfs", rotational = true, min_size = "4TB" }
+    images   = { path = "/var/lib/containerd", disk = "/dev/disk/by-id/nvme-eui.0025388b91c2d3e4" }
+  }
+
+  # This node alone gets it, beside the cluster's.
+  extensions = { tailscale = "1.80.0" }
+
   node_labels = { "topology.kubernetes.io/zone" = "rack-2" }
   node_taints = ["dedicated=storage:NoSchedule"]
 

@@ -67,11 +67,11 @@ type Extension struct {
 	bare bool
 }
 
-// ExtensionOf returns one of the cluster's extensions, for a node's processor.
+// ExtensionOf returns one of a node's extensions, for its processor.
 func ExtensionOf(c spec.Cluster, n spec.Node, name string) Extension {
 	return Extension{
 		Name:         name,
-		Version:      c.ExtensionsOf(n.Role)[name],
+		Version:      spec.Managed{Cluster: c, Node: n}.WantedExtensions()[name],
 		Architecture: n.Architecture,
 		Mirror:       c.Mirrors.Extensions,
 		CABundle:     c.CABundle,

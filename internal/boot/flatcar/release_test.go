@@ -32,3 +32,16 @@ func TestTheClustersTrustReachesEveryDownload(t *testing.T) {
 		t.Errorf("got %+v and %+v", r, e)
 	}
 }
+
+func TestAnExtensionHasTheVersionThatItsNodeWants(t *testing.T) {
+	c := spec.Cluster{
+		Extensions: map[string]string{"a": "1", "b": "1"}, Mirrors: spec.Mirrors{Extensions: "http://mirror.example.com"},
+		Pools: map[string]spec.Pool{"gpu": {Extensions: map[string]string{"a": "2"}}},
+	}
+	n := spec.Node{Member: spec.Member{Pool: "gpu"}, Machine: spec.Machine{Architecture: "arm64", Extensions: map[string]string{"b": "3"}}}
+	for name, want := range map[string]string{"a": "http://mirror.example.com/a-v2-arm64.raw", "b": "http://mirror.example.com/b-v3-arm64.raw"} {
+		if got := ExtensionOf(c, n, name).URL(); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
