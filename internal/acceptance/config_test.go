@@ -43,6 +43,8 @@ type nodeConfig struct {
 	PersistDisk    string            `json:"persist_disk,omitempty"`
 	PersistSize    string            `json:"persist_size,omitempty"`
 	PersistPaths   []string          `json:"persist_paths,omitempty"`
+	Volumes        map[string]volume `json:"volumes,omitempty"`
+	Extensions     map[string]string `json:"extensions,omitempty"`
 	InstallDisk    string            `json:"install_disk,omitempty"`
 	Network        *networkConfig    `json:"network,omitempty"`
 	AllowWipe      bool              `json:"allow_wipe,omitempty"`
@@ -59,6 +61,14 @@ type nodeConfig struct {
 	SecretsVersion int               `json:"secret_files_wo_version,omitempty"`
 	Timeout        string            `json:"timeout,omitempty"`
 	DeleteTimeout  string            `json:"delete_timeout,omitempty"`
+}
+
+type volume struct {
+	Path       string `json:"path"`
+	Filesystem string `json:"filesystem,omitempty"`
+	Disk       string `json:"disk,omitempty"`
+	MinSize    string `json:"min_size,omitempty"`
+	Transport  string `json:"transport,omitempty"`
 }
 
 type poolConfig struct {

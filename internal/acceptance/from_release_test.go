@@ -22,12 +22,23 @@ func TestAccFromRelease(t *testing.T) {
 	u.run("make", "build")
 	released := filepath.Join(u.clone, "bin/terraform-provider-liveboot")
 
-	all := []string{"c1", "w1", "w2"}
+	// Of the live nodes and of the installed ones, one is reset by surprise, and the other's first boot is planned.
+	all := []string{"c1", "w1", "w2", "w3"}
+	reset, withData := []string{"c1", "w2"}, []string{"w1", "w2", "w3"}
 	s := newHAScenario(t, all...)
 	s.switchProvider(released)
 	stopServer := s.serveWith(released)
-	s.Nodes["w1"].Files = map[string]file{"/etc/motd": {Content: "declared"}}
-	s.Nodes["w2"].EnableInstall = nil
+	for _, n := range s.Nodes {
+		n.Files = map[string]file{"/etc/motd": {Content: "declared"}}
+	}
+	s.Nodes["w2"].EnableInstall, s.Nodes["w3"].EnableInstall = nil, nil
+	const replica = "/var/lib/longhorn/replica"
+	keepData := func() {
+		s.Helper()
+		for _, name := range withData {
+			s.equal(name+"'s data", s.on(name, "cat "+replica+" 2>&1 && stat -c '%a %u' "+replica+" || true"), name+"\n640 1234")
+		}
+	}
 
 	s.stage("the first release brings up no node on today's OS", func() {
 		s.Nodes["c1"].Timeout = "40s"
@@ -42,6 +53,9 @@ func TestAccFromRelease(t *testing.T) {
 		s.runs("w1", "live")
 		s.runs("w2", "installed")
 		s.plantSecret()
+		for _, name := range withData {
+			s.on(name, "echo "+name+" | install -D -m 640 -o 1234 /dev/stdin "+replica+"; sync")
+		}
 		s.create(s.sleeper("hello", "first"))
 		s.kubectl("wait", "--for=condition=Ready", "--timeout=3m", "pod/hello")
 		s.planIsEmpty()
@@ -55,18 +69,26 @@ func TestAccFromRelease(t *testing.T) {
 			return ids
 		}
 		s.kubectl("wait", "--for=condition=Ready", "--timeout=3m", "pods", "--all", "--all-namespaces")
-		untouched, running := s.untouched(all...), containers()
+		bootIDs := func() (ids string) {
+			for _, name := range all {
+				ids += s.on(name, "cat /proc/sys/kernel/random/boot_id")
+			}
+			return ids
+		}
+		untouched, running, boots := s.untouched(all...), containers(), bootIDs()
 		stopServer()
 		s.switchProvider(os.Getenv("LIVEBOOT_PROVIDER"))
 		s.serve()
 		s.must(os.Remove(s.path("terraform.log")))
 
-		s.mentions(s.apply(), "the programs of an earlier release", "0 added, 3 changed, 0 destroyed")
+		s.mentions(s.apply(), "the programs of an earlier release", "0 added, 4 changed, 0 destroyed")
 		if log := s.read(s.path("terraform.log")); strings.Contains(log, ": drain") {
 			s.Errorf("a node was drained:\n%s", log)
 		}
 		untouched()
 		s.equal("the running containers", containers(), running)
+		s.equal("the boot ids", bootIDs(), boots)
+		keepData()
 		s.equal("keepalived's faults", s.on("c1", "journalctl --unit keepalived --since @$(stat -c %Y /var/liveboot/bin/persist) | grep -c FAULT || true"), "0")
 		for _, name := range all {
 			s.runsNothingFromEtc(name)
@@ -74,19 +96,20 @@ func TestAccFromRelease(t *testing.T) {
 		s.planIsEmpty()
 	})
 
-	s.stage("each node survives a reset", func() {
-		for _, name := range all {
+	s.stage("a live node and an installed one survive a reset", func() {
+		for _, name := range reset {
 			before := s.mark(name)
 			s.ipmitool(name, "power", "reset")
 			s.rejoins(name, before)
 			s.runsNothingFromEtc(name)
+			s.equal(name+"'s declared file", s.on(name, "cat /etc/motd"), "declared")
 		}
-		s.equal("w1's declared file", s.on("w1", "cat /etc/motd"), "declared")
+		keepData()
 		s.secretSurvives()
 		s.planIsEmpty()
 	})
 
-	s.stage("and then moves to today's OS", func() {
+	s.stage("all move to today's OS, by a reboot or a reinstall, with their data", func() {
 		before := map[string]identity{}
 		for _, name := range all {
 			before[name] = s.mark(name)
@@ -98,6 +121,7 @@ func TestAccFromRelease(t *testing.T) {
 			s.mentions(s.on(name, "findmnt --noheadings --output OPTIONS /etc"), "noexec")
 			s.runsNothingFromEtc(name)
 		}
+		keepData()
 		s.secretSurvives()
 		s.planIsEmpty()
 	})

@@ -16,7 +16,7 @@ func TestAccInstallExtras(t *testing.T) {
 	s := newScenario(t, "terraform", rack)
 	w1 := s.Nodes["w1"]
 	s.Nodes["c1"].EnableInstall, w1.EnableInstall = nil, nil
-	w1.PersistPaths = []string{"/var/lib/greeter"}
+	w1.PersistPaths = []string{"/var/app"}
 	s.Cluster.Extensions = map[string]string{"greeter": "1.0"}
 
 	s.stage("a disk with 4096-byte sectors is refused for the OS, unwritten", func() {
@@ -36,9 +36,9 @@ func TestAccInstallExtras(t *testing.T) {
 
 	s.stage("a persisted path and an extension outlast a reinstall", func() {
 		s.plantSecret()
-		s.on("w1", "echo kept >/var/lib/greeter/state; sync")
+		s.on("w1", "echo kept >/var/app/state; sync")
 		s.taintReimages("w1", "set boot pxe", s.mark("w1"), "c1")
-		s.equal("what is left", s.on("w1", "cat /var/lib/greeter/state /usr/share/greeter-version"), "kept\n1.0")
+		s.equal("what is left", s.on("w1", "cat /var/app/state /usr/share/greeter-version"), "kept\n1.0")
 	})
 
 	s.stage("extensions change and go with no reboot", func() {
@@ -48,7 +48,7 @@ func TestAccInstallExtras(t *testing.T) {
 		s.equal("the version", s.on("w1", "cat /usr/share/greeter-version"), "2.0")
 		s.Cluster.Extensions = nil
 		s.apply()
-		s.equal("what is left", s.on("w1", "find /usr/share /persist/extensions -maxdepth 1 -name 'greeter*'"), "")
+		s.equal("what is left", s.on("w1", "ls -d /usr/share/greeter* /opt/greeter /persist/extensions/greeter/current 2>/dev/null || true"), "")
 		untouched()
 		s.planIsEmpty()
 	})

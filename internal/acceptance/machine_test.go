@@ -3,6 +3,7 @@
 package acceptance
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -97,26 +98,45 @@ func (s *machineBench) onDisk(name string, index int, command string) string {
 	return s.run("sh", "-ec", command, "sh", s.machine(name).Disks[index].File())
 }
 
-// diskDigest covers every byte of a disk, without reading its holes.
-func (s *machineBench) diskDigest(name string, index int) string {
+// eachBlock visits the blocks of a disk that are not all zeros, without reading its holes.
+func (s *machineBench) eachBlock(name string, index int, visit func(offset int64, block []byte)) {
 	s.Helper()
 	s.do(lab.SyncDisks, name)
 	disk, err := os.Open(s.machine(name).Disks[index].File())
 	s.must(err)
 	defer disk.Close()
 
-	sum, block, zeros := sha256.New(), make([]byte, 4096), make([]byte, 4096)
+	block, zeros := make([]byte, 4096), make([]byte, 4096)
 	for offset := int64(0); ; offset += int64(len(block)) {
 		if offset, err = disk.Seek(offset, unix.SEEK_DATA); errors.Is(err, unix.ENXIO) {
-			return fmt.Sprintf("%x", sum.Sum(nil))
+			return
 		}
 		s.must(err)
 		_, err = io.ReadFull(disk, block)
 		s.must(err)
-		if !slices.Equal(block, zeros) {
-			fmt.Fprintf(sum, "%d %s", offset, block)
+		if !bytes.Equal(block, zeros) {
+			visit(offset, block)
 		}
 	}
+}
+
+// diskDigest covers every byte of a disk.
+func (s *machineBench) diskDigest(name string, index int) string {
+	s.Helper()
+	sum := sha256.New()
+	s.eachBlock(name, index, func(offset int64, block []byte) { fmt.Fprintf(sum, "%d %s", offset, block) })
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+// blocksWith counts the blocks of a disk that have a text, in a file or not.
+func (s *machineBench) blocksWith(name string, index int, text string) (count int) {
+	s.Helper()
+	s.eachBlock(name, index, func(_ int64, block []byte) {
+		if bytes.Contains(block, []byte(text)) {
+			count++
+		}
+	})
+	return count
 }
 
 // unchanged returns a check that these disks of a machine are byte for byte the same.

@@ -71,6 +71,7 @@ func TestAccNetbootBond(t *testing.T) {
 		CIDR: vm.Address() + "/24", Gateway: lab.VLANRouterAddress, DNSServers: []string{lab.RouterAddress},
 		VLAN: lab.VLAN, MTU: 1400, BondMACs: []string{vm.MAC(), vm.SecondMAC()},
 	}
+	s.Cluster.Extensions = map[string]string{"greeter": "1.0"}
 
 	s.bringUp()
 	s.equal("the SATA disk's name, as udev gives it", s.attribute("vm", "disk"), vm.Disks[0].ByID())
@@ -84,4 +85,13 @@ func TestAccNetbootBond(t *testing.T) {
 	s.create(s.sleeper("hello", "first"))
 	s.kubectl("wait", "--for=condition=Ready", "--timeout=5m", "pod/hello")
 	s.planIsEmpty()
+
+	// Only a virtual machine mounts the images themselves, and so keeps the old one open.
+	s.stage("it is destroyed cleanly after an extension is upgraded", func() {
+		s.Cluster.Extensions["greeter"] = "2.0"
+		s.apply()
+		s.greets("vm", "2.0")
+		s.succeed("destroy", "-auto-approve")
+		s.isRetired("vm", 0)
+	})
 }

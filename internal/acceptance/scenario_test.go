@@ -63,12 +63,15 @@ func bareScenario(t *testing.T) *scenario {
 func newScenario(t *testing.T, cli string, machines []lab.Machine) *scenario {
 	t.Helper()
 	provider, program := requireLab(t)
+	is := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(t.Name(), name) })
+	}
 	plan := lab.Plan{
-		Puppet:   strings.HasPrefix(t.Name(), "TestAccPuppet"),
+		Puppet:   is("TestAccPuppet"),
 		Machines: machines, RealFlatcar: onRealFlatcar(),
-		FormerOS: strings.HasPrefix(t.Name(), "TestAccFromRelease"),
-		Installs: strings.HasPrefix(t.Name(), "TestAccInstall") || strings.HasPrefix(t.Name(), "TestAccFromRelease"),
-		Upgrades: strings.HasPrefix(t.Name(), "TestAccUpgrade"),
+		FormerOS: is("TestAccFromRelease", "TestAccVolumesKeepData"),
+		Installs: is("TestAccInstall", "TestAccFromRelease", "TestAccVolumesKeepData"),
+		Upgrades: is("TestAccUpgrade"),
 	}
 	for i := range machines {
 		if plan.RealFlatcar && !machines[i].Rented {

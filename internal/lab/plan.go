@@ -123,6 +123,13 @@ type Disk struct {
 	SectorSize uint32
 	// Late keeps the disk out of a virtual machine until RearrangeDisks.
 	Late bool
+	// Loose has CutLooseDisks take it out.
+	Loose bool
+}
+
+// IsOut says whether the disk is missing, given the latest action on its machine's disks.
+func (d Disk) IsOut(latest Action) bool {
+	return latest == CutDisks || latest == CutLooseDisks && d.Loose
 }
 
 // ByID is the stable name of a SATA disk, or of any in a container machine.

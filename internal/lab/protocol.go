@@ -37,6 +37,8 @@ const (
 	RestoreSSH Action = "restore ssh"
 	// CutDisks takes the machine's disks out. If it is on, it crashes and starts again without them.
 	CutDisks Action = "cut disks"
+	// CutLooseDisks is the same, for those that are Loose.
+	CutLooseDisks Action = "cut loose disks"
 	// RestoreDisks puts them back as they were, for its next boot.
 	RestoreDisks Action = "restore disks"
 	// Hang stops every process. The machine's kernel still accepts connections.

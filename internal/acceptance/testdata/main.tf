@@ -41,6 +41,8 @@ variable "nodes" {
     persist_disk            = optional(string)
     persist_size            = optional(string)
     persist_paths           = optional(set(string))
+    volumes                 = optional(map(object({ path = string, filesystem = optional(string), disk = optional(string), min_size = optional(string), transport = optional(string) })))
+    extensions              = optional(map(string))
     install_disk            = optional(string)
     network                 = optional(object({ cidr = string, gateway = string, dns_servers = list(string), vlan = number, mtu = number, bond_macs = set(string) }))
     allow_wipe              = optional(bool)

@@ -12,7 +12,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
@@ -24,9 +23,9 @@ type Machine struct {
 	disks   []disk
 	cgroups cgroups
 	udev    sync.Mutex
-	// shown are the disks that the running boot has found. udev guards it.
-	shown    []disk
-	disksCut atomic.Bool
+	// shown are the disks that the running boot has found. udev guards both.
+	shown      []disk
+	diskAction lab.Action
 
 	cable   sync.Mutex
 	linkCut bool
@@ -98,8 +97,10 @@ func (m *Machine) Do(action lab.Action) error {
 		return m.syncDisks()
 	case lab.CutLink, lab.RestoreLink:
 		return m.cutLink(action == lab.CutLink)
-	case lab.CutDisks, lab.RestoreDisks:
-		m.disksCut.Store(action == lab.CutDisks)
+	case lab.CutDisks, lab.CutLooseDisks, lab.RestoreDisks:
+		m.udev.Lock()
+		defer m.udev.Unlock()
+		m.diskAction = action
 		return nil
 	}
 	return fmt.Errorf("a container machine cannot %s", action)

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -39,9 +40,7 @@ func (m *Machine) startUdev(ctx context.Context) error {
 func (m *Machine) showDisks() error {
 	m.udev.Lock()
 	defer m.udev.Unlock()
-	if m.shown = m.disks; m.disksCut.Load() {
-		m.shown = nil
-	}
+	m.shown = slices.DeleteFunc(slices.Clone(m.disks), func(d disk) bool { return d.IsOut(m.diskAction) })
 	earlier, _ := filepath.Glob(filepath.Join(m.devDir(), "loop*"))
 	byID := filepath.Join(m.devDir(), "disk/by-id")
 	for _, path := range append(earlier, byID) {

@@ -94,7 +94,7 @@ func (c *chassis) do(action lab.Action) error {
 		stopped = c.stopped
 	case lab.RestorePower:
 		c.powerOn()
-	case lab.CutDisks:
+	case lab.CutDisks, lab.CutLooseDisks:
 		if err = c.hardware.Do(action); err == nil && c.report.On {
 			c.powerOff()
 			stopped = c.stopped

@@ -28,7 +28,7 @@ type Machine struct {
 
 	mu         sync.Mutex
 	rearranged bool
-	disksCut   bool
+	diskAction lab.Action
 	process    *os.Process
 }
 
@@ -99,8 +99,8 @@ func (m *Machine) Do(action lab.Action) error {
 		m.rearranged = true
 	case action == lab.CutLink || action == lab.RestoreLink:
 		return m.SetLink(action == lab.RestoreLink)
-	case action == lab.CutDisks || action == lab.RestoreDisks:
-		m.disksCut = action == lab.CutDisks
+	case action == lab.CutDisks || action == lab.CutLooseDisks || action == lab.RestoreDisks:
+		m.diskAction = action
 	case action != lab.SyncDisks: // QEMU works on the files themselves
 		return fmt.Errorf("the virtual machine cannot %s", action)
 	}
@@ -108,7 +108,7 @@ func (m *Machine) Do(action lab.Action) error {
 }
 
 func (m *Machine) disks() []lab.Disk {
-	disks := slices.DeleteFunc(slices.Clone(m.Disks), func(d lab.Disk) bool { return m.disksCut || d.Late && !m.rearranged })
+	disks := slices.DeleteFunc(slices.Clone(m.Disks), func(d lab.Disk) bool { return d.IsOut(m.diskAction) || d.Late && !m.rearranged })
 	if m.rearranged {
 		slices.Reverse(disks)
 	}
