@@ -39,11 +39,15 @@ func refresh(beforeUnits func() error) error {
 }
 
 func swap() error {
-	// A systemd that lacks this option never reloads by itself.
-	if help, _ := sys.Run("systemd-sysext", "--help"); strings.Contains(help, "--no-reload") {
-		return sys.Do("systemd-sysext", "--no-reload", "refresh")
+	help, _ := sys.Run("systemd-sysext", "--help")
+	var args []string
+	// A systemd that lacks one of these options always behaves so.
+	for _, option := range []string{"--no-reload", "--always-refresh=yes"} {
+		if name, _, _ := strings.Cut(option, "="); strings.Contains(help, name) {
+			args = append(args, option)
+		}
 	}
-	return sys.Do("systemd-sysext", "refresh")
+	return sys.Do("systemd-sysext", append(args, "refresh")...)
 }
 
 // setUp gives the merged extensions what they would have had from an earlier stage of the boot.
