@@ -106,6 +106,7 @@ func TestUsersAndFilesAreMadeBeforeUnitsStart(t *testing.T) {
 func TestPluginsStayWritableBesideAnExtensionInOpt(t *testing.T) {
 	onMachine(t, func(m machine) {
 		m.sh("echo calico >/opt/cni/bin/calico; mkdir /pod; mount --bind /opt/cni/bin /pod")
+		m.sh("echo kept >/persist/kept; ln -s ../../persist/kept /opt/cni/kept")
 		m.must(Put(m.publish("plain", nil)))
 		m.expect("directory", "stat -c %F /opt/cni")
 		kata := m.publish("kata", map[string]string{"/opt/kata/version": "3"})
@@ -114,7 +115,7 @@ func TestPluginsStayWritableBesideAnExtensionInOpt(t *testing.T) {
 			m.expect("3\nbridge\ncalico", "! touch /opt/x || exit 1; touch /opt/bin/tool /opt/cni/bin/bridge; cat /opt/kata/version; echo; ls /pod")
 		}
 		m.must(Drop("kata"))
-		m.expect("calico", "cat /opt/cni/bin/calico")
+		m.expect("calico\nkept", "cat /opt/cni/bin/calico /opt/cni/kept")
 	})
 }
 
