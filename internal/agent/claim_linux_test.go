@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
-	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -82,6 +82,7 @@ func TestForeignDataNeedsAllowWipe(t *testing.T) {
 			`echo size=100M,name=persist | sfdisk -q --label gpt "$1"; mkfs.ext4 -qF -L persist -E offset=1048576 "$1" 100M`,
 			`(100 MiB, ext4, labelled "persist")`,
 		},
+		{"data with no signature", `echo blobs | dd of="$1" bs=1M seek=64 conv=fsync status=none`, "data of no known kind, at byte 67108864"},
 		{
 			"RAID metadata at the far end",
 			`printf '\xfc\x4e\x2b\xa9\0\0\0\0\x5a\0\0\0' | dd of="$1" bs=64K seek=$((5 * 16384 - 1)) conv=fsync status=none`,
@@ -222,21 +223,138 @@ func TestACopiedPartitionIsAmbiguous(t *testing.T) {
 }
 
 func TestAClaimKilledAfterAnyWriteNeedsNoConsentToFinish(t *testing.T) {
-	m := newMachine(t, 5*gib)
-	for writes := 1; ; writes++ {
-		m.powerOn()
-		m.sh(`dd if=/dev/zero of="$1" bs=2M count=1 conv=fsync status=none; wipefs -aq "$1"; echo "$2" >/test/writes-left`,
-			m.disks[0].path, strconv.Itoa(writes))
-		_, err := m.Claim(t.Context(), m.record(), noConsent)
-		if err == nil {
-			if writes < 5 {
-				t.Errorf("the claim was cut short only %d times", writes-1)
+	const junk = `head -c 3M /dev/zero | tr '\0' x | dd of="$1" bs=1M conv=fsync status=none`
+	for name, c := range map[string]struct {
+		setup   string
+		consent spec.Consent
+	}{
+		"a new disk":                    {"", noConsent},
+		"old data under an empty table": {junk + `; echo label: gpt | sfdisk -q "$1"`, noConsent},
+		"an old filesystem":             {junk + `; mkfs.ext4 -q -O ^has_journal -E nodiscard "$1" 100M`, allowWipe},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMachine(t, 5*gib)
+			for writes := 1; ; writes++ {
+				m.powerOn()
+				m.sh(`blkdiscard --force "$1"; `+c.setup, m.disks[0].path)
+				m.sh(`echo "$1" >/test/writes-left`, strconv.Itoa(writes))
+				_, err := m.Claim(t.Context(), m.record(), c.consent)
+				if !m.wasKilled(err, writes) {
+					return
+				}
+				m.claim(noConsent)
+				m.sh(`test -e /run/liveboot/open; test /var/lib/etcd -ef /persist/var/lib/etcd; grep -q 'restart containerd' /test/calls`)
 			}
-			return
+		})
+	}
+}
+
+// wasKilled is false once a request has got through all its writes, which must be several.
+func (m *machine) wasKilled(err error, writes int) bool {
+	m.t.Helper()
+	if m.sh(`cat /test/writes-left 2>/dev/null || true; rm -f /test/writes-left`) == "" {
+		if err == nil {
+			m.t.Fatalf("the request succeeded although it was killed after %d writes", writes)
 		}
-		contains(t, err.Error(), "killed")
-		m.claim(noConsent)
-		m.sh(`test -e /run/liveboot/open; test /var/lib/etcd -ef /persist/var/lib/etcd; grep -q 'restart containerd' /test/calls`)
+		return true
+	}
+	check(m.t, err)
+	if writes < 5 {
+		m.t.Errorf("the request was cut short only %d times", writes-1)
+	}
+	return false
+}
+
+func TestAnErasureKilledAfterAnyWriteIsFinishedByTheNext(t *testing.T) {
+	for name, reboots := range map[string]bool{"in the same boot": false, "after a reboot": true} {
+		t.Run(name, func(t *testing.T) {
+			m := newInstaller(t, 24*gib)
+			d := m.disks[0].path
+			const noDiscard = `printf '#!/bin/sh\nexit 1\n' >/stand-ins/blkdiscard; chmod +x /stand-ins/blkdiscard`
+			for writes := 1; ; writes++ {
+				// Each round is another cluster's, which the last must have left a blank disk.
+				m.cluster = fmt.Sprint("c", writes)
+				m.powerOn()
+				m.claim(noConsent)
+				m.join()
+				m.sh(`printf 'label: gpt\nlabel-id: %s\nstart=1MiB, size=4MiB, name=ROOT\n%s\n' "$2" "$(sfdisk --dump "$1" | sed -n 's/^.*p1 :/p10 :/p')" |
+					sfdisk -q --no-reread --no-tell-kernel --wipe never "$1"; echo old | dd of="$1" bs=1M seek=64 conv=fsync status=none`,
+					d, self.Node{Config: nodeapi.Config{ClusterID: m.cluster, Name: m.name}}.UUID("os"))
+				inState(t, m.reboot(), nodeapi.Open)
+				m.sh(noDiscard+`; echo "$1" >/test/writes-left`, strconv.Itoa(writes))
+				if !m.wasKilled(m.erase(m.cluster), writes) {
+					return
+				}
+				if reboots {
+					m.powerOn()
+					m.sh(noDiscard)
+					m.open()
+				}
+				check(t, m.erase(m.cluster))
+				inState(t, m.status(), nodeapi.Absent)
+				m.expect("", partitionNames+`; grep "^$1"p /proc/mounts || blkid --probe --offset 16GiB "$1" || true`, d)
+			}
+		})
+	}
+}
+
+func TestTheDefaultChoiceLeavesOutTheDisksOfVolumes(t *testing.T) {
+	m := newMachine(t, 5*gib, 6*gib, 7*gib)
+	made, named, free := m.disks[0], m.disks[1], m.disks[2]
+	m.declared.Volumes = []spec.Volume{{Name: "a", Path: "/a"}, {Name: "b", Path: "/b", Disk: named.path}}
+	m.powerOn()
+	m.sh(`echo "name=\"volume of c1\", uuid=$2" | sfdisk -q --label gpt "$1"`,
+		made.path, self.Node{Config: nodeapi.Config{ClusterID: m.cluster, Name: m.name}}.UUID("volume a"))
+	before, everything := m.fingerprint(made, named), spec.Consent{AllowWipe: true, AbandonCluster: "c1"}
+
+	m.declared.PersistDisk = made.path
+	m.refuses(everything, "this node's volume a")
+	m.declared.PersistDisk = ""
+	claimed := m.claim(everything)
+	contains(t, strings.Join(claimed.Rejected, "\n"), made.path+": holds the volume a", named.path+": named for the volume b")
+	if claimed.Disk != free.path || m.fingerprint(made, named) != before {
+		t.Errorf("claimed %+v", claimed)
+	}
+}
+
+func TestANamedMirrorHoldsThePartition(t *testing.T) {
+	m := newMachine(t, 20*gib, 20*gib, 20*gib)
+	array, first, second := m.disks[0].path, m.disks[1].path, m.disks[2].path
+	// The listing is made up, as not every kernel that runs this has the driver.
+	boot := func() {
+		m.powerOn()
+		m.sh(`echo "$1" >/test/listing.jq`, fmt.Sprintf(`(.blockdevices[] | select(.path == %[1]q) + {type: "raid1", kname: "md126", serial: null}) as $array
+			| .blockdevices |= map(select(.path != %[1]q) + {fstype: "isw_raid_member", children: [$array]})`, array))
+	}
+	boot()
+	m.refuses(allowWipe, "RAID volume "+array+", which is used only when named")
+	m.declared.PersistDisk = array
+	if claimed := m.claim(noConsent); claimed.Disk != array {
+		t.Errorf("claimed %+v", claimed)
+	}
+	m.join()
+	m.expect("", `grep ^mdadm /test/calls || true`)
+	for _, d := range []string{"", first} {
+		isRefusal(t, m.checkInstall(d, allowWipe), array+" is a RAID array")
+	}
+
+	m.cluster, m.declared.PersistDisk = "c2", first
+	boot()
+	m.refuses(allowWipe, `abandon_cluster = "c1"`)
+
+	// Members show the array's table where its metadata is at their far end.
+	m.cluster, m.declared.PersistDisk = "c1", array
+	m.sh(`for member in "$2" "$3"; do sfdisk --dump "$1" | sfdisk -q "$member"; done`, array, first, second)
+	members := m.fingerprint(m.disks[1:]...)
+	boot()
+	inState(t, m.open(), nodeapi.Open)
+	if m.claim(noConsent).Fresh {
+		t.Error("the partition was made anew")
+	}
+	check(t, m.erase("c1"))
+	m.expect("", partitionNames, array)
+	if m.fingerprint(m.disks[1:]...) != members {
+		t.Error("a member was written to")
 	}
 }
 
@@ -296,7 +414,14 @@ func TestEraseCopesWithAnImageThatIsStillOpen(t *testing.T) {
 	// This is just behind the partition, and in front of the table's copy.
 	behind := fmt.Sprint((5*gib - 1<<20) / 4096)
 	m.sh(`echo neighbour | dd of="$1" bs=4K seek="$2" conv=notrunc,fsync status=none`, m.disks[0].path, behind)
-	m.expect("[]", `exec 5</persist/record.json; "$1" erase c1 | jq -c .warnings`, persist.ScriptPath)
+	// This keeps the filesystem busy until the power goes.
+	go func(l login) {
+		_, _ = l.Run(t.Context(), nil, "sh", "-c", `cd /persist && touch /test/busy && exec sleep infinity`)
+	}(m.login)
+	m.sh(`until test -e /test/busy; do sleep 0.1; done`)
+	if warnings, err := m.Do(t.Context(), nodeapi.Erase{ClusterID: "c1"}); err != nil || len(warnings) > 0 {
+		t.Errorf("got %q, %v", warnings, err)
+	}
 	const read = `dd if="$1" bs=4K skip=$(($2)) count=1 iflag=direct status=none | tr -d '\0'`
 	m.expect("", read, m.disks[0].path, "256 + "+block)
 	m.expect("neighbour", read, m.disks[0].path, behind)

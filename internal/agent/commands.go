@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/attach"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/install"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sysext"
@@ -30,6 +31,8 @@ func Run(command string, args []string) error {
 		return attachAtBoot(args[0])
 	case "before-kubelet/0":
 		return sysext.BeforeKubelet()
+	case "write-os/0":
+		return writeOS()
 	case "receive-snapshot/1":
 		return receiveSnapshot(args[0])
 	}
@@ -60,6 +63,14 @@ func attachAtBoot(disk string) error {
 		fmt.Fprintln(os.Stderr, "warning:", warning)
 	}
 	return err
+}
+
+func writeOS() error {
+	n, err := self.Load()
+	if err != nil {
+		return err
+	}
+	return install.WriteOS(n)
 }
 
 // receiveSnapshot puts standard input where the task Restore finds etcd's data.

@@ -8,7 +8,9 @@ import (
 	"os"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/files"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/install"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/keep"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/partition"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/programs"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
@@ -26,6 +28,7 @@ var handlers = []handler{
 	on(putPrograms),
 	onNode(claim),
 	onNode(erase),
+	onNode(installOS),
 	onStore(func(n self.Node, o nodeapi.SaveRecord) ([]string, error) { return nil, n.SaveRecord(o.Record) }),
 	onStore(func(n self.Node, o nodeapi.PutFiles) ([]string, error) { return nil, files.Put(n, o.Files, o.Secret) }),
 	on(writeFile),
@@ -79,7 +82,9 @@ func claim(n self.Node, q nodeapi.ClaimQuery) (claimed nodeapi.Claimed, err erro
 	if n.Hosted {
 		return locked(func() (nodeapi.Claimed, error) { return claimHost(n, q.Record) })
 	}
-	// PARTITION CLAIM
+	if claimed, err = partition.Claim(n, q.Record, q.Consent); err != nil {
+		return claimed, err
+	}
 	return locked(func() (nodeapi.Claimed, error) { return claimed, errors.Join(programs.Install(n), keep.Resume()) })
 }
 
@@ -87,6 +92,15 @@ func erase(n self.Node, o nodeapi.Erase) ([]string, error) {
 	if n.Hosted {
 		return locked(func() ([]string, error) { return nil, leaveHost(n, o.ClusterID) })
 	}
-	// PARTITION ERASE
-	return nil, nil
+	return partition.Erase(n, o.ClusterID)
+}
+
+func installOS(n self.Node, o nodeapi.Install) ([]string, error) {
+	switch {
+	case n.Hosted:
+		return nil, errHosted
+	case o.DryRun:
+		return nil, install.Check(n, o)
+	}
+	return install.Run(o)
 }

@@ -74,17 +74,14 @@ func TestAnInstallCutShortAfterAnyWriteLosesNothing(t *testing.T) {
 	m.sh(`echo kept >/persist/marker; sync -f /persist`)
 	for writes := 1; ; writes++ {
 		m.sh(`echo "$1" >/test/writes-left`, strconv.Itoa(writes))
-		err := m.install("8M", noConsent)
+		killed := m.wasKilled(m.install("8M", noConsent), writes)
 		m.reboot()
 		m.expect("key 1", `cat /etc/ssh/ssh_host_ed25519_key`)
 		if m.claim(noConsent).Fresh {
 			t.Fatalf("after %d writes, the partition was made anew", writes)
 		}
 		m.expect("kept", `cat /persist/marker`)
-		if err == nil {
-			if writes < 5 {
-				t.Errorf("the install was cut short only %d times", writes-1)
-			}
+		if !killed {
 			m.expect("EFI-SYSTEM USR-A OEM ROOT persist", partitionNames, m.disks[0].path)
 			return
 		}
@@ -96,7 +93,10 @@ func TestAPartitionThatLostItsEntryIsStillItsClusters(t *testing.T) {
 	m.claim(noConsent)
 	m.join()
 	m.sh(`printf '#!/bin/sh\nwipefs -aq "$2"; kill -KILL 0\n' >/stand-ins/flatcar-install`)
-	contains(t, fmt.Sprint(m.install("8M", noConsent)), "killed")
+	if m.install("8M", noConsent) == nil {
+		t.Fatal("the install was not cut short")
+	}
+	m.expect("", `wipefs "$1"`, m.disks[0].path)
 	m.cluster = "c2"
 	m.powerOn()
 	m.refuses(allowWipe, `abandon_cluster = "c1"`)

@@ -30,6 +30,12 @@ func (p Partition) isCurrent() bool {
 	return has("start", p.Start) && has("size", p.Size)
 }
 
+// IsMountedOn is true if the directory is of the partition's filesystem.
+func (p Partition) IsMountedOn(dir string) bool {
+	var device, mounted unix.Stat_t
+	return unix.Stat(p.Node, &device) == nil && unix.Stat(dir, &mounted) == nil && device.Rdev == mounted.Dev
+}
+
 // Expose makes the kernel present p.Node. udev rereads a table that was written
 // to, so the device may come and go, and partx may find its work already done.
 func (p Partition) Expose() error {

@@ -24,5 +24,5 @@ rm /test/image
 sha256sum </test/image.bz2 | cut -c 1-64
 
 # shellcheck disable=SC2016 # This is the stand-in's text.
-printf '#!/bin/bash\ncp /test/image.bz2 "${@: -3:1}"\n' >/stand-ins/curl
+printf '#!/bin/bash\ncat /test/image.bz2 >"${@: -1}"\n' >/stand-ins/curl
 chmod +x /stand-ins/curl
