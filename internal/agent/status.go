@@ -19,6 +19,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sysext"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/volume"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
@@ -113,6 +114,9 @@ func describeStore(n self.Node, s *nodeapi.Status) error {
 	}
 	s.Extensions = sysext.Stored()
 	if s.Space.SizeBytes, s.Space.FreeBytes, err = sys.Space(self.Mount); err != nil || n.IsInstaller() {
+		return err
+	}
+	if s.Volumes, err = volume.Status(); err != nil {
 		return err
 	}
 	s.Unmoved, err = keep.Unmoved(nil)

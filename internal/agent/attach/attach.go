@@ -9,15 +9,20 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/files"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/keep"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sysext"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/volume"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 )
+
+// lateDisks is how long a boot waits for the disks of its volumes.
+const lateDisks = 5 * time.Second
 
 // Trouble is why the partition is not mounted.
 type Trouble struct {
@@ -44,7 +49,10 @@ func Partition(n self.Node, disk string) (warnings []string, err error) {
 		}
 	}
 	if !n.IsInstaller() {
-		if warnings, err = keep.AtBoot(n); err != nil {
+		if warnings, err = keep.AtBoot(n); err == nil {
+			err = volume.Attach(n, lateDisks)
+		}
+		if err != nil {
 			return warnings, errors.Join(err, self.Verdict{State: nodeapi.Unusable, Detail: err.Error(), Disk: disk}.Save())
 		}
 		warn("the declared files are not all in place", files.Sync(n))
@@ -59,18 +67,27 @@ func Partition(n self.Node, disk string) (warnings []string, err error) {
 	return warnings, sys.WriteFile(self.OpenFlag, "", 0o644)
 }
 
-// AtBoot takes over from the script, which has mounted the partition.
+// AtBoot takes over from the script, which has mounted the partition. It runs again for each disk that is late.
 func AtBoot(n self.Node, disk string) (warnings []string, err error) {
-	if n.IsOpen() {
+	switch {
+	case !n.IsOpen():
+		warnings, err = Partition(n, disk)
+	case sys.Exists(self.WaitingFlag):
+		if err = volume.Attach(n, 0); err == nil && !sys.Exists(self.WaitingFlag) {
+			if err := files.Sync(n); err != nil {
+				warnings = append(warnings, err.Error())
+			}
+		}
+	default:
 		return nil, nil
 	}
-	if warnings, err = Partition(n, disk); err != nil {
+	if err != nil {
 		return warnings, err
 	}
 	// Both are ordered after the script's unit, so waiting for them would never end.
 	// containerd is running already only if the disk was late.
 	defer sys.StartKubelet()
-	return warnings, sys.Do("systemctl", "--no-block", "try-restart", "containerd.service")
+	return warnings, sys.Do("systemctl", "--no-block", "restart", "containerd.service")
 }
 
 // StartKubelet does not wait for it.
@@ -82,6 +99,7 @@ func Detach(n self.Node) (warnings []string) {
 	if err := sys.Shred(files.SecretPaths(n)...); err != nil {
 		warnings = append(warnings, "some secret files could not be overwritten")
 	}
+	warnings = append(warnings, volume.Release(n)...)
 	_ = sysext.Unmerge() // an image that stays open is only read
 	keep.Release()
 	return warnings

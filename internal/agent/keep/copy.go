@@ -53,12 +53,12 @@ func checkFitsHome(trees []string) error {
 	return CheckFits(trees, "the persistent partition", free)
 }
 
-// CopyTree makes a durable copy at a path that must not exist, with owners, links, attributes and holes.
+// CopyTree makes a durable copy, with owners, links, attributes and holes.
 func CopyTree(from, to string) error {
 	if err := sys.Do("cp", "--archive", "--one-file-system", "--no-target-directory", "--", from, to); err != nil {
-		return errors.Join(err, os.RemoveAll(to))
+		return err
 	}
-	return sys.SyncFS(filepath.Dir(to))
+	return sys.SyncFS(to)
 }
 
 const staging = self.Mount + "/moving"

@@ -15,25 +15,30 @@ import (
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
-	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 // Release leaves the partition mounted only on self.Mount, with no file of it open. What it cannot do shows when that is made read-only.
 func Release() {
 	_ = sys.Do("timeout", "60", "journalctl", "--relinquish-var")
-	mounts, _ := mountinfo.GetMounts(nil)
-	var partition uint64
-	if sys.IsMountPoint(self.Mount) {
-		partition = sys.Device(self.Mount)
-	}
+	mounts, _ := mountinfo.GetMounts(mountinfo.PrefixFilter("/run/containerd"))
 	for _, m := range slices.Backward(mounts) {
-		if unix.Mkdev(uint32(m.Major), uint32(m.Minor)) == partition && m.Mountpoint != self.Mount || spec.IsWithin(m.Mountpoint, "/run/containerd") {
+		_ = sys.Unmount(m.Mountpoint)
+	}
+	if sys.IsMountPoint(self.Mount) {
+		ReleaseDevice(self.Mount)
+	}
+}
+
+// ReleaseDevice unmounts a filesystem from all other places than this, and has its files closed.
+func ReleaseDevice(root string) {
+	device := sys.Device(root)
+	mounts, _ := mountinfo.GetMounts(nil)
+	for _, m := range slices.Backward(mounts) {
+		if unix.Mkdev(uint32(m.Major), uint32(m.Minor)) == device && m.Mountpoint != root {
 			_ = sys.Unmount(m.Mountpoint)
 		}
 	}
-	if partition != 0 {
-		killUsers(partition)
-	}
+	killUsers(device)
 }
 
 // killUsers ends each service that has a file of the device open, such as an extension's with its state

@@ -1,0 +1,116 @@
+//go:build linux
+
+package volume
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/disk"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+)
+
+// Claim brings the volumes to what is declared, on a node that has booted with them. Nothing uses
+// them or their paths meanwhile, as the kubelet and containerd stay down until all are there.
+func Claim(n self.Node, o nodeapi.ClaimVolumes) (warnings []string, err error) {
+	if !slices.EqualFunc(o.Volumes, n.Volumes, func(v spec.Volume, m nodeapi.Mount) bool { return mountOf(v) == m }) || n.IsInstaller() {
+		return nil, errors.New("the machine has not booted as a node with these volumes")
+	}
+	if len(o.Volumes) == 0 && !sys.Exists(inUsePath) {
+		return nil, nil
+	}
+	p, err := newPlan(n, o, "")
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range p.inUse.dropped(n.Volumes) {
+		if err := p.drop(n, m); err != nil {
+			return p.warnings, fmt.Errorf("dropping volume %s: %w", m.Name, err)
+		}
+	}
+	for _, v := range o.Volumes {
+		if err := p.setUp(n, v); err != nil {
+			return p.warnings, fmt.Errorf("volume %s: %w", v.Name, err)
+		}
+	}
+	return p.warnings, resume(n)
+}
+
+func resume(n self.Node) error {
+	if err := Attach(n, 0); err != nil {
+		return err
+	}
+	all, err := Status()
+	if i := slices.IndexFunc(all, hasProblem); i >= 0 {
+		return fmt.Errorf("volume %s: %s", all[i].Name, all[i].Problem)
+	}
+	return err
+}
+
+func (p *plan) setUp(n self.Node, v spec.Volume) (err error) {
+	partition, found := p.found[v.Name]
+	if d := p.chosen[v.Name]; !found {
+		if partition, err = d.Replace(uuidOf(n, v.Name), disk.VolumeUnfinished, disk.MiB, d.End()); err != nil {
+			return err
+		}
+	}
+	if partition.Name == disk.VolumeUnfinished {
+		if err := format(&partition, v.Filesystem); err != nil {
+			return err
+		}
+	}
+	if err := partition.Rename(disk.VolumeOf + n.ClusterID); err != nil {
+		return err
+	}
+	if err := mount(v.Name, partition); err != nil {
+		return err
+	}
+	return p.fill(mountOf(v))
+}
+
+func format(p *disk.Partition, filesystem string) error {
+	if err := p.Prepare(disk.VolumeUnfinished); err != nil {
+		return err
+	}
+	if filesystem == "xfs" {
+		return sys.Do("mkfs.xfs", "-q", "-f", "-K", p.Node)
+	}
+	return sys.Do("mkfs.ext4", "-q", "-F", "-b", "4096", "-m", "0", "-E", "nodiscard,lazy_itable_init=1", p.Node)
+}
+
+// drop leaves workloads' data where it is. A controller cannot do without etcd's, so that moves back.
+func (p *plan) drop(n self.Node, m nodeapi.Mount) error {
+	partition, found := p.found[m.Name]
+	if found && m.Path == spec.EtcdDirectory {
+		if err := mount(m.Name, partition); err != nil {
+			return err
+		}
+		if err := moveEtcdHome(m); err != nil {
+			return err
+		}
+	}
+	stays := slices.ContainsFunc(n.Volumes, func(other nodeapi.Mount) bool { return other.Name == m.Name })
+	if found && !stays {
+		if m.Path != spec.EtcdDirectory {
+			p.warnings = append(p.warnings, leftOn(m, partition))
+		}
+		if err := partition.Rename(disk.Volume); err != nil {
+			return err
+		}
+	}
+	if err := p.inUse.set(m, false); err != nil || !found || m.Path != spec.EtcdDirectory {
+		return err
+	}
+	if err := eraseEtcd(m.Name); err != nil || stays {
+		return err
+	}
+	return sys.Unmount(rootOf(m.Name))
+}
+
+func leftOn(m nodeapi.Mount, p disk.Partition) string {
+	return fmt.Sprintf("what volume %s held for %s is still on %s", m.Name, m.Path, p.Disk.StableName())
+}
