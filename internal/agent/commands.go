@@ -33,6 +33,8 @@ func Run(command string, args []string) error {
 		return sysext.BeforeKubelet()
 	case "write-os/0":
 		return writeOS()
+	case "before-containerd/0":
+		return sysext.BeforeContainerd()
 	case "receive-snapshot/1":
 		return receiveSnapshot(args[0])
 	}

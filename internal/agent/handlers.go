@@ -15,6 +15,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sysext"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/volume"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 )
 
@@ -37,10 +38,11 @@ var handlers = []handler{
 	onPartition(func(_ self.Node, o nodeapi.DropExtension) ([]string, error) { return nil, sysext.Drop(o.Name) }),
 	onPartition(func(_ self.Node, o nodeapi.BorrowKubeadm) ([]string, error) { return nil, sysext.BorrowKubeadm(o) }),
 
-	onPartition(func(_ self.Node, o nodeapi.CheckStorage) ([]string, error) {
-		return nil, keep.CheckMove(o.Machine.OwnPaths())
+	onPartition(func(n self.Node, o nodeapi.CheckStorage) ([]string, error) {
+		return nil, errors.Join(keep.CheckMove(o.Machine.OwnPaths()), volume.Check(n, o))
 	}),
 	onPartition(func(_ self.Node, o nodeapi.MoveData) ([]string, error) { return keep.Move(o.Paths) }),
+	onPartition(volume.Claim),
 }
 
 func checksums(q nodeapi.ChecksumQuery) (sums map[string]string, err error) {

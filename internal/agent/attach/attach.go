@@ -84,10 +84,9 @@ func AtBoot(n self.Node, disk string) (warnings []string, err error) {
 	if err != nil {
 		return warnings, err
 	}
-	// Both are ordered after the script's unit, so waiting for them would never end.
-	// containerd is running already only if the disk was late.
+	// containerd is running already only if the disk was late. It is ordered after the script's unit, so waiting would never end.
 	defer sys.StartKubelet()
-	return warnings, sys.Do("systemctl", "--no-block", "restart", "containerd.service")
+	return warnings, sys.Do("systemctl", "--no-block", "try-restart", "containerd.service")
 }
 
 // StartKubelet does not wait for it.

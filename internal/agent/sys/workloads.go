@@ -32,5 +32,9 @@ func ContainersRun() bool {
 	return strings.Contains(list, "RUNNING") || strings.Contains(list, "PAUSED")
 }
 
-// StartKubelet does not wait, as the kubelet is ordered after the unit that opens the partition. A node may have none yet.
-func StartKubelet() { _ = Do("systemctl", "--no-block", "start", "kubelet.service") }
+// StartKubelet starts containerd too. It does not wait, as both are ordered after the unit that opens the partition. A node may have no kubelet yet.
+func StartKubelet() {
+	for _, unit := range []string{"containerd.service", "kubelet.service"} {
+		_ = Do("systemctl", "--no-block", "start", unit)
+	}
+}

@@ -41,6 +41,9 @@ func Claim(n self.Node, o nodeapi.ClaimVolumes) (warnings []string, err error) {
 }
 
 func resume(n self.Node) error {
+	if sys.Exists(self.WaitingFlag) {
+		defer sys.StartKubelet()
+	}
 	if err := Attach(n, 0); err != nil {
 		return err
 	}

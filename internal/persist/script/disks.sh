@@ -9,9 +9,9 @@ readonly LABEL=persist UNFINISHED=persist-unfinished
 # What is kept free for an OS in front of the partition.
 readonly OS_BYTES=$((16 * GIB))
 
-# Prints each disk once, however many paths lead to it.
+# Prints each disk or array once, however many paths lead to it.
 all_disks() {
-	lsblk --json --bytes --output-all | jq -r "$(devices_jq)"' devices | map(select(.type == "disk" and .size > 0)) | unique_by(physical) | .[].path'
+	lsblk --json --bytes --output-all | jq -r "$(devices_jq)"' devices | searchable | .[].path'
 }
 
 # partitions_of DISK prints a line for each: NODE START SIZE UUID NAME.
