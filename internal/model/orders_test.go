@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/addon/keepalived"
-	"github.com/liveboot/terraform-provider-liveboot/internal/addon/upkeep"
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
 	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
@@ -125,11 +124,11 @@ func (l *session) Run(ctx context.Context, program string, args ...string) ([]by
 	return nil, l.write(ctx, func() error {
 		d := l.disk()
 		switch {
-		case program != upkeep.ScriptPath || d == nil:
+		case program != nodeapi.AgentPath || args[0] != "upkeep" || d == nil:
 			return errNoPartition
-		case args[0] == "snapshot":
+		case args[1] == "snapshot":
 			d.hasSnapshot = true
-		case args[0] == "renew":
+		case args[1] == "renew":
 			if d.certificates.Kubelet.EndsWithin(0) {
 				d.certificates.Kubelet, l.os.registered = aYear(), false
 			} else if d.certificates.ControlPlane.EndsWithin(60 * 24 * time.Hour) {

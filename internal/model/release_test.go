@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/addon/keepalived"
-	"github.com/liveboot/terraform-provider-liveboot/internal/addon/upkeep"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
@@ -74,7 +73,7 @@ func TestAnOldNodeGetsItsProgramsBeforeItBootsANewOS(t *testing.T) {
 		o.cluster.OSVersion, o.killAt = "4757.2.4", "c1: publish the boot entry"
 		o.killed(func() error { return o.applyPlan([]string{"c1"}) })
 		// keepalived may not have been reloaded yet, so its old check stays for now.
-		for _, path := range []string{upkeep.ProgramPath, keepalived.CheckPath, keepalived.FirstCheckPath} {
+		for _, path := range []string{"/etc/systemd/system/liveboot-renew.service", keepalived.CheckPath, keepalived.FirstCheckPath} {
 			if !declares(o.servers["c1"].disk.files, path) {
 				o.t.Errorf("c1 lacks %s", path)
 			}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/addon"
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/puppet/onnode"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
@@ -45,7 +46,7 @@ func restart(ctx context.Context, node nodeapi.Actor) ([]notice.Warning, error) 
 func RunNow(report func(Outcome)) addon.Hook {
 	return addon.Hook{Name: "run Puppet", Run: func(ctx context.Context, node nodeapi.Actor) ([]notice.Warning, error) {
 		outcome, err := Run(ctx, node)
-		if err == nil && outcome.Result == Failed {
+		if err == nil && outcome.Result == onnode.Failed {
 			err = fmt.Errorf("the run %s", outcome)
 		}
 		if err == nil {

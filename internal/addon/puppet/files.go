@@ -1,5 +1,5 @@
 // Package puppet renders the files with which a node applies a git repository
-// with masterless Puppet, and runs the script among them.
+// with masterless Puppet, and has it make runs.
 package puppet
 
 import (
@@ -13,25 +13,23 @@ import (
 	"text/template"
 	"time"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/puppet/onnode"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 const (
-	// programPath is where a node has the script, and ScriptPath leads to it.
-	programPath = spec.ProgramDirectory + "/puppet"
-	ScriptPath  = spec.LinkDirectory + "/puppet"
-	// OutcomePath holds the latest Outcome since the node booted, if there is one.
-	OutcomePath = "/run/liveboot/puppet.json"
+	// ScriptPath leads to the program on any node, also on one that 0.1.0 made.
+	ScriptPath = spec.LinkDirectory + "/puppet"
 	// Timers matches the units that start it.
 	Timers = "liveboot-puppet*.timer"
 
-	config = "/etc/liveboot/puppet.d/"
+	config = onnode.ConfigDirectory
 	units  = "/etc/systemd/system/"
 )
 
 var (
-	//go:embed puppet.sh
-	script string
+	//go:embed shim.sh
+	shim string
 	//go:embed config units
 	sources   embed.FS
 	templates = template.Must(template.ParseFS(sources, "config/*", "units/*"))
@@ -43,14 +41,6 @@ type Facts struct {
 	Name    string `json:"name"`
 	Role    string `json:"role"`
 	Pool    string `json:"pool"`
-}
-
-type settings struct {
-	Repository string `json:"repository"`
-	Tag        string `json:"tag"`
-	Manifest   string `json:"manifest"`
-	Enforce    bool   `json:"enforce"`
-	Certname   string `json:"certname"`
 }
 
 // A schedule is in seconds. Each wait is Least and a random part of Spread,
@@ -76,8 +66,8 @@ func Files(p spec.Puppet, nodeValues string, facts Facts) ([]spec.File, error) {
 		return nil, fmt.Errorf("puppet_values: %w", err)
 	}
 	files := []spec.File{
-		{Path: programPath, Content: script, Mode: 0o755},
-		jsonFile("settings.json", settings{p.Repository, p.Tag, p.Manifest, p.Enforce, facts.Name}),
+		{Path: onnode.ProgramPath, Content: shim, Mode: 0o755},
+		jsonFile("settings.json", onnode.Settings{Repository: p.Repository, Tag: p.Tag, Manifest: p.Manifest, Enforce: p.Enforce, Certname: facts.Name}),
 		jsonFile("values.json", values),
 		jsonFile("facts.d/liveboot.json", map[string]Facts{"liveboot": facts}),
 	}

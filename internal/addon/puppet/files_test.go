@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/puppet/onnode"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/testenv"
 )
@@ -37,7 +38,7 @@ func TestSystemdTakesTheUnits(t *testing.T) {
 				t.Errorf("the timer does not average four hours:\n%s", f.Content)
 			}
 			path := filepath.Join(dir, "liveboot-"+name)
-			must(t, os.WriteFile(path, []byte(strings.ReplaceAll(f.Content, programPath, "/bin/true")), 0o644))
+			must(t, os.WriteFile(path, []byte(strings.ReplaceAll(f.Content, onnode.ProgramPath, "/bin/true")), 0o644))
 			args = append(args, path)
 		}
 	}

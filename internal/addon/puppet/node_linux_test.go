@@ -17,6 +17,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/puppet/onnode"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/testenv"
 )
@@ -24,8 +26,15 @@ import (
 const isolated = "LIVEBOOT_TEST_ISOLATED"
 
 // TestMain starts again with no network but loopback and no process but its own,
-// whatever Facter may look for.
+// whatever Facter may look for. On a node it stands for the agent.
 func TestMain(m *testing.M) {
+	if os.Args[0] == nodeapi.AgentPath && os.Args[1] == "puppet" {
+		if err := onnode.Main(os.Args[2:]); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		return
+	}
 	if os.Geteuid() != 0 || os.Getenv(isolated) != "" {
 		os.Exit(m.Run())
 	}
@@ -41,11 +50,13 @@ type node struct {
 
 func newNode(t *testing.T, args ...string) node {
 	testenv.Root(t)
-	for _, tool := range []string{"git", "jq", "puppet"} {
+	for _, tool := range []string{"git", "puppet"} {
 		testenv.Tool(t, tool)
 	}
 	t.Parallel()
-	holder := exec.Command("unshare", append([]string{"--mount", "bash", "testdata/node.sh", t.TempDir()}, args...)...)
+	agent, err := os.Executable()
+	must(t, err)
+	holder := exec.Command("unshare", append([]string{"--mount", "bash", "testdata/node.sh", t.TempDir(), agent}, args...)...)
 	holder.Stderr = os.Stderr
 	stdin, err := holder.StdinPipe()
 	must(t, err)
@@ -96,7 +107,7 @@ func (n node) declare(p spec.Puppet, values string) {
 	for _, f := range files {
 		n.write(f)
 	}
-	n.sh("ln -sf " + programPath + " " + ScriptPath)
+	n.sh("ln -sf " + onnode.ProgramPath + " " + ScriptPath)
 }
 
 // standIn replaces Puppet, which takes seconds, where only git is under test.
@@ -106,7 +117,7 @@ func (n node) standIn() {
 }
 
 // expect makes a run, and checks its outcome and the copy that is kept.
-func (n node) expect(result Result, tag, detail string) Outcome {
+func (n node) expect(result onnode.Result, tag, detail string) Outcome {
 	n.Helper()
 	got, err := RunWhenFree(n.Context(), n)
 	must(n.T, err)
@@ -114,7 +125,7 @@ func (n node) expect(result Result, tag, detail string) Outcome {
 		n.Fatalf("got %+v; want %s, tag %q and detail %q\n%s", got, result, tag, detail, n.sh("cat /run/liveboot/puppet.log"))
 	}
 	var kept Outcome
-	must(n.T, json.Unmarshal([]byte(n.sh("cat "+OutcomePath)), &kept))
+	must(n.T, json.Unmarshal([]byte(n.sh("cat "+onnode.OutcomePath)), &kept))
 	if kept != got {
 		n.Errorf("%+v was kept, but %+v was printed", kept, got)
 	}

@@ -4,37 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"time"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/puppet/onnode"
 )
 
-// Result sums up a run.
-type Result string
-
-const (
-	// Unchanged means that the node was as the manifest declares.
-	Unchanged Result = "unchanged"
-	// Drifted means that it was not, and was left so.
-	Drifted Result = "drifted"
-	// Changed means that Puppet changed it.
-	Changed Result = "changed"
-	// Failed means that Puppet could not run, or that a resource failed.
-	Failed Result = "failed"
-	// Skipped means that another run was going. It is never kept at OutcomePath.
-	Skipped Result = "skipped"
-)
-
-// Outcome is what the script says of a run.
-type Outcome struct {
-	Result Result `json:"result"`
-	// Tag and Commit are those of the checkout that ran, and are empty if none
-	// did. While git is unreachable, Tag may be older than the declared one.
-	Tag    string `json:"tag,omitempty"`
-	Commit string `json:"commit,omitempty"`
-	// At is when the run ended, by the node's clock.
-	At time.Time `json:"at"`
-	// Detail says why the run failed, or that it used the last checkout.
-	Detail string `json:"detail,omitempty"`
-}
+// Outcome is what a node says of a run.
+type Outcome = onnode.Outcome
 
 // Runner runs a program on the node as root, and returns its standard output.
 type Runner interface {
@@ -63,15 +38,4 @@ func run(ctx context.Context, runner Runner, args ...string) (Outcome, error) {
 		return Outcome{}, fmt.Errorf("reading the answer of %s: %w", ScriptPath, err)
 	}
 	return outcome, nil
-}
-
-func (o Outcome) String() string {
-	text := string(o.Result)
-	if o.Tag != "" {
-		text += " at " + o.Tag
-	}
-	if o.Detail != "" {
-		text += ": " + o.Detail
-	}
-	return text
 }

@@ -20,25 +20,26 @@ func (Addon) Files(n addon.Node) ([]spec.File, error) {
 	return Files(n.Cluster, n.KubeadmConfig)
 }
 
-// Hooks implements addon.Addon.
+// Hooks implements addon.Addon. Until it is reloaded, systemd runs the first release's
+// units, whose script goes as soon as the programs are updated.
 func (Addon) Hooks(n addon.Node, stage addon.Stage) []addon.Hook {
-	if !n.IsController() || stage != addon.AfterFiles {
+	if !n.IsController() || stage != addon.AfterPrograms && stage != addon.AfterFiles {
 		return nil
 	}
 	return []addon.Hook{{Name: "start the timers", Run: func(ctx context.Context, node nodeapi.Actor) ([]notice.Warning, error) {
-		_, err := node.Run(ctx, ScriptPath, "timers")
+		_, err := node.Run(ctx, nodeapi.AgentPath, "upkeep", "timers")
 		return nil, err
 	}}}
 }
 
 // Renew renews those of a controller's certificates that are due, with no help from the API.
 func Renew(ctx context.Context, node nodeapi.Actor) error {
-	_, err := node.Run(ctx, ScriptPath, "renew")
+	_, err := node.Run(ctx, nodeapi.AgentPath, "upkeep", "renew")
 	return err
 }
 
 // SnapshotBeforeUpgrade keeps three, so that a few failed attempts lose nothing.
 func SnapshotBeforeUpgrade(ctx context.Context, node nodeapi.Actor) error {
-	_, err := node.Run(ctx, ScriptPath, "snapshot", "upgrade", "3")
+	_, err := node.Run(ctx, nodeapi.AgentPath, "upkeep", "snapshot", "upgrade", "3")
 	return err
 }

@@ -8,20 +8,13 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/upkeep/onnode"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
-// Where a controller has the script, the link to it, and the configuration that it gives kubeadm.
-const (
-	ProgramPath = spec.ProgramDirectory + "/upkeep"
-	ScriptPath  = spec.LinkDirectory + "/upkeep"
-	configPath  = "/etc/liveboot/kubeadm.yaml"
-	units       = "/etc/systemd/system/"
-)
+const units = "/etc/systemd/system/"
 
 var (
-	//go:embed upkeep.sh
-	script string
 	//go:embed units
 	sources   embed.FS
 	templates = template.Must(template.ParseFS(sources, "units/*"))
@@ -29,10 +22,7 @@ var (
 
 // Files returns a controller's files.
 func Files(c spec.Cluster, kubeadmConfig []byte) ([]spec.File, error) {
-	files := []spec.File{
-		{Path: ProgramPath, Content: script, Mode: 0o755},
-		{Path: configPath, Content: string(kubeadmConfig), Mode: 0o644},
-	}
+	files := []spec.File{{Path: onnode.ConfigPath, Content: string(kubeadmConfig), Mode: 0o644}}
 	names := []string{"kubelet.service.d/30-liveboot-upkeep.conf", "liveboot-renew.service", "liveboot-renew.timer"}
 	if c.SnapshotsKept > 0 {
 		names = append(names, "liveboot-snapshot.service", "liveboot-snapshot.timer")

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -13,7 +14,7 @@ func TestSnapshotsFollowTheirScheduleOrAreOff(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, f := range files[1:] {
+		for _, f := range files {
 			units += f.Path + "\n" + f.Content
 		}
 		return units
@@ -26,5 +27,13 @@ func TestSnapshotsFollowTheirScheduleOrAreOff(t *testing.T) {
 	}
 	if off := render(spec.Cluster{SnapshotInterval: "90m"}); strings.Contains(off, "snapshot") || !strings.Contains(off, "Wants=liveboot-renew.timer\n") {
 		t.Errorf("with none kept:\n%s", off)
+	}
+}
+
+func TestSystemdLearnsOfNewUnitsAsSoonAsTheOldScriptGoes(t *testing.T) {
+	var n addon.Node
+	n.Role = spec.Controller
+	if len(Addon{}.Hooks(n, addon.AfterPrograms)) != 1 {
+		t.Error("the timers are not started after the programs are updated")
 	}
 }

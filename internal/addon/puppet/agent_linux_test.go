@@ -4,8 +4,11 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/puppet/onnode"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/testenv"
 )
@@ -20,20 +23,20 @@ func TestReportsThenEnforces(t *testing.T) {
 	values := `"demo::a": {"%{k}": "%{facts.kernel} 100% é"}`
 
 	n.declare(p, values)
-	if got := n.expect(Drifted, "v1", ""); got.Commit != commit {
+	if got := n.expect(onnode.Drifted, "v1", ""); got.Commit != commit {
 		t.Errorf("ran %s; want %s", got.Commit, commit)
 	}
 	n.sh("test ! -e /etc/demo; test -d /persist/puppet; test ! -e /var/lib/liveboot")
 
 	p.Enforce = true
 	n.declare(p, values)
-	n.expect(Changed, "v1", "")
+	n.expect(onnode.Changed, "v1", "")
 	n.has("/etc/demo", "{%{k} => %{facts.kernel} 100% é} cluster repository submodule w1 gpu az_metadata,cloud,ec2_metadata,ec2_userdata,gce")
 
 	p.Enforce = false
 	n.declare(p, values)
 	f.broken.Store(new("/"))
-	n.expect(Unchanged, "v1", "the last checkout, of v1, was used")
+	n.expect(onnode.Unchanged, "v1", "the last checkout, of v1, was used")
 }
 
 func TestSaysWhatPuppetDidAmiss(t *testing.T) {
@@ -42,15 +45,15 @@ func TestSaysWhatPuppetDidAmiss(t *testing.T) {
 	p := f.site("v1")
 	p.Manifest = "broken.pp"
 	n.declare(p, "")
-	n.expect(Failed, "v1", "no such rack")
+	n.expect(onnode.Failed, "v1", "no such rack")
 	p.Manifest = "forced.pp"
 	n.declare(p, "")
-	n.expect(Changed, "v1", "noop => false")
+	n.expect(onnode.Changed, "v1", "noop => false")
 	p.Manifest = "absent.pp"
 	n.declare(p, "")
-	n.expect(Failed, "v1", "v1 has no absent.pp")
+	n.expect(onnode.Failed, "v1", "v1 has no absent.pp")
 	n.sh("rm -f /usr/{,local/}bin/puppet")
-	n.expect(Failed, "", "no puppet program")
+	n.expect(onnode.Failed, "", "no puppet program")
 }
 
 func TestOneRunAtATimeOutlivesItsCaller(t *testing.T) {
@@ -72,13 +75,13 @@ func TestOneRunAtATimeOutlivesItsCaller(t *testing.T) {
 	if <-first == nil {
 		t.Error("the first caller was not cut off")
 	}
-	if got, err := Run(t.Context(), n); err != nil || got.Result != Skipped {
+	if got, err := Run(t.Context(), n); err != nil || got.Result != onnode.Skipped {
 		t.Errorf("got %+v, %v; want a skipped run", got, err)
 	}
-	n.sh("test ! -e " + OutcomePath)
+	n.sh("test ! -e " + onnode.OutcomePath)
 	n.standIn()
 	n.sh("echo finished >/gate")
-	n.expect(Unchanged, "v1", "")
+	n.expect(onnode.Unchanged, "v1", "")
 	n.has("/done", "finished\n")
 }
 
@@ -88,32 +91,32 @@ func TestFollowsOnlyTheTag(t *testing.T) {
 	f.commit("site", "v1", "echo one >manifests/site.pp")
 	n.declare(f.site("v1"), "")
 	f.broken.Store(new("/"))
-	n.expect(Failed, "", "no earlier checkout")
+	n.expect(onnode.Failed, "", "no earlier checkout")
 	f.broken.Store(nil)
 	f.commit("site", "other", "echo branch >manifests/site.pp; git branch v2; git checkout -b v1")
-	n.expect(Unchanged, "v1", "")
+	n.expect(onnode.Unchanged, "v1", "")
 	n.sh("cd /var/lib/liveboot/puppet/environments/production/manifests; echo edit | tee site.pp extra.pp")
-	n.expect(Unchanged, "v1", "")
+	n.expect(onnode.Unchanged, "v1", "")
 	n.has("/ran", "one\n")
 
 	n.declare(f.site("v2"), "")
-	n.expect(Failed, "", "has no tag v2")
+	n.expect(onnode.Failed, "", "has no tag v2")
 	f.commit("vendored", "v1", "")
 	f.commit("site", "v2", "echo two >manifests/site.pp; git submodule add "+f.url+"/vendored/.git vendored")
 	f.broken.Store(new("/vendored/"))
-	n.expect(Unchanged, "v1", "could not fetch v2")
+	n.expect(onnode.Unchanged, "v1", "could not fetch v2")
 	n.has("/ran", "one\n")
 	f.broken.Store(nil)
-	n.expect(Unchanged, "v2", "")
+	n.expect(onnode.Unchanged, "v2", "")
 	n.has("/ran", "two\n")
 
 	f.commit("site", "v2", "echo moved >manifests/site.pp")
-	n.expect(Unchanged, "v2", "")
+	n.expect(onnode.Unchanged, "v2", "")
 	n.has("/ran", "moved\n")
 	n.has("<(ls /var/lib/liveboot/puppet/checkouts | wc -l)", "1\n")
 
 	n.declare(spec.Puppet{Repository: f.url + "/elsewhere", Tag: "v2"}, "")
-	n.expect(Failed, "", "no earlier checkout")
+	n.expect(onnode.Failed, "", "no earlier checkout")
 }
 
 func TestGitThatHangs(t *testing.T) {
@@ -121,9 +124,9 @@ func TestGitThatHangs(t *testing.T) {
 	n.standIn()
 	f.commit("site", "v1", "echo one >manifests/site.pp")
 	n.declare(f.site("v1"), "")
-	n.expect(Unchanged, "v1", "")
+	n.expect(onnode.Unchanged, "v1", "")
 	f.hangs.Store(true)
-	n.expect(Unchanged, "v1", "did not finish within 20 seconds")
+	n.expect(onnode.Unchanged, "v1", "did not finish within 20 seconds")
 }
 
 func TestDeployKey(t *testing.T) {
@@ -137,8 +140,61 @@ func TestDeployKey(t *testing.T) {
 		cd /site; echo private >manifests/site.pp
 		git init; git add .; git -c user.name=Test -c user.email=test@example.com commit -m work; git tag v1`)
 	n.declare(spec.Puppet{Repository: "root@forge.invalid:/site", Tag: "v1"}, "")
-	n.expect(Failed, "", "host key")
+	n.expect(onnode.Failed, "", "host key")
 	n.sh(`echo "forge.invalid $(cat /host.pub)" >/etc/puppet-git/known_hosts`)
-	n.expect(Unchanged, "v1", "")
+	n.expect(onnode.Unchanged, "v1", "")
 	n.has("/ran", "private\n")
+}
+
+// withPuppet gives a node a repository, and a script for its Puppet.
+func withPuppet(t *testing.T, script string) node {
+	n, f := newNode(t), newForge(t)
+	f.commit("site", "v1", "echo one >manifests/site.pp")
+	n.declare(f.site("v1"), "")
+	n.write(spec.File{Path: "/opt/puppetlabs/bin/puppet", Mode: 0o755, Content: "#!/bin/bash\n" + script})
+	n.sh("rm -f /usr/{,local/}bin/puppet")
+	return n
+}
+
+func TestARunIsTheSameWhoeverStartsIt(t *testing.T) {
+	n := withPuppet(t, `echo "$(umask) $PWD $HOME $LANG $GIT_DIR" >/seen; echo 'Error: a => b'; exit 4`)
+	printed := n.sh("umask 077; cd /tmp; HOME=/tmp LANG=C GIT_DIR=/none PATH=/none " + ScriptPath + " run")
+	if !regexp.MustCompile(`^{"result":"failed","tag":"v1","commit":"\w+","at":"[-\d]+T[:\d]+Z","detail":"Error: a => b; see /run/liveboot/puppet.log"}\n$`).MatchString(printed) {
+		t.Errorf("it printed %s", printed)
+	}
+	n.has("/seen", "0022 / /root C.UTF-8 \n")
+	n.has("<(stat -c %a /run/liveboot{,/puppet.{json,log,lock}} /var/lib/liveboot/puppet | xargs)", "755 644 600 600 700\n")
+}
+
+func TestAnOutcomeSaysHowPuppetEnded(t *testing.T) {
+	n := withPuppet(t, ". /ending")
+	for ending, detail := range map[string]string{
+		"exit 0": "wrote no summary", "exit 1": "ended with status 1;", "exit 124": "stopped after an hour", "kill -KILL $$": "ended with status 137;",
+	} {
+		n.write(spec.File{Path: "/ending", Mode: 0o644, Content: ending})
+		n.expect(onnode.Failed, "v1", detail)
+	}
+	n.sh("echo damaged >" + onnode.ConfigDirectory + "settings.json")
+	n.expect(onnode.Failed, "", "cut short")
+}
+
+// Puppet's parent is timeout, and that one's is the agent.
+const findAgent = `agent=$(cut -d ' ' -f 4 /proc/$PPID/stat); `
+
+func TestARunThatIsStoppedLeavesAnOutcome(t *testing.T) {
+	withPuppet(t, findAgent+"kill -TERM $agent; exec sleep infinity").expect(onnode.Failed, "v1", "the run was cut short")
+}
+
+func TestNoRunStartsBesideAPuppetThatOutlivedTheAgent(t *testing.T) {
+	n := withPuppet(t, findAgent+"kill -KILL $agent; cat /gate")
+	n.sh("mkfifo /gate")
+	if said := n.sh("! " + ScriptPath + " run"); !strings.Contains(said, "ended without an outcome") {
+		t.Errorf("it said %q", said)
+	}
+	n.standIn()
+	if got, err := Run(t.Context(), n); err != nil || got.Result != onnode.Skipped {
+		t.Errorf("got %+v, %v; want a skipped run", got, err)
+	}
+	n.sh("echo >/gate")
+	n.expect(onnode.Unchanged, "v1", "")
 }

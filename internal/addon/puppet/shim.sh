@@ -1,0 +1,2 @@
+#!/bin/sh
+exec /var/liveboot/bin/agent puppet "$@"
