@@ -217,11 +217,16 @@ func inState(t *testing.T, status nodeapi.Status, want nodeapi.State, words ...s
 	contains(t, status.Detail, words...)
 }
 
-// fingerprint covers every byte of the disks, without reading their holes.
-func (m *machine) fingerprint(disks ...disk) string {
+func (m *machine) fingerprint(disks ...disk) [sha256.Size]byte {
+	m.t.Helper()
+	return sha256.Sum256([]byte(m.content(disks...)))
+}
+
+// content has every block of the disks that is not all zeros, and reads none of their holes.
+func (m *machine) content(disks ...disk) string {
 	m.t.Helper()
 	const seekData, seekHole = 3, 4
-	hash := sha256.New()
+	var blocks strings.Builder
 	for _, d := range disks {
 		m.sh(`blockdev --flushbufs "$1"`, d.path)
 		f, err := os.Open(d.image)
@@ -240,13 +245,13 @@ func (m *machine) fingerprint(disks ...disk) string {
 				_, err := f.ReadAt(block, at)
 				check(m.t, err)
 				if !bytes.Equal(block, zeros) {
-					fmt.Fprintf(hash, "%s %d %s", d.path, at, block)
+					fmt.Fprintf(&blocks, "%s %d %s", d.path, at, block)
 				}
 			}
 		}
 		check(m.t, f.Close())
 	}
-	return string(hash.Sum(nil))
+	return blocks.String()
 }
 
 func check(t *testing.T, err error) {
