@@ -17,7 +17,7 @@ members() {
 	rack)
 		echo terraform tofu kubeadm kubectl kube-apiserver kube-controller-manager
 		echo openipmi:ipmi_sim ipmitool:ipmitool dnsmasq-base:dnsmasq iproute2:ip ipxe:/usr/lib/ipxe/undionly.kpxe
-		echo jq:jq fdisk:sfdisk e2fsprogs:mkfs.ext4 openssh-client:ssh-agent bzip2:bzip2 cpio:cpio
+		echo jq:jq fdisk:sfdisk e2fsprogs:mkfs.ext4 xfsprogs:mkfs.xfs openssh-client:ssh-agent bzip2:bzip2 cpio:cpio
 		;;
 	test)
 		members rack

@@ -191,5 +191,5 @@ func TestPersistedPathsOutlastBootsAndBeingDropped(t *testing.T) {
 	m.expect("kept\nkept\n750 7", `cat /var/lib/app/state /extensions/state; test ! -e /persist/extensions/state; stat -c '%a %u' /var/lib/app`)
 	m.declared.PersistPaths = nil
 	m.reboot()
-	m.expect("kept", `test ! -e /var/lib/app; cat /persist/paths/var/lib/app/state`)
+	m.expect("kept", `test ! -e /extensions; cmp /var/lib/app/state /persist/paths/extensions/state; cat /var/lib/app/state`)
 }

@@ -42,7 +42,16 @@ func (r root) command(argv ...string) []string {
 }
 
 // Run implements nodeapi.Actor.
-func (r root) Run(ctx context.Context, program string, args ...string) ([]byte, error) {
+func (h *Host) Run(ctx context.Context, program string, args ...string) ([]byte, error) {
+	if program == nodeapi.AgentPath {
+		if _, err := h.agent.ours(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return h.run(ctx, program, args...)
+}
+
+func (r root) run(ctx context.Context, program string, args ...string) ([]byte, error) {
 	return r.shell.Run(ctx, nil, append(r.command(program), args...)...)
 }
 

@@ -35,7 +35,7 @@ func (Addon) Hooks(n addon.Node, stage addon.Stage) []addon.Hook {
 	switch {
 	case n.Status.Extensions[spec.KeepalivedExtension] == "" || stage != addon.AfterPrograms && stage != addon.AfterExtensions:
 		return nil
-	case stage == addon.AfterPrograms || n.Cluster.ExtensionsOf(n.Role)[spec.KeepalivedExtension] != "":
+	case stage == addon.AfterPrograms || n.WantedExtensions()[spec.KeepalivedExtension] != "":
 		return []addon.Hook{addon.Order(name, nodeapi.Systemctl{Verb: "try-reload-or-restart", Unit: Service})}
 	}
 	// One whose extension has gone would keep the address. Without its unit file, systemd knows of it only while it runs.

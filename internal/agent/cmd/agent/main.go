@@ -9,6 +9,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	puppet "github.com/liveboot/terraform-provider-liveboot/internal/addon/puppet/onnode"
+	upkeep "github.com/liveboot/terraform-provider-liveboot/internal/addon/upkeep/onnode"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent"
 )
 
@@ -29,5 +31,11 @@ func main() {
 }
 
 func run(command string, args []string) error {
+	switch command {
+	case "upkeep":
+		return upkeep.Main(args)
+	case "puppet":
+		return puppet.Main(args)
+	}
 	return agent.Run(command, args)
 }
