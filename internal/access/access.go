@@ -86,6 +86,7 @@ type API interface {
 	Node(ctx context.Context, name string) (kube.Node, error)
 	DeleteNode(ctx context.Context, name string) error
 	Declare(context.Context, spec.Member) error
+	LocalVolumes(context.Context) ([]kube.LocalVolume, error)
 
 	Drain(ctx context.Context, name string) (unmanaged []string, err error)
 	Uncordon(ctx context.Context, name string) error

@@ -25,6 +25,8 @@ type Observation struct {
 	Peers    Cluster
 	// Namesake is true if the Ready Node of this name is another machine.
 	Namesake Fact[bool]
+	// PersistentVolumes is set only by a refresh.
+	PersistentVolumes Fact[[]PersistentVolume]
 }
 
 // Subject is the node that was looked for.

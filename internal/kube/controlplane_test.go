@@ -165,6 +165,7 @@ func TestWithAPIServer(t *testing.T) {
 	run("one of several writers gets the Lease", testLeaseRace)
 	run("a health check reads built-in kinds", testCheckBuiltIn)
 	run("a health check reads a kind that is installed later", testCheckCustom)
+	run("a local PersistentVolume is placed by its affinity or its pods", testLocalVolumes)
 	run("a token that nothing signs is taken back", testUnsignedToken)
 	run("a token works from creation to revocation", testToken)
 	// Nothing can be written after this.

@@ -249,10 +249,11 @@ func TestFreshRunnersInTheDarkAllResetTheSameMachine(t *testing.T) {
 
 func TestAWorkerWhoseNameLeadsElsewhereIsNotTakenForDown(t *testing.T) {
 	running(t, 1, func(o *operator) {
-		// The name is the only one that resolves everywhere, and not to this machine.
+		// Like a name, this is not how its IP address is spelt. No story may look up a real
+		// name: the resolver's channels would belong to the first bubble that used it.
 		w1 := o.state["w1"]
 		o.change(func() { delete(o.pins, clusterID+w1.Address) })
-		w1.Address = "localhost"
+		w1.Address = "::ffff:192.0.2.200"
 		r := o.startApply()
 		defer r.end()
 		o.refuses(func() error {

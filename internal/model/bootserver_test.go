@@ -77,8 +77,14 @@ func (s service) Publish(ctx context.Context, e inventory.Entry) error {
 		if machine := r.servers[t.Name]; exists && old.ClusterID != e.ClusterID && old.ClusterID != machine.Consent.AbandonCluster && !machine.runsOurs() {
 			r.violate("the %s of %s takes another cluster's boot entry", t.kind, t.Name)
 		}
-		r.entries[e.MAC] = e
-		r.configs[e.BootDigest] = nodeapi.Config{ClusterID: e.ClusterID, Name: e.Name, MAC: e.MAC, Install: t.Install, BootDigest: e.BootDigest}
+		judgeAgent(r, t, r.servers[t.Name], "publishing an entry for")
+		r.publishes++
+		r.entries[e.MAC], r.servers[t.Name].oldEntry = e, false
+		config := nodeapi.Config{ClusterID: e.ClusterID, Name: e.Name, MAC: e.MAC, Install: t.Install, Paths: t.PersistPaths, BootDigest: e.BootDigest}
+		for _, v := range t.Volumes {
+			config.Volumes = append(config.Volumes, nodeapi.Mount{Name: v.Name, Path: v.Path})
+		}
+		r.configs[e.BootDigest] = config
 		r.retryBoots()
 	})
 }

@@ -43,6 +43,9 @@ type controlPlane struct {
 	flaps bool
 	// barePods have no controller.
 	barePods []string
+	// unpinned are PersistentVolumes with no affinity.
+	unpinned         []kube.LocalVolume
+	volumesForbidden bool
 }
 
 // etcdData is the zero value if there is none.
@@ -62,13 +65,13 @@ func etcdOf(c spec.Cluster) string {
 
 // runsMember is also true in the second half of a controller's join.
 func (r *rack) runsMember(s *server) bool {
-	return s.runsOurs() && (s.runsKubelet() || s.disk.etcd.voting) && s.disk.etcd.cluster == r.etcdID &&
+	return s.runsOurs() && (s.runsKubelet() || s.disk.etcd.voting) && s.seesEtcdData() && s.disk.etcd.cluster == r.etcdID &&
 		slices.ContainsFunc(r.members, func(m etcd.Member) bool { return m.ID == s.disk.etcd.member })
 }
 
 // isImpostor is a controller that has lost its data, and whose manifest lets etcd start anew.
 func (s *server) isImpostor() bool {
-	return s.IsController() && s.runsKubelet() && s.disk.etcd.member == 0 && !s.disk.guarded
+	return s.IsController() && s.runsKubelet() && (s.disk.etcd.member == 0 || !s.seesEtcdData()) && !s.disk.guarded
 }
 
 func (r *rack) runner(member uint64) *server {

@@ -54,6 +54,8 @@ var operations = map[string]operation{
 	"upgrade with a node off":     upgradeOffOperation,
 	"take over in a blackout":     firstReleaseOffOperation,
 	"take over from 0.1.0":        firstReleaseOperation,
+	"move the data":               moveOperation,
+	"change the volumes":          volumesOperation,
 	"restore":                     restoreOperation,
 	"destroy": func(o *operator) (func() error, func()) {
 		o.must(o.apply())
@@ -105,6 +107,7 @@ func rehearse(t *testing.T, seed uint64, prepare operation) (steps []string, cha
 // The model has no foreign machine, no hosted one, and no worker that moves. The power action is never resumed.
 var stepsOutsideTheModel = []plan.Step{
 	plan.HandOver, plan.ClaimHost, plan.RunBeforeJoin, plan.CheckRuntime, plan.FindAddress, plan.ForgetOldAddress, plan.PowerOff,
+	plan.OpenPartition, plan.AwaitVolumes,
 	plan.HooksBeforeFiles, plan.HooksAfterFiles, plan.HooksAfterExtensions, plan.HooksAfterJoin,
 }
 

@@ -12,14 +12,17 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
 	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
-	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 )
 
-// Claim keeps to the consent that it is given, as the node's script does.
+// Claim keeps to the consent that it is given, as the agent does.
 func (l *session) Claim(ctx context.Context, record nodeapi.Record, consent spec.Consent) (claimed nodeapi.Claimed, err error) {
 	t, s := taskOf(ctx), l.s
 	err = l.write(ctx, func() error {
+		if l.disk() == nil && s.findsPartition() && !s.disk.hasAgent {
+			s.attach(l.os)
+		}
 		if l.disk() == nil {
 			switch {
 			case s.foreignData && !consent.AllowWipe:
@@ -28,9 +31,11 @@ func (l *session) Claim(ctx context.Context, record nodeapi.Record, consent spec
 				return &nodeapi.RefusedError{Finding: "the disk is another cluster's", Remedy: "Set abandon_cluster"}
 			}
 			judgeFormat(l.p.rack, t, s)
-			claimed.Fresh, l.os.open, s.foreignData = true, true, false
-			s.disk = &disk{record: record, hostKey: l.os.hostKey, extensions: map[string]string{}}
+			claimed.Fresh, s.foreignData = true, false
+			s.disk = &disk{record: record, hostKey: l.os.hostKey, extensions: map[string]string{}, data: store{}, had: map[string]bool{}}
+			s.attach(l.os)
 		}
+		s.disk.hasAgent = true
 		if s.disk.owner = max(s.disk.owner, t.resource); l.os.live && !l.os.config.Install {
 			s.installed = nodeapi.Config{}
 		}
@@ -39,8 +44,12 @@ func (l *session) Claim(ctx context.Context, record nodeapi.Record, consent spec
 	return claimed, err
 }
 
-func (l *session) Do(ctx context.Context, order nodeapi.Order) ([]string, error) {
+func (l *session) Do(ctx context.Context, order nodeapi.Order) (warnings []string, err error) {
 	t, s, r := taskOf(ctx), l.s, l.p.rack
+	if l.os.agentHangs {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
 	switch o := order.(type) {
 	case nodeapi.Sync, nodeapi.Authorize:
 		return nil, l.read(ctx, func() {})
@@ -54,8 +63,15 @@ func (l *session) Do(ctx context.Context, order nodeapi.Order) ([]string, error)
 		return nil, l.write(ctx, func() error { judgeErasure(r, t, s); return nil })
 	case nodeapi.PowerOff:
 		return nil, l.write(ctx, func() error { judgePower(r, t, s, "switching off", func() { r.switchOff(s) }); return nil })
+	case nodeapi.CheckStorage:
+		return nil, l.p.read(ctx, l.guarded(func() error {
+			if l.disk() == nil {
+				return errNoPartition
+			}
+			return cmp.Or(s.checkRoom(o.Machine.OwnPaths()), s.checkVolumes(o.Machine.Volumes, o.Consent, o.Anew))
+		}))
 	}
-	return nil, l.write(ctx, func() error {
+	err = l.write(ctx, func() (err error) {
 		d := l.disk()
 		if d == nil {
 			return errNoPartition
@@ -69,16 +85,21 @@ func (l *session) Do(ctx context.Context, order nodeapi.Order) ([]string, error)
 			}
 		case nodeapi.Install:
 			if !o.DryRun {
-				s.installed = l.os.config
+				s.installed, s.installedRoot, s.oldInstall = l.os.config, store{}, l.os.revision == 0
 			}
+		case nodeapi.MoveData:
+			return moveData(r, t, s, o.Paths)
+		case nodeapi.ClaimVolumes:
+			warnings, err = claimVolumes(r, t, s, o)
 		case nodeapi.PutFiles:
 			return putFiles(r, t, s, o)
 		case nodeapi.WriteFile:
+			l.os.marked = l.os.marked || o.File.Path == plan.RebootMarker
 			if d.etcd.marked = d.etcd.marked || o.File.Path == nodeapi.EtcdMarker; o.File.Path == ignition.ContainerdPath {
 				l.os.containerdConfig = o.File.Content
 			}
 		case nodeapi.PutPrograms:
-			l.os.revision = nodeapi.Revision
+			l.os.revision, d.hasAgent, s.oldInstall = nodeapi.Revision, true, s.oldInstall && l.os.live
 		case nodeapi.PutExtension:
 			if d.extensions[o.Name] = o.SHA256; o.Name == spec.KubernetesExtension {
 				judgeKubelet(r, s, o.SHA256)
@@ -93,8 +114,9 @@ func (l *session) Do(ctx context.Context, order nodeapi.Order) ([]string, error)
 		default:
 			return errNotModelled
 		}
-		return nil
+		return err
 	})
+	return warnings, err
 }
 
 func putFiles(r *rack, t task, s *server, o nodeapi.PutFiles) error {
@@ -109,7 +131,7 @@ func putFiles(r *rack, t task, s *server, o nodeapi.PutFiles) error {
 		r.violate("keepalived on %s has lost its check, %s", s.Name, s.os.check)
 	}
 	if declares(o.Files, aDirectory) {
-		return &sshconn.ExitError{Stderr: "could not install " + aDirectory}
+		return &nodeapi.FailedError{Message: "could not install " + aDirectory}
 	}
 	return nil
 }
@@ -190,7 +212,7 @@ func (l *session) runTask(t task, task nodeapi.Task, guards bool) error {
 		d.certificates.Kubelet, l.os.registered = aYear(), false
 	case nodeapi.RewriteEtcd, nodeapi.GuardEtcd:
 		if task == nodeapi.RewriteEtcd && d.etcd.member == 0 && !s.isImpostor() {
-			return &sshconn.ExitError{Stderr: "etcd has no data"}
+			return &nodeapi.FailedError{Message: "etcd has no data"}
 		}
 		if task == nodeapi.RewriteEtcd || !d.guarded {
 			d.etcdVersion, d.guarded = etcdOf(d.record.Cluster), guards

@@ -50,7 +50,7 @@ func (p *process) write(ctx context.Context, do func() error) error {
 		if p.changesLeft--; p.changesLeft == 0 {
 			p.kill()
 		}
-		return do()
+		return judgeData(p.rack, taskOf(ctx), do)
 	})
 }
 
@@ -171,6 +171,8 @@ func (b modelBMC) call(ctx context.Context, through func(context.Context, func()
 func (b modelBMC) order(ctx context.Context, what string, do func(*server)) error {
 	return b.call(ctx, b.p.write, func(s *server) {
 		b.p.writes++
+		judgeAgent(b.p.rack, taskOf(ctx), s, what)
+		s.owedRoot = rootOwed(b.p.rack, taskOf(ctx), s)
 		judgePower(b.p.rack, taskOf(ctx), s, what, func() { do(s) })
 	})
 }

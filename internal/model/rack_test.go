@@ -41,6 +41,7 @@ type rack struct {
 type server struct {
 	spec.Node
 	faults
+	storage
 	on bool
 	// pxe is the boot device that its BMC was last given.
 	pxe bool
@@ -61,6 +62,8 @@ type server struct {
 	// uuid is in its DMI table, and bmcUUID is what its BMC reports.
 	uuid, bmcUUID string
 	bootWarning   string
+	// space is what its partition reports, and volumeSpace each volume.
+	space, volumeSpace nodeapi.Space
 	// skew is that of its clock, until NTP sets it so long after a boot.
 	skew, ntpDelay time.Duration
 }
@@ -84,6 +87,8 @@ type faults struct {
 	strayAddress string
 	// budget blocks its drain, and daemonFails keeps a DaemonSet's pod from coming back.
 	budget, daemonFails bool
+	// cramped has no room on its partition for data that is to be moved.
+	cramped bool
 }
 
 type ownOS struct {
@@ -111,6 +116,18 @@ type boot struct {
 	servesClients bool
 	// pausedUntil is when its components are back from a restart.
 	pausedUntil time.Time
+
+	// root is its root filesystem, and owesRoot what the referee expects of the installed one.
+	root, owesRoot store
+	mounted        map[string]*volume
+	// keepsDefaults is false if the script of 0.1.0 opened the partition.
+	keepsDefaults bool
+	// stopped is true once a move has ended its containers.
+	stopped bool
+	// marked is true if it has the marker of a reboot that is due.
+	marked bool
+	// agentHangs has every order wait for ever.
+	agentHangs bool
 }
 
 type disk struct {
@@ -132,6 +149,12 @@ type disk struct {
 	// guarded is true if etcd's manifest forbids a new cluster.
 	guarded     bool
 	etcdVersion string
+
+	hasAgent bool
+	data     store
+	// had names the volumes that it knows of. etcdVolume is nil if etcd's data is on the partition itself.
+	had        map[string]bool
+	etcdVolume *volume
 }
 
 func (r *rack) next() int {
@@ -162,7 +185,7 @@ func (s *server) runsOurs() bool {
 }
 
 func (s *server) runsKubelet() bool {
-	return s.runsOurs() && s.stoppedUnit == "" && s.disk.bootstrapped && time.Since(s.os.since) > 3*time.Second &&
+	return s.runsOurs() && s.stoppedUnit == "" && !s.os.stopped && !s.os.lacksVolume() && s.disk.bootstrapped && time.Since(s.os.since) > 3*time.Second &&
 		time.Now().After(s.os.pausedUntil) && !s.disk.certificates.Kubelet.EndsWithin(0)
 }
 
@@ -219,10 +242,23 @@ func (r *rack) boot(s *server) {
 	if s.waiting || os.live && slices.Contains(entry.KernelArgs, "fatal") {
 		return
 	}
-	if d := s.disk; d != nil && d.record.ClusterID == os.config.ClusterID && d.record.Name == os.config.Name {
-		os.open, os.hostKey, os.check, d.tampered = true, d.hostKey, d.check(), ""
+	if os.root, os.owesRoot = s.installedRoot, s.owedRoot; os.live {
+		os.root = store{}
 	}
-	s.os = os
+	if os.live && s.oldEntry || !os.live && s.oldInstall {
+		os.revision = 0
+	}
+	s.os, s.owedRoot = os, nil
+	if !s.findsPartition() {
+		return
+	}
+	if os.hostKey = s.disk.hostKey; s.disk.hasAgent || os.revision == 0 {
+		s.attach(os)
+	}
+}
+
+func (s *server) findsPartition() bool {
+	return s.disk != nil && s.disk.record.ClusterID == s.os.config.ClusterID && s.disk.record.Name == s.os.config.Name
 }
 
 // retryBoots has the firmware ask again.

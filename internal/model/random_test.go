@@ -73,6 +73,12 @@ var mishaps = map[string]func(o *operator, s *server){
 			s.disk, s.installed = nil, nodeapi.Config{}
 		}
 	},
+	"fill the partition": func(_ *operator, s *server) { s.cramped = true },
+	"lose data disks": func(o *operator, s *server) {
+		if !s.IsController() || canLoseData(o.rack) {
+			o.loseDataDisks(s)
+		}
+	},
 	"boot server fails":   func(o *operator, _ *server) { o.failing = "all" },
 	"boot server forgets": func(o *operator, _ *server) { o.forget() },
 }
@@ -91,9 +97,26 @@ var doings = map[string]func(o *operator, nodes []string){
 	"edit files": func(o *operator, nodes []string) {
 		o.each(nodes, func(s *server) { s.Files = []spec.File{{Path: "/etc/motd", Content: fmt.Sprint(o.next())}} })
 	},
-	"edit secrets": func(o *operator, nodes []string) { o.each(nodes, func(s *server) { s.SecretsVersion++ }) },
-	"edit install": func(o *operator, nodes []string) { o.each(nodes, func(s *server) { s.Install = !s.Install }) },
-	"allow wipe":   func(o *operator, nodes []string) { o.each(nodes, func(s *server) { s.Consent.AllowWipe = true }) },
+	"edit secrets":    func(o *operator, nodes []string) { o.each(nodes, func(s *server) { s.SecretsVersion++ }) },
+	"edit install":    func(o *operator, nodes []string) { o.each(nodes, func(s *server) { s.Install = !s.Install }) },
+	"write data":      func(o *operator, nodes []string) { o.write(defaultFolder, true, nodes...) },
+	"write elsewhere": func(o *operator, nodes []string) { o.write(otherFolder, true, nodes...) },
+	"persist a path": func(o *operator, nodes []string) {
+		o.each(nodes, func(s *server) { s.PersistPaths = []string{otherFolder} })
+	},
+	"edit volumes": func(o *operator, nodes []string) {
+		o.each(nodes, func(s *server) {
+			// A worker keeps its own, as pods would miss the data on it.
+			if !s.IsController() {
+				s.Volumes = []spec.Volume{dataVolume}
+			} else if len(s.Volumes) == 0 {
+				s.Volumes = []spec.Volume{etcdVolume}
+			} else {
+				s.Volumes = nil
+			}
+		})
+	},
+	"allow wipe": func(o *operator, nodes []string) { o.each(nodes, func(s *server) { s.Consent.AllowWipe = true }) },
 	"remove workers": func(o *operator, nodes []string) {
 		for _, name := range nodes {
 			o.undeclared[name] = slices.Contains(workers, name) && !o.undeclared[name]
@@ -170,6 +193,12 @@ func (o *operator) recover() (why string) {
 		if s.disk != nil && s.disk.record.ClusterID != clusterID || o.entries[s.MAC].ClusterID == "theirs" {
 			s.Consent.AbandonCluster = "theirs"
 		}
+		for _, d := range s.data {
+			if d.path == otherFolder {
+				// What cannot be moved is given up.
+				s.PersistPaths, d.claimed = []string{otherFolder}, s.letsUsIn() && s.runsOurs()
+			}
+		}
 	})
 	var err error
 	// A member is known to be down only once the others have a quorum again.
@@ -215,6 +244,7 @@ func TestRandomStoriesBreakNoPromise(t *testing.T) {
 				if time.Sleep(time.Minute); firstRelease {
 					o.asFirstRelease()
 				}
+				o.write(defaultFolder, true, everyone...)
 				o.history = nil
 			}
 			// An apply always follows, since most events show only in one.

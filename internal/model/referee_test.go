@@ -54,6 +54,8 @@ type referee struct {
 
 	// writes counts what BMCs and disks were told to change.
 	writes, powerOrders, kills int
+	// These count new boot entries, lists of PersistentVolumes, and the times that a node was asked about them.
+	publishes, volumeLists, locates int
 	// drained lists the Nodes in the order of their drains.
 	drained []string
 }
@@ -193,7 +195,7 @@ func judgeFormat(r *rack, t task, s *server) {
 	}
 }
 
-// judgeErasure judges promise 10.
+// judgeErasure judges who may erase a partition.
 func judgeErasure(r *rack, t task, s *server) {
 	r.log("%s of %s: erasing %s", t.kind, t.Name, s.Name)
 	switch {

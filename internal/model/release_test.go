@@ -15,6 +15,7 @@ func (o *operator) asFirstRelease() {
 	o.each(everyone, func(s *server) {
 		d := s.disk
 		s.os.revision, d.record.Revision, d.files = 0, 0, nil
+		s.oldEntry, s.oldInstall, s.os.keepsDefaults, d.hasAgent = true, true, false, false
 		d.record.Start, d.record.Etcd, d.record.Generated, d.etcd.marked, d.guarded = "", nodeapi.Etcd{}, nil, false, !d.initiated
 		if s.IsController() {
 			d.files, s.os.check = []spec.File{{Path: keepalived.FirstCheckPath}}, keepalived.FirstCheckPath

@@ -15,6 +15,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 )
@@ -23,7 +24,7 @@ import (
 const aDirectory = "/etc/ssh"
 
 var (
-	errNoPartition = &sshconn.ExitError{Stderr: "the persistent partition is not open"}
+	errNoPartition = &nodeapi.FailedError{Message: "the persistent partition is not open"}
 	errNotModelled = errors.New("the model leaves this out")
 	aCertificate   = sync.OnceValues(func() ([]byte, error) { return os.ReadFile("../boot/ignition/testdata/ca.crt") })
 )
@@ -166,14 +167,21 @@ func (l *session) Status(ctx context.Context) (status nodeapi.Status, err error)
 		}
 		d := l.disk()
 		if d == nil {
+			if l.s.findsPartition() && !l.s.disk.hasAgent {
+				status.State, status.Detail = nodeapi.Unusable, "it has no agent"
+			}
 			return
 		}
+		l.s.describeStorage(&status)
 		status.State, status.Record, status.Extensions, status.Certificates = nodeapi.Open, new(d.record), maps.Clone(d.extensions), d.certificates
 		if d.record.Upgrade != "" && d.record.Upgrade == d.controlPlane {
 			status.ChangedGenerated = []string{"a manifest"}
 		}
-		if d.record.Generated[nodeapi.EtcdMarker] != "" && !d.etcd.marked && !l.s.isInstaller() {
+		if d.record.Generated[nodeapi.EtcdMarker] != "" && (!d.etcd.marked || !l.s.seesEtcdData()) && !l.s.isInstaller() {
 			status.ChangedGenerated = append(status.ChangedGenerated, nodeapi.EtcdMarker)
+		}
+		if d.record.Generated[plan.RebootMarker] != "" && !l.os.marked {
+			status.ChangedGenerated = append(status.ChangedGenerated, plan.RebootMarker)
 		}
 		if d.tampered != "" {
 			status.ChangedFiles = []string{d.tampered}

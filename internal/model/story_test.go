@@ -129,6 +129,9 @@ func (o *storyteller) whyNotWhole() string {
 		if digest := spec.BootDigest(o.cluster, s.Node); s.os.config.BootDigest != digest || o.nodes[name].KubeletVersion != "v"+o.cluster.KubernetesVersion {
 			return name + " runs what is no longer declared"
 		}
+		if unseen := s.unseen(); unseen != nil {
+			return fmt.Sprintf("%s has data for %v, where its pods do not see it", name, unseen)
+		}
 	}
 	if planned := o.plan(); planned != nil || len(o.members) != 3 {
 		return fmt.Sprintf("etcd has %v, and a plan would change %v: %v", o.members, planned, o.refresh())
@@ -164,7 +167,12 @@ func (o *storyteller) powerOff(names ...string) { o.each(names, o.switchOff) }
 func (o *storyteller) cutSSH(names ...string)   { o.each(names, func(s *server) { s.sshCut = true }) }
 
 func (o *storyteller) mend() {
-	o.each(everyone, func(s *server) { s.faults = faults{} })
+	o.each(everyone, func(s *server) {
+		s.faults = faults{}
+		for _, v := range s.volumes {
+			v.missing = false
+		}
+	})
 	o.change(func() { o.failing = ""; o.retryBoots() })
 }
 
@@ -195,7 +203,7 @@ func (o *storyteller) giveAway(name string, sharesBootServer bool) {
 		config := nodeapi.Config{ClusterID: "theirs", Name: "x", MAC: s.MAC, BootDigest: "theirs"}
 		o.stop(s)
 		s.on, s.pxe, s.installed = true, false, config
-		s.disk = &disk{hostKey: "their key", record: nodeapi.Record{ClusterID: "theirs", Name: "x", Role: spec.Worker, Joined: true, Generation: "0"}}
+		s.disk = &disk{hasAgent: true, hostKey: "their key", record: nodeapi.Record{ClusterID: "theirs", Name: "x", Role: spec.Worker, Joined: true, Generation: "0"}}
 		if o.configs["theirs"] = config; sharesBootServer {
 			o.entries[s.MAC] = inventory.Entry{MAC: s.MAC, ClusterID: "theirs", Name: "x", BootDigest: "theirs", Generation: "0"}
 		}

@@ -19,13 +19,21 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/wait"
 )
 
+// publishEntry lets nothing keep a forced order from switching the machine off.
+func publishEntry(ctx context.Context, op *operation, o evidence.Observation) error {
+	if op.Intent == plan.SwitchOff {
+		return unlessForced("its boot entry was not updated", forcedCheckLimit, publish)(ctx, op, o)
+	}
+	return publish(ctx, op, o)
+}
+
 func publish(ctx context.Context, op *operation, o evidence.Observation) error {
 	config, err := ignition.Render(o.Cluster, o.Node)
 	if err != nil {
 		return err
 	}
 	// A port that is taken should stop the operation before it drains anything.
-	if op.Decision.Boots {
+	if op.Decision.Boots && op.Intent != plan.SwitchOff {
 		if err := op.r.Boot.Listen(ctx); err != nil {
 			return err
 		}

@@ -12,7 +12,6 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
-	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 )
 
 func addonNode(o evidence.Observation) addon.Node {
@@ -105,7 +104,7 @@ func updatePrograms(ctx context.Context, op *operation, o evidence.Observation) 
 		return err
 	}
 	// A file of the user's that cannot be put in place holds up no other, and this run may be the one that drops it.
-	if err := op.do(ctx, nodeapi.PutFiles{Files: files}); errors.As(err, new(*sshconn.ExitError)) {
+	if err := op.do(ctx, nodeapi.PutFiles{Files: files}); errors.As(err, new(*nodeapi.FailedError)) {
 		op.log.DebugContext(ctx, "not all of the files that were last declared are in place", "error", err)
 	} else if err != nil {
 		return err

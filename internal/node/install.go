@@ -2,13 +2,17 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/access"
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/flatcar"
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
 	"github.com/liveboot/terraform-provider-liveboot/internal/evidence"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
+	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 	"github.com/liveboot/terraform-provider-liveboot/internal/trust"
 )
@@ -19,12 +23,29 @@ import (
 // prepareInstall finds out what it can while the node is still in service.
 func prepareInstall(ctx context.Context, op *operation, o evidence.Observation) error {
 	if o.Record() != nil {
-		if err := op.do(ctx, nodeapi.Install{DryRun: true, Disk: o.InstallDisk, Consent: o.Consent}); err != nil {
+		if err := tryInstall(ctx, op, o); err != nil {
 			return err
 		}
 	}
 	_, err := offerDiskImage(ctx, op, o)
 	return err
+}
+
+// tryInstall lets a taint pass a node whose agent gives no answer, as that may be what it is to cure. The install checks again.
+func tryInstall(ctx context.Context, op *operation, o evidence.Observation) error {
+	order := nodeapi.Install{DryRun: true, Disk: o.InstallDisk, Consent: o.Consent}
+	if op.Intent != plan.Create {
+		return op.do(ctx, order)
+	}
+	limited, cancel := context.WithTimeout(ctx, access.AnswerTimeout)
+	defer cancel()
+	err := op.do(limited, order)
+	answered := errors.As(err, new(*nodeapi.RefusedError)) || errors.As(err, new(*nodeapi.FailedError))
+	if err == nil || answered || ctx.Err() != nil || op.session == nil || op.session.Lost() {
+		return err
+	}
+	op.warn(notice.Warn("the install could not be checked ahead", "%v", err))
+	return nil
 }
 
 func offerDiskImage(ctx context.Context, op *operation, o evidence.Observation) (bootserver.Download, error) {

@@ -27,6 +27,8 @@ const maxRepeats = 3
 // errNothingToDo ends an operation early, and well.
 var errNothingToDo = errors.New("there is nothing more to do")
 
+var errNoSession = errors.New("the connection to the machine was lost. Apply again")
+
 // operation is the work on one node.
 type operation struct {
 	r   *Runner
@@ -190,7 +192,7 @@ func (op *operation) warnOf(title string, details []string) {
 // do gives the node an order that has nothing to say.
 func (op *operation) do(ctx context.Context, orders ...nodeapi.Order) error {
 	if op.session == nil {
-		return errors.New("the connection to the machine was lost. Apply again")
+		return errNoSession
 	}
 	for _, order := range orders {
 		if _, err := op.session.Do(ctx, order); err != nil {

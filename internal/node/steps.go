@@ -11,8 +11,10 @@ import (
 // step is one named part of an operation. It is given the latest observation.
 type step struct {
 	name plan.Step
-	run  func(context.Context, *operation, evidence.Observation) error
+	run  action
 }
+
+type action = func(context.Context, *operation, evidence.Observation) error
 
 var turnStep = step{"wait for a turn", awaitTurn}
 
@@ -31,7 +33,7 @@ var hookStages = map[plan.Step]addon.Stage{
 	plan.HooksAfterJoin:       addon.AfterJoin,
 }
 
-var actions = map[plan.Step]func(context.Context, *operation, evidence.Observation) error{
+var actions = map[plan.Step]action{
 	plan.AwaitBoot:          awaitBoot,
 	plan.AwaitClock:         awaitClock,
 	plan.AwaitControlPlane:  awaitControlPlane,
@@ -39,12 +41,16 @@ var actions = map[plan.Step]func(context.Context, *operation, evidence.Observati
 	plan.AwaitInstalled:     awaitInstalled,
 	plan.AwaitNode:          awaitNode,
 	plan.AwaitReady:         awaitReady,
+	plan.AwaitVolumes:       awaitVolumes,
 	plan.BootFromDisk:       bootFromDisk,
 	plan.CheckEtcdVersion:   checkEtcdVersion,
 	plan.CheckMembership:    checkMembership,
 	plan.CheckRuntime:       checkRuntime,
+	plan.CheckStorage:       unlessForced("its data may not be kept", forcedCheckLimit, checkStorage),
+	plan.CheckWorkloads:     unlessForced("its PersistentVolumes may lose their data", forcedCheckLimit, checkPersistentVolumes),
 	plan.ClaimHost:          claimHost,
 	plan.ClaimPartition:     claimPartition,
+	plan.ClaimVolumes:       claimVolumes,
 	plan.DeclareNode:        declareNode,
 	plan.DeleteNode:         deleteNode,
 	plan.Drain:              drain,
@@ -62,10 +68,12 @@ var actions = map[plan.Step]func(context.Context, *operation, evidence.Observati
 	plan.JoinCluster:        joinCluster,
 	plan.LeaveEtcd:          leaveEtcd,
 	plan.LookAgain:          lookAgain,
+	plan.MoveData:           unlessForced("its data was not all moved", forcedMoveLimit, moveData),
+	plan.OpenPartition:      openPartition,
 	plan.PowerOff:           powerOff,
 	plan.PowerOffIfPossible: powerOffIfPossible,
 	plan.PrepareInstall:     prepareInstall,
-	plan.Publish:            publish,
+	plan.Publish:            publishEntry,
 	plan.PushFiles:          pushFiles,
 	plan.PushSecrets:        pushSecrets,
 	plan.RecordEtcd:         recordEtcd,
@@ -77,7 +85,7 @@ var actions = map[plan.Step]func(context.Context, *operation, evidence.Observati
 	plan.RunKubeadmChecks:   runKubeadmChecks,
 	plan.SetPauseImage:      setPauseImage,
 	plan.SnapshotEtcd:       snapshotEtcd,
-	plan.UpdatePrograms:     updatePrograms,
+	plan.UpdatePrograms:     unlessForced("its programs were not updated", forcedCheckLimit, updatePrograms),
 	plan.Upgrade:            upgrade,
 	plan.Withdraw:           withdraw,
 }

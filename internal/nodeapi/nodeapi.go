@@ -24,9 +24,11 @@ type Node interface {
 
 // Reader changes nothing on the machine.
 type Reader interface {
-	// Identify, Disks and Membership work on any Linux.
+	// Identify, Disks, Locate and Membership work on any Linux.
 	Identify(context.Context) (Identity, error)
 	Disks(context.Context) ([]Disk, error)
+	// Locate returns one Location for each path, in their order.
+	Locate(ctx context.Context, paths []string) ([]Location, error)
 	// Membership fails with ErrNoMember if kubeadm has not made a node of the machine.
 	Membership(context.Context) (Membership, error)
 

@@ -22,6 +22,10 @@ type recent struct {
 	asking wait.Mutex
 	at     time.Time
 	peers  evidence.Cluster
+
+	volumes evidence.Fact[[]kube.LocalVolume]
+	// volumesAskedAt is the time of the glance that they were last asked for after.
+	volumesAskedAt time.Time
 }
 
 func (ob *Observer) recentOf(c spec.Cluster) *recent {
@@ -43,11 +47,21 @@ func (ob *Observer) Refresh(ctx context.Context, n spec.Managed) evidence.Observ
 	o.IP, _ = access.Resolve(ctx, n.Address) // the login will say what is wrong with the name
 	power := ob.askPower(ctx, n)
 	defer power.leave()
-	if o.Login = ob.quickLogin(ctx, n, power); !o.LetIn() && !o.Login.OtherKey {
+	var session access.Session
+	if session, o.Login = ob.quickLogin(ctx, n, power); session != nil {
+		defer session.Close()
+	}
+	if !o.LetIn() && !o.Login.OtherKey {
 		o.Power = power.answer(ctx)
 	}
 	if !n.IsForeign() || !o.LetIn() {
 		o.Peers = ob.recentPeers(ctx, n.Cluster)
+	}
+	if node, _ := o.KubeNode(); node != nil && o.HoldsPartition() {
+		all, err := ob.recentVolumes(ctx, n.Cluster)
+		quickly, cancel := context.WithTimeout(ctx, wait.LookTimeout)
+		defer cancel()
+		o.PersistentVolumes = evidence.Of(PersistentVolumes(quickly, o, session, all), err)
 	}
 	return ob.WithEntry(ctx, o)
 }
@@ -69,7 +83,8 @@ func (ob *Observer) recentPeers(ctx context.Context, c spec.Cluster) evidence.Cl
 
 // quickLogin takes one command, and none for a foreign machine. A BMC may be as dead as its
 // machine, so it is asked during the last part of the wait, and the two are waited for together.
-func (ob *Observer) quickLogin(ctx context.Context, n spec.Managed, power *powerQuestion) evidence.Login {
+// The session is the caller's to close, if there is one.
+func (ob *Observer) quickLogin(ctx context.Context, n spec.Managed, power *powerQuestion) (access.Session, evidence.Login) {
 	began := time.Now()
 	earlier := ob.recentOf(n.Cluster).probes.take(ctx, n)
 	if earlier != nil && !earlier.wasAnswered() {
@@ -82,19 +97,18 @@ func (ob *Observer) quickLogin(ctx context.Context, n spec.Managed, power *power
 		session, err = ob.Clusters.Login(ctx, n.Cluster, access.Target{Address: n.Address, Pin: n.HostKey, Host: n.Host})
 	}
 	if early.Stop(); err != nil {
-		return failedLogin(ctx, n.Address, err)
+		return nil, failedLogin(ctx, n.Address, err)
 	}
-	defer session.Close()
 	login := evidence.Login{Answer: evidence.LetIn, Address: n.Address, HostKey: n.HostKey}
 	if n.IsForeign() {
-		return login
+		return session, login
 	}
 	ctx, cancel := context.WithTimeout(ctx, access.AnswerTimeout)
 	defer cancel()
 	if login.Status, err = session.Status(ctx); err != nil {
-		return evidence.Login{Answer: evidence.Mute, Address: n.Address, Problem: err}
+		return session, evidence.Login{Answer: evidence.Mute, Address: n.Address, Problem: err}
 	}
 	status := login.Status
 	login.Identity = nodeapi.Identity{Liveboot: true, BootID: status.BootID, SystemUUID: status.SystemUUID, MACs: status.MACs, Addresses: status.Addresses}
-	return login
+	return session, login
 }

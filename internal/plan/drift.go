@@ -64,6 +64,7 @@ func machineDrift(o evidence.Observation) []string {
 	if record == nil {
 		return append(drift, "the persistent partition is not open: "+status.Detail)
 	}
+	drift = append(drift, storageDrift(o)...)
 	note(!record.Joined, "the machine has not joined the cluster")
 	note(hasOldPrograms(o), "the machine has the programs of an earlier release of liveboot, which will be replaced while it runs")
 	note(needsGuard(o), "etcd could start a new cluster if it lost its data, and may be restarted with a flag that forbids that")

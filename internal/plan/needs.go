@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -35,7 +36,7 @@ func hasNewInputs(o evidence.Observation) bool {
 
 // changedConfig lists those of kubeadm's files that have been changed since it wrote them.
 func changedConfig(o evidence.Observation) []string {
-	return slices.DeleteFunc(slices.Clone(o.Login.Status.ChangedGenerated), func(path string) bool { return path == nodeapi.EtcdMarker })
+	return slices.DeleteFunc(slices.Clone(o.Login.Status.ChangedGenerated), func(path string) bool { return path == nodeapi.EtcdMarker || path == RebootMarker })
 }
 
 func isStale(o evidence.Observation) bool {
@@ -62,8 +63,9 @@ func needsGuard(o evidence.Observation) bool {
 }
 
 // HasLostEtcdData is true if the data is no longer that which was seen healthy.
+// What is on a volume that is not mounted is only out of sight.
 func HasLostEtcdData(o evidence.Observation) bool {
-	return o.Joined() && slices.Contains(o.Login.Status.ChangedGenerated, nodeapi.EtcdMarker)
+	return o.Joined() && !lacksEtcdVolume(o) && slices.Contains(o.Login.Status.ChangedGenerated, nodeapi.EtcdMarker)
 }
 
 // HasMoved is true if the node joined with another IP address.
@@ -116,6 +118,8 @@ func NextRecord(s Situation) nodeapi.Record {
 	var r nodeapi.Record
 	if old := o.Record(); old != nil {
 		r = *old
+		r.Generated = maps.Clone(r.Generated)
+		delete(r.Generated, RebootMarker)
 		if r.Upgrade != "" && r.Upgrade != o.Cluster.KubernetesVersion && len(changedConfig(o)) == 0 {
 			// An upgrade was taken back, and may have left its settings in the cluster.
 			r.Upgrade, r.KubeadmDigest = "", ""

@@ -28,6 +28,8 @@ const (
 	SwitchOff
 )
 
+func (i Intent) isPower() bool { return i == Restart || i == SwitchOff }
+
 // Situation is all that a decision rests on.
 type Situation struct {
 	Intent Intent
@@ -63,7 +65,7 @@ func Decide(s Situation) (Decision, error) {
 		return boot, nil
 	case !o.LetIn():
 		return boot, checkBootIsDue(s)
-	case !o.IsHosted() && (o.Login.Status.Config.BootDigest != o.BootDigest() || !slices.Contains(o.Login.Identity.Addresses, o.IP)):
+	case !o.IsHosted() && (o.Login.Status.Config.BootDigest != o.BootDigest() || !slices.Contains(o.Login.Identity.Addresses, o.IP) || awaitsReboot(o)):
 		return boot, nil
 	}
 	return Decision{Harm: HarmInPlace(o)}, nil
@@ -93,7 +95,7 @@ func HarmInPlace(o evidence.Observation) disruption.Harm {
 		return disruption.RestartsServices
 	case !o.IsController():
 		return disruption.Harmless
-	case record == nil || RewritesEtcd(o) || needsGuard(o) || HasLostEtcdData(o) || record.Upgrade != "":
+	case record == nil || RewritesEtcd(o) || needsGuard(o) || HasLostEtcdData(o) || record.Upgrade != "" || CheckVolumes(o.Login.Status) != nil:
 		return disruption.RestartsEtcd
 	case isStale(o) || isControlPlaneDue(o):
 		return disruption.RestartsServices
@@ -106,7 +108,7 @@ func (s Situation) Request() disruption.Request {
 	return disruption.Request{
 		Harm:      s.Decision.Harm,
 		Ordered:   s.Intent != Update && s.Intent != Retire,
-		Undrained: s.Intent == Restart || s.Intent == SwitchOff,
+		Undrained: s.Intent.isPower(),
 	}
 }
 

@@ -72,8 +72,13 @@ func Compare(o evidence.Observation) Report {
 		r.Drift = append(r.Drift, nodeDrift(o, node)...)
 	}
 	if margin := marginWithout(o); margin != "" {
-		r.Warnings = append(r.Warnings, notice.Warn("its etcd member is down", "The machine answers.%s Look at etcd's log in /var/log/pods, or taint the node.", margin))
+		cure := "Look at etcd's log in /var/log/pods, or taint the node."
+		if CheckVolumes(o.Login.Status) != nil {
+			cure = "One of its volumes is not mounted. Bring the disk back and apply, or taint the node to give up what that disk held."
+		}
+		r.Warnings = append(r.Warnings, notice.Warn("its etcd member is down", "The machine answers.%s %s", margin, cure))
 	}
+	r.Warnings = slices.Concat(r.Warnings, storageWarnings(o), lossWarnings(o))
 	if len(r.Drift) > 0 {
 		r.Status = Drifted
 	}

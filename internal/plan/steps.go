@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/disruption"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/trust"
 )
 
@@ -14,12 +15,15 @@ type Step string
 const (
 	CheckEtcdVersion   Step = "check etcd's version"
 	FetchForUpgrade    Step = "check the upgrade"
+	CheckWorkloads     Step = "check the PersistentVolumes"
 	UpdatePrograms     Step = "update liveboot's programs"
+	CheckStorage       Step = "check the storage"
 	RunKubeadmChecks   Step = "run kubeadm's checks"
 	PrepareInstall     Step = "prepare the install"
 	Publish            Step = "publish the boot entry"
 	Drain              Step = "drain"
 	LookAgain          Step = "look again"
+	MoveData           Step = "move the data"
 	HandOver           Step = "hand over to the other controllers"
 	Reset              Step = "reset the machine"
 	FetchExtensions    Step = "fetch the extensions"
@@ -30,6 +34,9 @@ const (
 	Withdraw           Step = "drop the boot entry"
 	BootFromDisk       Step = "boot from disk"
 	AwaitInstalled     Step = "wait for the installed system"
+	ClaimVolumes       Step = "claim the volumes"
+	OpenPartition      Step = "open the persistent partition"
+	AwaitVolumes       Step = "wait for the volumes"
 	AwaitClock         Step = "wait for the right time"
 	PushFiles          Step = "push the files"
 	PushSecrets        Step = "push the secret files"
@@ -78,10 +85,12 @@ func Phases(intent Intent) []Phase {
 	switch intent {
 	case Retire:
 		return []Phase{leaveService, retire}
-	case Restart, SwitchOff:
-		return []Phase{restart}
+	case Restart:
+		return []Phase{beforePower, restart, reopen, comeBack}
+	case SwitchOff:
+		return []Phase{beforePower, switchOff}
 	}
-	return []Phase{preflight, leaveService, boot, install, prepare, join, finish}
+	return []Phase{preflight, leaveService, boot, install, volumes, prepare, join, finish}
 }
 
 // steps lists those whose condition holds.
@@ -98,6 +107,16 @@ func needsPrograms(s Situation) bool {
 	return hasOldPrograms(s.Seen) && s.Seen.Joined() && !s.Seen.IsHosted() && !slices.Contains(s.Done, UpdatePrograms)
 }
 
+// safeguards come before the boot entry changes, and before anything is taken out of service.
+func safeguards(s Situation) steps {
+	var list steps
+	list.add(checksPersistentVolumes(s), CheckWorkloads)
+	// A boot from a new entry needs the agent on the partition.
+	list.add(needsPrograms(s) && s.Seen.HoldsPartition(), UpdatePrograms)
+	list.add(checksStorage(s), CheckStorage)
+	return list
+}
+
 // preflight finds out what it can while the node is still in service.
 func preflight(s Situation) []Step {
 	var list steps
@@ -105,8 +124,7 @@ func preflight(s Situation) []Step {
 	node, _ := o.KubeNode()
 	list.add(node != nil && changesEtcd(o), CheckEtcdVersion)
 	list.add(IsUpgrading(o), FetchForUpgrade)
-	// They are replaced before the node boots an OS that could not run them.
-	list.add(needsPrograms(s) && !o.IsInstaller() && !o.Login.OtherKey, UpdatePrograms)
+	list = append(list, safeguards(s)...)
 	// An upgrade that is under way has done the damage that this run mends. A worker's
 	// checks concern only its OS, which a boot is about to replace.
 	list.add(IsUpgrading(o) && s.Verdict.Drain && o.Record().Upgrade == "" && (o.IsController() || !boots), RunKubeadmChecks)
@@ -126,6 +144,7 @@ func boot(s Situation) []Step {
 	var list steps
 	o, boots := s.Seen, s.Decision.Boots
 	list.add(o.IsForeignNode() && o.IsController(), HandOver)
+	list.add(movesData(s), MoveData)
 	list.add(boots, Reset)
 	list.add(boots && s.Intent == Create, FetchExtensions)
 	list.add(boots, AwaitBoot)
@@ -140,6 +159,13 @@ func install(s Situation) []Step {
 	list.add(installer, InstallOS)
 	list.add(s.Seen.Install, Withdraw)
 	list.add(installer, BootFromDisk, AwaitInstalled)
+	return list
+}
+
+// volumes does not go by what is declared: a run may have been killed between dropping the last one and letting it go.
+func volumes(s Situation) []Step {
+	var list steps
+	list.add(!s.Seen.IsHosted(), ClaimVolumes)
 	return list
 }
 
@@ -194,14 +220,39 @@ func finish(s Situation) []Step {
 	return list
 }
 
+func beforePower(s Situation) []Step {
+	list := safeguards(s)
+	// Whoever switches the machine on again, it must boot an entry that knows where its data has gone.
+	list.add(!s.Seen.Install && (s.Intent == Restart || movesData(s)), Publish)
+	list.add(len(list) > 0, LookAgain)
+	return list
+}
+
+func switchOff(s Situation) []Step {
+	var list steps
+	list.add(movesData(s), MoveData)
+	list.add(true, PowerOff)
+	return list
+}
+
 func restart(s Situation) []Step {
 	var list steps
+	list.add(movesData(s), MoveData)
+	list.add(!s.Seen.Install, Reset, AwaitBoot)
+	list.add(s.Seen.Install, BootFromDisk, AwaitInstalled)
+	return list
+}
+
+func reopen(s Situation) []Step {
+	var list steps
+	list.add(s.Seen.Login.Status.State == nodeapi.Unusable, OpenPartition)
+	return list
+}
+
+func comeBack(s Situation) []Step {
+	var list steps
 	o := s.Seen
-	if s.Intent == SwitchOff {
-		return []Step{PowerOff}
-	}
-	list.add(!o.Install, Publish, LookAgain, Reset, AwaitBoot)
-	list.add(o.Install, BootFromDisk, AwaitInstalled)
+	list.add(CheckVolumes(o.Login.Status) != nil, AwaitVolumes)
 	list.add(o.IsController(), AwaitControlPlane)
 	list.add(true, AwaitNode)
 	list.add(o.WaitForReady || s.Verdict.WasReady, AwaitReady)
