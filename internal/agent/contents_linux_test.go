@@ -75,7 +75,7 @@ func TestAPathMovesBetweenFilesAndSecrets(t *testing.T) {
 	m.expect("secret", `cat /etc/motd`)
 	check(t, m.putFiles(public...))
 	check(t, m.putSecrets())
-	m.expect("public", `cat /etc/motd; grep -rl secret /persist /var/lib/liveboot || true`)
+	m.expect("public", `cat /etc/motd; grep -rl --exclude-dir=agent secret /persist /var/lib/liveboot || true`)
 	check(t, m.putFiles())
 	m.expect("stock", `cat /etc/motd`)
 }

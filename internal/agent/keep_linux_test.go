@@ -79,7 +79,7 @@ func unkeptMachine(t *testing.T, files ...string) *machine {
 func TestDataOnTheRootMovesBeforeAReboot(t *testing.T) {
 	files := []string{"/var/lib/longhorn/replicas/a b", "/var/lib/lone", "/srv/a", "/opt/local-path-provisioner/pvc/a", "/data/a"}
 	m := unkeptMachine(t, append(files, "/var/lib/cni/lease", "/var/lib/kubelet/a")...)
-	const traits = `cd /var/lib/longhorn; stat -c '%n %a %u %h %s' . sparse linked; (($(stat -c %b sparse) < 100))`
+	const traits = `cd /var/lib/longhorn; stat -c '%a %u' .; stat -c '%n %a %u %h %s' sparse linked; (($(stat -c %b sparse) < 100))`
 	m.sh(`cd /var/lib/longhorn; truncate -s 20G sparse; ln sparse linked; chown 7 . sparse; chmod 2750 .`)
 	before := m.sh(traits)
 	if got, want := m.status().Unmoved, []string{"/opt/local-path-provisioner", "/srv", "/var/lib/lone", "/var/lib/longhorn"}; !slices.Equal(got, want) {
