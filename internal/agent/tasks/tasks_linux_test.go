@@ -1,4 +1,4 @@
-package host_test
+package tasks_test
 
 import (
 	"crypto/sha256"
@@ -6,7 +6,9 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -146,6 +148,7 @@ func TestForgottenDataIsKeptUntilAJoinHasFinished(t *testing.T) {
 	n.task("forget")
 	n.want("ls /var/lib/etcd; "+allData, "first")
 
+	n.write("/var/lib/etcd/"+sys.Staged, "half a snapshot")
 	n.task("join")
 	n.want("ls -A /var/lib/etcd", "")
 }
@@ -172,6 +175,8 @@ func TestForgetRemovesWhatKubeadmMadeAndNothingThatCanBeDeclared(t *testing.T) {
 	for _, path := range declared {
 		n.write(path, "")
 	}
+	n.write("/etc/kubernetes/pki/.liveboot-a1B2c3", "a key on its way, from the first release")
+	n.write("/etc/kubernetes/pki/"+sys.Staged, "a key on its way")
 	n.task("forget")
 	n.want("find /etc/kubernetes -type f | sort", strings.Join(declared, "\n"))
 }
@@ -201,6 +206,10 @@ func TestEachRestoreRaisesTheRevision(t *testing.T) {
 	restore("a newer one", backUp())
 	restore("the older after it", older)
 
-	n.write("/test/tasks.sh", "date() { echo 1; }\n"+n.read("/test/tasks.sh"))
+	ahead := 2 * time.Now().UnixMicro()
+	n.write("/test/snapshot", backUp())
+	n.sh(fmt.Sprintf("/test/real/etcdutl snapshot restore /test/snapshot --data-dir /test/ahead --bump-revision %d --mark-compacted; "+
+		"cp /test/ahead/member/snap/db %s/snap/db", ahead, etcdMember))
+	revision += ahead
 	restore("one that is ahead of the clock", backUp())
 }

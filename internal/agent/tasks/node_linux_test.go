@@ -1,22 +1,54 @@
-package host_test
+package tasks_test
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/tasks"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/testenv"
 )
 
+const configPath = "/run/liveboot-kubeadm/config.yaml"
+
+// TestMain plays the agent, in a taskNode's root.
+func TestMain(m *testing.M) {
+	if os.Args[0] != nodeapi.AgentPath {
+		os.Exit(m.Run())
+	}
+	switch os.Args[1] {
+	case "task":
+		if err := tasks.Main(os.Args[2]); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+	case "run":
+		// Each pair of arguments is a task and its configuration, and all are asked for at once.
+		var all sync.WaitGroup
+		for args := os.Args[2:]; len(args) > 0; args = args[2:] {
+			all.Go(func() {
+				result, err := tasks.Run(nodeapi.Task(args[0]), []byte(args[1]))
+				fmt.Printf("%v unready=%t %v\n", result, errors.Is(err, nodeapi.ErrEndpointUnready), err)
+			})
+		}
+		all.Wait()
+	case "stopped":
+		fmt.Println(tasks.StoppedUnit())
+	}
+}
+
 // taskNode runs the tasks in a root of its own, with the real etcd and kubeadm:
-// see testdata/tasks.
+// see testdata.
 type taskNode struct {
 	t        *testing.T
 	root     string
@@ -26,12 +58,12 @@ type taskNode struct {
 func newTaskNode(t *testing.T) *taskNode {
 	t.Helper()
 	testenv.Root(t)
-	for _, tool := range []string{"etcd", "etcdutl", "kubeadm", "unshare", "ip", "jq", "curl"} {
+	for _, tool := range []string{"etcd", "etcdutl", "kubeadm", "unshare", "ip", "jq", "curl", "pgrep", "flock"} {
 		testenv.Tool(t, tool)
 	}
 	t.Parallel()
 	n := &taskNode{t: t, root: t.TempDir()}
-	n.write("/etc/liveboot/node.json", `{"name": "c1"}`)
+	n.write("/etc/liveboot/node.json", `{"format": 1, "name": "c1"}`)
 	n.write("/test/images", "")
 	n.check(os.MkdirAll(n.root+"/var/lib/etcd", 0o700))
 	n.declared = kubeadm.Node{
@@ -47,18 +79,6 @@ func newTaskNode(t *testing.T) *taskNode {
 	// RSA keys take seconds to make.
 	n.patch(spec.ClusterConfiguration, `{"encryptionAlgorithm": "ECDSA-P256"}`)
 	n.write("/test/registry", n.sh("kubeadm config images list --kubernetes-version "+n.declared.Cluster.KubernetesVersion))
-
-	parts, err := filepath.Glob("scripts/tasks/*.sh")
-	n.check(err)
-	const header, main = "scripts/tasks/header.sh", "scripts/tasks/main.sh"
-	parts = slices.DeleteFunc(parts, func(part string) bool { return part == header || part == main })
-	var script []byte
-	for _, part := range slices.Concat([]string{header}, parts, []string{main}) {
-		text, err := os.ReadFile(part)
-		n.check(err)
-		script = append(script, text...)
-	}
-	n.write("/test/tasks.sh", string(script))
 	return n
 }
 
@@ -93,7 +113,9 @@ func (n *taskNode) remove(path string) {
 
 // try ends all that the command has started, as the end of a unit does.
 func (n *taskNode) try(argv ...string) (string, error) {
-	enter := []string{"--mount", "--net", "--pid", "--kill-child", "bash", "testdata/tasks/enter.sh", n.root}
+	agent, err := os.Executable()
+	n.check(err)
+	enter := []string{"--mount", "--net", "--pid", "--kill-child", "bash", "testdata/enter.sh", n.root, agent}
 	out, err := exec.CommandContext(n.t.Context(), "unshare", append(enter, argv...)...).CombinedOutput()
 	return strings.TrimSpace(string(out)), err
 }
@@ -107,7 +129,25 @@ func (n *taskNode) sh(script string) string {
 	return out
 }
 
-func (n *taskNode) tryTask(task string) (string, error) {
+// stub puts a script in the place of a program, which is a name or a path. Its calls are listed in /test/calls.
+func (n *taskNode) stub(program, script string) {
+	n.t.Helper()
+	path := program
+	if !filepath.IsAbs(path) {
+		path = "/test/stubs/" + program
+	}
+	n.write(path, "#!/bin/bash\necho "+program+` "$*" >>/test/calls`+"\n"+script+"\n")
+	n.check(os.Chmod(n.root+path, 0o700))
+}
+
+// wantCalls compares the calls of stubs since it last did.
+func (n *taskNode) wantCalls(calls ...string) {
+	n.t.Helper()
+	n.want("touch /test/calls; sed 's,"+configPath+",CONFIG,' /test/calls; rm /test/calls", strings.Join(calls, "\n"))
+}
+
+// configure writes the configuration that a task is given.
+func (n *taskNode) configure(task string) {
 	n.t.Helper()
 	config, err := kubeadm.InitConfig(n.declared)
 	n.check(err)
@@ -116,8 +156,20 @@ func (n *taskNode) tryTask(task string) (string, error) {
 		config, err = kubeadm.JoinConfig(n.declared, kubeadm.Discovery{APIServer: "127.0.0.1:6443", Token: "token", CAHash: "hash"})
 		n.check(err)
 	}
-	n.write("/test/config.yaml", string(config))
-	return n.try("bash", "/test/tasks.sh", task, "/test/config.yaml")
+	n.write(configPath, string(config))
+}
+
+func (n *taskNode) tryTask(task string) (string, error) {
+	n.t.Helper()
+	n.configure(task)
+	return n.try(nodeapi.AgentPath, "task", task)
+}
+
+func (n *taskNode) wantFailure(task, text string) {
+	n.t.Helper()
+	if out, err := n.tryTask(task); err == nil || !strings.Contains(out, text) {
+		n.t.Errorf("%s should fail with %q: %v\n%s", task, text, err, out)
+	}
 }
 
 func (n *taskNode) task(task string) {
