@@ -155,6 +155,18 @@ linters:
               desc: *systems
             - pkg: github.com/liveboot/terraform-provider-liveboot/internal/trust$
               desc: *systems
+        # The agent is sent to every node, and the provider also builds where it does not.
+        agent:
+          list-mode: lax
+          files:
+            - "!$test"
+            - "!**/internal/agent/**"
+            - "!**/internal/addon/*/onnode/**"
+          allow:
+            - github.com/liveboot/terraform-provider-liveboot/internal/agent/packed
+          deny:
+            - pkg: github.com/liveboot/terraform-provider-liveboot/internal/agent
+              desc: the agent runs only on nodes
         scripts:
           list-mode: lax
           files:

@@ -3,7 +3,6 @@
 package refresh
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -83,8 +82,6 @@ func (s *site) answer(m *machine, command string) ([]byte, error) {
 	case strings.HasSuffix(command, "'"+persist.ScriptPath+"' 'status'"):
 		s.statuses.Add(1)
 		return m.status(s.cluster, s.keys.certificate)
-	case strings.HasSuffix(command, "'"+persist.ScriptPath+"' 'record'"):
-		return json.Marshal(m.record(s.cluster))
 	case strings.Contains(command, "'identify.sh'"):
 		return m.identity()
 	case strings.HasSuffix(command, "'"+nodeapi.AdminKubeconfig+"'") && m.Role == spec.Controller:
