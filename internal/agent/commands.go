@@ -15,8 +15,8 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sysext"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/tasks"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
-	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 // Run carries out a command of the provider, of the boot script or of a unit. The script may
@@ -29,6 +29,8 @@ func Run(command string, args []string) error {
 		return printStatus()
 	case "attach/1":
 		return attachAtBoot(args[0])
+	case "task/1":
+		return tasks.Main(args[0])
 	case "before-kubelet/0":
 		return sysext.BeforeKubelet()
 	case "write-os/0":
@@ -81,7 +83,7 @@ func receiveSnapshot(sizeText string) error {
 	if err != nil {
 		return err
 	}
-	if err := sys.WriteFrom(spec.EtcdDirectory+"/.liveboot-snapshot", &wholeReader{io.LimitedReader{R: os.Stdin, N: size}}, 0o600); err != nil {
+	if err := sys.WriteFrom(tasks.SnapshotPath, &wholeReader{io.LimitedReader{R: os.Stdin, N: size}}, 0o600); err != nil {
 		return explainFull(err)
 	}
 	return nil

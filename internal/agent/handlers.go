@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/files"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/hook"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/install"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/keep"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/partition"
@@ -15,6 +16,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sysext"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/tasks"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/volume"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 )
@@ -33,6 +35,10 @@ var handlers = []handler{
 	onStore(func(n self.Node, o nodeapi.SaveRecord) ([]string, error) { return nil, n.SaveRecord(o.Record) }),
 	onStore(func(n self.Node, o nodeapi.PutFiles) ([]string, error) { return nil, files.Put(n, o.Files, o.Secret) }),
 	on(writeFile),
+
+	on(func(q nodeapi.TaskQuery) (nodeapi.TaskResult, error) { return tasks.Run(q.Task, q.Config) }),
+	on(func(nodeapi.StoppedUnitQuery) (string, error) { return tasks.StoppedUnit(), nil }),
+	on(func(o nodeapi.RunHook) ([]string, error) { return nil, hook.Run(o) }),
 
 	onPartition(func(_ self.Node, o nodeapi.PutExtension) ([]string, error) { return nil, sysext.Put(o) }),
 	onPartition(func(_ self.Node, o nodeapi.DropExtension) ([]string, error) { return nil, sysext.Drop(o.Name) }),
