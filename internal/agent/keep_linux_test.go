@@ -35,6 +35,7 @@ func TestWorkloadsDataOutlastsABootAndTheOSsStateDoesNot(t *testing.T) {
 	m.expect("", `for file; do [[ ! -e $file ]] || echo "$file"; done`, fresh...)
 	m.expect("new\n/etc\n/usr/lib", `cat /var/lib/systemd/seed; readlink /var/lib/extensions.mutable/etc /var/lib/selinux`)
 	m.expect("", `findmnt --list --noheadings --output TARGET | grep ^/opt || true`)
+	m.expect("shared\nshared\nshared", `for dir in /opt/own/x/ /var/lib/longhorn /var/lib/kubelet; do findmnt --noheadings --output PROPAGATION --target $dir; done`)
 }
 
 func TestAFreshOSReplacesNothingThatIsKeptButItsSeeds(t *testing.T) {
@@ -60,17 +61,17 @@ func TestAFreshOSReplacesNothingThatIsKeptButItsSeeds(t *testing.T) {
 func TestADiskThatASnippetMountsStaysInPlace(t *testing.T) {
 	m := openMachine(t)
 	m.powerOn()
-	m.sh(`for dir in /srv /var/lib/own/disk; do mkdir -p $dir; mount -t tmpfs theirs $dir; touch $dir/a; done; touch /var/lib/own/b`)
+	m.sh(`for dir in /srv /var/lib/own/disk /opt/local-path-provisioner/disk; do mkdir -p $dir; mount -t tmpfs theirs $dir; touch $dir/a; done; touch /var/lib/own/b /opt/local-path-provisioner/b`)
 	inState(t, m.open(), nodeapi.Open)
-	m.expect("theirs\ntheirs", `for file in /srv/a /var/lib/own/disk/a; do df --output=source $file | tail -n 1; done`)
-	m.expect("/persist/paths/var/lib/own/b", `find /persist/paths -type f`)
+	m.expect("theirs\ntheirs\ntheirs", `for file in /srv/a /var/lib/own/disk/a /opt/local-path-provisioner/disk/a; do df --output=source $file | tail -n 1; done`)
+	m.expect("opt/local-path-provisioner/b\nvar/lib/own/b", `find /persist/paths -type f -printf '%P\n' | sort`)
 }
 
 // unkeptMachine runs as a node of the first release does, with workloads' data in RAM.
 func unkeptMachine(t *testing.T, files ...string) *machine {
 	t.Helper()
 	m := openMachine(t)
-	m.sh(`umount --lazy /var/lib /srv /var/openebs; rm -r /opt/local-path-provisioner /persist/paths/{var/lib,srv,opt}
+	m.sh(`umount --lazy /var/lib /srv /var/openebs /run/liveboot/kept/opt/*; rm -r /opt/local-path-provisioner /persist/paths/{var/lib,srv,opt}
 		for dir in containerd etcd kubelet; do mkdir -p /var/lib/$dir; mount --bind /persist/var/lib/$dir /var/lib/$dir; done`)
 	m.sh(write, files...)
 	return m
@@ -138,24 +139,66 @@ func TestOlderDataOnThePartitionIsSetAsideRatherThanMerged(t *testing.T) {
 	m.expect("new\nold", `ls /data; ls /persist/set-aside/*/data`)
 }
 
-func TestAnInstalledRootsDataMovesAtABootOrStaysInSight(t *testing.T) {
-	for _, fits := range []bool{true, false} {
-		t.Run(strconv.FormatBool(fits), func(t *testing.T) {
-			m := openMachine(t)
-			if !fits {
-				m.sh(`fallocate -l $(($(df -B1 --output=avail /persist | tail -n 1) - (100 << 20))) /persist/filler`)
-			}
-			m.powerOn()
-			m.sh(`rm /live/.noupdate`)
-			m.sh(write+`; fallocate -l 8M /var/lib/longhorn/big`, "/var/lib/longhorn/a")
-			status := m.open()
-			if status.Live || status.State != nodeapi.Open || slices.Contains(status.Unmoved, "/var/lib/longhorn") == fits {
-				t.Errorf("the status is %+v", status)
-			}
-			m.expect("", same, "/var/lib/longhorn/a")
-			m.expect(strconv.FormatBool(fits), `[[ -e /persist/paths/var/lib/longhorn/big ]] && echo true || echo false`)
-		})
+// installedBoot starts a system that the first release installed, up to the opening of its partition.
+func (m *machine) installedBoot(files ...string) {
+	m.t.Helper()
+	m.firstRelease = true
+	m.powerOn()
+	m.sh(`rm /live/.noupdate; `+write, files...)
+}
+
+const fill = `fallocate -l $(($(df -B1 --output=avail /persist | tail -n 1) - (100 << 20))) /persist/filler`
+
+func TestAUsedRootsDataMovesWholeAtABoot(t *testing.T) {
+	files := []string{"/var/lib/db/new", "/opt/local-path-provisioner/new"}
+	m := openMachine(t)
+	m.declared.PersistPaths = []string{"/var/lib/app/kept"}
+	m.sh(write, "/var/lib/db/old", "/opt/local-path-provisioner/old", "/var/lib/app/kept/a")
+	m.installedBoot(append(files, "/var/lib/app/kept/hidden", "/var/lib/app/beside")...)
+	status := m.open()
+	if inState(t, status, nodeapi.Open, "older data for /var/lib/db"); len(status.Unmoved) > 0 {
+		t.Errorf("%q are left", status.Unmoved)
 	}
+	m.expect("", same, append(files, "/var/lib/app/kept/a", "/var/lib/app/beside")...)
+	m.expect("new new a", `echo $(ls /var/lib/db) $(ls /opt/local-path-provisioner/) $(ls /var/lib/app/kept)`)
+	m.expect("2", `find /persist/set-aside -name old | wc -l`)
+
+	// What the OS writes there at a later boot is not newer.
+	list := m.sh(`tr '\0' ' ' </var/lib/liveboot/moved`)
+	m.installedBoot("/var/lib/db/stock")
+	m.sh(`mkdir /var/lib/liveboot; printf %s "$1" | tr ' ' '\0' >/var/lib/liveboot/moved`, list)
+	m.open()
+	m.expect("", same, files...)
+}
+
+func TestDataThatCannotMoveAtABootStaysInSightBesideWhatHas(t *testing.T) {
+	m := openMachine(t)
+	m.sh(write+"; "+fill, "/var/lib/moved/a")
+	m.installedBoot("/var/lib/unmoved/a")
+	m.sh(`fallocate -l 8M /var/lib/unmoved/big; mkdir /var/lib/liveboot; printf /var/lib/moved >/var/lib/liveboot/moved`)
+	status := m.open()
+	if inState(t, status, nodeapi.Open, "do not fit"); !slices.Equal(status.Unmoved, []string{"/var/lib/unmoved"}) {
+		t.Errorf("%q are left", status.Unmoved)
+	}
+	m.expect("", same, "/var/lib/moved/a", "/var/lib/unmoved/a")
+}
+
+func TestAFreshInstallThatDoesNotFitHidesNoData(t *testing.T) {
+	m := openMachine(t)
+	m.sh(write+"; "+fill, "/var/lib/longhorn/a")
+	m.powerOn()
+	m.sh(`rm /live/.noupdate; mkdir -p /var/lib; fallocate -l 8M /var/lib/big`)
+	inState(t, m.open(), nodeapi.Open, "do not fit")
+	m.expect("", same, "/var/lib/longhorn/a")
+}
+
+func TestOneOfTheOSsDirectoriesCanBeKeptWithItsContent(t *testing.T) {
+	m := openMachine(t)
+	m.sh(write, "/var/lib/nfs/a")
+	m.declared.PersistPaths = []string{"/var/lib/nfs"}
+	check(t, m.do(nodeapi.MoveData{Paths: m.declared.PersistPaths}))
+	m.reboot()
+	m.expect("", same, "/var/lib/nfs/a")
 }
 
 func TestADeclaredFileInAKeptDirectoryGoesWhenItIsDropped(t *testing.T) {

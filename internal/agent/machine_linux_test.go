@@ -37,10 +37,12 @@ type disk struct{ path, image string }
 // others: see testdata/boot.sh.
 type machine struct {
 	*host.Host
-	login           login
-	t               *testing.T
-	cluster, name   string
-	declared        spec.Node
+	login         login
+	t             *testing.T
+	cluster, name string
+	declared      spec.Node
+	// firstRelease gives it the boot data of a node that 0.1.0 made.
+	firstRelease    bool
 	seeds           []string
 	disks           []disk
 	boots, rootPID  int
@@ -118,6 +120,9 @@ func (m *machine) powerOn() {
 	m.boots++
 
 	config := nodeapi.Config{ClusterID: m.cluster, Name: m.name, MAC: mac, BootDigest: "b1", Install: m.declared.Install, Paths: m.declared.PersistPaths, Seeds: m.seeds}
+	if !m.firstRelease {
+		config.Revision = nodeapi.Revision
+	}
 	for _, v := range m.declared.Volumes {
 		config.Volumes = append(config.Volumes, nodeapi.Mount{Name: v.Name, Path: v.Path})
 	}

@@ -58,10 +58,10 @@ func dataMachine(t *testing.T, sizes ...int64) *machine {
 
 func TestVolumesTakeTheirDisksAndTheDataAtTheirPaths(t *testing.T) {
 	m := dataMachine(t, 9*gib, 6*gib, 7*gib, 10*gib)
-	files := []string{"/var/lib/longhorn/a", "/opt/local-path-provisioner/a", wal}
+	files := []string{"/var/lib/longhorn/a", "/opt/local-path-provisioner/ssd/a", wal}
 	m.sh(write, files...)
 	// Served in the order of their names, the first would take the only disk that the last can have.
-	volumes := []spec.Volume{volumeAt("a", "/var/lib/longhorn", 6*gib), volumeAt("b", "/opt/local-path-provisioner", 0), volumeAt("c", spec.EtcdDirectory, 0)}
+	volumes := []spec.Volume{volumeAt("a", "/var/lib/longhorn", 6*gib), volumeAt("b", "/opt/local-path-provisioner/ssd", 0), volumeAt("c", spec.EtcdDirectory, 0)}
 	volumes[0].Filesystem, volumes[1].Disk, volumes[2].MaxBytes = "xfs", m.disks[3].path, 6*gib
 	before, spare := m.fingerprint(m.disks[1:]...), m.fingerprint(m.disks[4])
 	check(t, m.do(nodeapi.CheckStorage{Machine: spec.Machine{Volumes: volumes}}))
@@ -127,6 +127,7 @@ func TestAMissingVolumeKeepsTheKubeletDownAndIsMadeAnewOnlyByAReplacement(t *tes
 		m.waitsFor(m.open(), "/var/lib/longhorn", "missing")
 	}
 	hide()
+	contains(t, m.sh(`cat /test/calls`), "start liveboot-volumes.timer")
 	_, err := m.claimVolumes(allowWipe, false)
 	isRefusal(t, err, "volume data", "missing", "taint")
 	m.sh(`rm /test/listing.jq`)
@@ -209,10 +210,30 @@ func TestVolumesKilledAfterAnyWriteLoseNothingAndNeedNoConsentToFinish(t *testin
 			m.mustClaimVolumes()
 			m.expect("", same, wal)
 		}
+		if strings.Contains(m.content(m.disks[1]), wal) {
+			t.Errorf("after a kill at write %d, etcd's data is left on the dropped volume", writes)
+		}
 		if writes == 1 && !killed {
 			t.Fatal("nothing was killed")
 		}
 		m.powerOn()
 		m.sh(`blkdiscard --force "$1" 2>/dev/null`, m.disks[1].path)
+	}
+}
+
+func TestOverwritingADroppedVolumeOfEtcdsIsFinishedByTheNextClaim(t *testing.T) {
+	m := dataMachine(t, 6*gib)
+	m.bootWith(volumeAt("etcd", spec.EtcdDirectory, gib))
+	m.mustClaimVolumes()
+	m.sh(write, wal)
+	m.bootWith()
+	m.sh(`printf '#!/bin/sh\nkill -KILL 0\n' >/stand-ins/shred; chmod +x /stand-ins/shred`)
+	if _, err := m.claimVolumes(noConsent, false); err == nil || !strings.Contains(m.content(m.disks[1]), wal) {
+		t.Fatal("the claim was not killed")
+	}
+	m.reboot()
+	m.mustClaimVolumes()
+	if m.expect("", same, wal); strings.Contains(m.content(m.disks[1]), wal) {
+		t.Error("etcd's data is left on the dropped volume")
 	}
 }

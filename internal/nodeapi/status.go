@@ -88,6 +88,8 @@ type Config struct {
 	Paths   []string `json:"paths,omitempty"`
 	Volumes []Mount  `json:"volumes,omitempty"`
 	// Seeds are the files and links that Ignition writes into directories that are kept. One goes when it is no longer listed.
-	Seeds      []string `json:"seeds,omitempty"`
-	BootDigest string   `json:"boot_digest"`
+	Seeds []string `json:"seeds,omitempty"`
+	// Revision is that of the provider that wrote this. The first release has none.
+	Revision   int    `json:"revision,omitempty"`
+	BootDigest string `json:"boot_digest"`
 }

@@ -95,6 +95,7 @@ func Units() []Unit {
 	}
 	return []Unit{
 		{Name: "liveboot-persist.service", Contents: source("units/liveboot-persist.service"), Enabled: true},
+		{Name: "liveboot-volumes.timer", Contents: source("units/liveboot-volumes.timer")},
 		amended("sshd-keygen"),
 		amended("containerd"),
 		amended("kubelet"),

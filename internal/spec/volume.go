@@ -94,6 +94,11 @@ func (n Node) CheckVolumesFit() error {
 		if v.Disk != "" && v.Disk == n.InstallDisk {
 			refuse("names " + v.Disk + ", which is the install_disk; a volume takes a whole disk, so give it another")
 		}
+		for _, seed := range n.Seeds() {
+			if IsWithin(seed, v.Path) {
+				refuse("is at " + v.Path + ", and would hide " + seed + ", which a snippet writes; declare that in files instead")
+			}
+		}
 		for _, p := range n.PersistPaths {
 			if IsWithin(p, v.Path) {
 				refuse("is at " + v.Path + ", and persist_paths has " + p + "; remove that entry, and its data moves to the volume")

@@ -73,6 +73,8 @@ func TestVolumesThatCollide(t *testing.T) {
 		m.Volumes = []Volume{a}
 		wantError(t, want, Node{Machine: m}.CheckVolumesFit(), want)
 	}
+	seeded := Machine{Volumes: []Volume{{Name: "a", Path: "/data"}}, IgnitionSnippets: []string{`{"ignition":{"version":"3.4.0"},"storage":{"files":[{"path":"/data/seed"}]}}`}}
+	wantError(t, "a snippet's file", Node{Machine: seeded}.CheckVolumesFit(), "would hide /data/seed")
 	m := Machine{PersistPaths: []string{"/var/lib/etcd-backups"}, Volumes: []Volume{{Name: "etcd", Path: EtcdDirectory}}}
 	wantError(t, "a worker", Node{Member{Role: Worker}, m}.CheckVolumesFit(), "runs no etcd")
 	if err := (Node{Member{Role: Controller}, m}).CheckVolumesFit(); err != nil {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
@@ -83,7 +84,7 @@ func copyHome(trees []string) error {
 		if err := errors.Join(makeHome(filepath.Dir(tree)), setAside(tree)); err != nil {
 			return err
 		}
-		if err := sys.Rename(staging+tree, Home(tree)); err != nil {
+		if err := rename(staging+tree, Home(tree)); err != nil {
 			return err
 		}
 	}
@@ -93,13 +94,25 @@ func copyHome(trees []string) error {
 // SetAside is where the partition keeps what it had at a path before newer data moved there.
 const SetAside = self.Mount + "/set-aside"
 
+func warnOfOlderData(trees []string) (warnings []string) {
+	for _, tree := range trees {
+		if isDirectory(Home(tree)) && !isEmpty(Home(tree)) {
+			warnings = append(warnings, fmt.Sprintf("the partition had older data for %s, which is now under %s", tree, SetAside))
+		}
+	}
+	return warnings
+}
+
 func setAside(tree string) error {
 	home := Home(tree)
 	if !sys.Exists(home) || !isDirectory(home) && !isDirectory(tree) {
 		return nil
 	}
 	if isEmpty(home) {
-		return os.Remove(home)
+		if err := os.Remove(home); !errors.Is(err, syscall.EBUSY) {
+			return err
+		}
+		return nil
 	}
 	if err := os.MkdirAll(SetAside, 0o700); err != nil {
 		return err
@@ -111,12 +124,25 @@ func setAside(tree string) error {
 	if err := os.MkdirAll(filepath.Dir(dir+tree), 0o700); err != nil {
 		return err
 	}
-	return sys.Rename(home, dir+tree)
+	return rename(home, dir+tree)
+}
+
+// rename goes by the children where one of the OS's own directories is mounted on the partition's.
+func rename(from, to string) error {
+	err := sys.Rename(from, to)
+	if !errors.Is(err, syscall.EBUSY) && !errors.Is(err, os.ErrExist) {
+		return err
+	}
+	err = os.MkdirAll(to, 0o755)
+	for _, child := range children(from) {
+		err = errors.Join(err, sys.Rename(child, to+"/"+filepath.Base(child)))
+	}
+	return err
 }
 
 // replace exposes a directory, and only then removes the originals of the trees that were copied from it.
 func replace(dir string, trees []string, expose func() error) error {
-	if len(trees) == 0 || isLinked(dir) {
+	if len(trees) == 0 || !isDirectory(dir) {
 		return expose()
 	}
 	// The handle still leads beneath the mount.

@@ -29,7 +29,8 @@ func (s survey) expose(dir string) error {
 	if err := makeHome(dir); err != nil {
 		return err
 	}
-	if len(s.carried) == 0 || isLinked(dir) {
+	// Under /opt, others' mounts already do the harm that a link avoids.
+	if len(s.carried) == 0 {
 		return Show(Home(dir), dir)
 	}
 	// The mounts are put together aside, so that all of them appear at once.
@@ -82,14 +83,12 @@ func removeIfEmpty(dir string) error {
 // isLinked is true under /opt, where a mount would stop Flatcar from merging system extensions.
 func isLinked(dir string) bool { return spec.IsWithin(dir, "/opt") }
 
-// Show makes a path lead to a directory, by a mount or a link.
+// linked is where the directories that links lead to are mounted. Unlike the partition's own mount,
+// one here is shared, as a pod's hostPath with mount propagation needs.
+const linked = self.Run + "/kept"
+
+// Show makes a path lead to a directory, by a mount or a link. A link takes the place of what was there.
 func Show(source, path string) error {
-	if !isLinked(path) {
-		if err := os.MkdirAll(path, 0o755); err != nil {
-			return err
-		}
-		return sys.Bind(source, path)
-	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
@@ -97,8 +96,12 @@ func Show(source, path string) error {
 	if err != nil {
 		return err
 	}
-	if !isLinked(parent) && isDirectory(path) {
-		return sys.Bind(source, path)
+	_, notLink := os.Readlink(path)
+	if !isLinked(path) || notLink != nil && (!isLinked(parent) || sys.HasMounts(path)) {
+		return errors.Join(os.MkdirAll(path, 0o755), sys.Bind(source, path))
+	}
+	if err := errors.Join(os.MkdirAll(linked+path, 0o755), sys.Bind(source, linked+path)); err != nil {
+		return err
 	}
 	if isDirectory(path) {
 		if err := sys.Discard(path); err != nil {
@@ -106,7 +109,7 @@ func Show(source, path string) error {
 		}
 	}
 	// A relative link also holds in a pod that has the host's root mounted elsewhere.
-	target, err := filepath.Rel(parent, source)
+	target, err := filepath.Rel(parent, linked+path)
 	if err != nil {
 		return err
 	}

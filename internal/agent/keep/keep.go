@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"syscall"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
@@ -37,13 +38,15 @@ func AtBoot(n self.Node) (warnings []string, err error) {
 	}
 	for _, dir := range dataDirs(n.Paths) {
 		// Someone has mounted a disk of their own there, or it is kept already.
-		if sys.Exists(dir) && !sys.IsOnRoot(dir) && !slices.Contains(n.Paths, dir) || sys.SameFile(dir, Home(dir)) {
+		if sys.Device(dir) != 0 && !sys.IsOnRoot(dir) && !slices.Contains(n.Paths, dir) || sys.SameFile(dir, Home(dir)) {
 			continue
 		}
-		if err := keepAtBoot(n, dir); err != nil && slices.Contains(n.Paths, dir) {
-			return warnings, err
-		} else if err != nil {
+		more, err := keepAtBoot(n, dir)
+		// Nothing can be written to an /opt that is read-only, and so nothing lost there.
+		if warnings = append(warnings, more...); errors.Is(err, syscall.EROFS) && isLinked(dir) && !slices.Contains(n.Paths, dir) {
 			warnings = append(warnings, err.Error())
+		} else if err != nil {
+			return warnings, err
 		}
 	}
 	for _, dir := range spec.KubernetesDirectories {
@@ -60,19 +63,22 @@ func AtBoot(n self.Node) (warnings []string, err error) {
 	return warnings, nil
 }
 
-func keepAtBoot(n self.Node, dir string) error {
+func keepAtBoot(n self.Node, dir string) (warnings []string, err error) {
 	s, err := newSurvey(dir)
 	if err != nil {
-		return err
+		return nil, err
+	}
+	if hasUsedRoot(n) && !spec.IsWithin(dir, slices.Concat(moved(), n.Paths)...) {
+		return keepUsed(n, s, dir)
 	}
 	trees := s.missingFromHome(dir, n.Seeds)
-	copyErr := copyHome(trees)
-	if copyErr != nil {
-		copyErr = fmt.Errorf("what %s holds could not be moved to the persistent partition: %w", dir, copyErr)
-		// An installed root may have workloads' data, which must not be hidden. A live one has only what each boot brings.
-		if trees = nil; !self.IsLive() && !(slices.Contains(n.Paths, dir) && sys.Exists(Home(dir))) {
-			return copyErr
-		}
+	// A fresh OS has only what each brings. Workloads' data must show even so.
+	if err := copyHome(trees); err != nil {
+		warnings, trees = []string{notMoved(dir, err).Error()}, nil
 	}
-	return errors.Join(copyErr, replace(dir, trees, func() error { return s.expose(dir) }))
+	return warnings, replace(dir, trees, func() error { return s.expose(dir) })
+}
+
+func notMoved(dir string, err error) error {
+	return fmt.Errorf("what %s holds could not be moved to the persistent partition: %w", dir, err)
 }

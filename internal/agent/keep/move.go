@@ -56,10 +56,8 @@ func Move(own []string) (warnings []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	warnings = warnOfOlderData(trees)
 	for _, tree := range trees {
-		if isDirectory(Home(tree)) && !isEmpty(Home(tree)) {
-			warnings = append(warnings, fmt.Sprintf("the partition had older data for %s, which is now under %s", tree, SetAside))
-		}
 		if err := moveTree(tree); err != nil {
 			return warnings, fmt.Errorf("moving %s to the persistent partition: %w", tree, err)
 		}
@@ -72,7 +70,12 @@ func moveTree(tree string) error {
 	if err := copyHome([]string{tree}); err != nil || !isDirectory(tree) {
 		return err
 	}
-	return replace(tree, []string{tree}, func() error { return Show(Home(tree), tree) })
+	return replace(tree, []string{tree}, func() error {
+		if err := Show(Home(tree), tree); err != nil {
+			return err
+		}
+		return noteMoved(tree)
+	})
 }
 
 // stopWorkloads also ends the pods that a drain leaves, which would go on writing to the originals.

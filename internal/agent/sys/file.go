@@ -84,6 +84,9 @@ const Trash = ".liveboot.old"
 // Discard removes a tree, if it is there, and never leaves half of it under its name.
 func Discard(path string) error {
 	trash := filepath.Join(filepath.Dir(path), Trash)
+	if HasMounts(path) || HasMounts(trash) {
+		return errors.New(path + " is not removed, as something is mounted in it")
+	}
 	if err := os.RemoveAll(trash); err != nil || !Exists(path) {
 		return err
 	}

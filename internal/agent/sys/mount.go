@@ -3,8 +3,10 @@
 package sys
 
 import (
+	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"github.com/moby/sys/mountinfo"
@@ -15,6 +17,16 @@ import (
 func IsMountPoint(path string) bool {
 	mounted, _ := mountinfo.Mounted(path)
 	return mounted
+}
+
+// HasMounts is true if anything is mounted on a directory or below it, or if that cannot be told.
+func HasMounts(dir string) bool {
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+	mounts, err := mountinfo.GetMounts(mountinfo.PrefixFilter(dir))
+	return err != nil || len(mounts) > 0
 }
 
 // Device returns the number of the filesystem that has a directory, or 0 if there is no such path.

@@ -13,7 +13,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
 )
 
@@ -55,8 +54,8 @@ func moveOut(dir string) error {
 	if err := os.MkdirAll(writableOpt, 0o755); err != nil {
 		return err
 	}
-	// A kept path in the directory is a relative link to the partition, and will lie two levels deeper.
-	if err := sys.Relink("../.."+self.Mount, filepath.Dir(writableOpt)+self.Mount); err != nil {
+	// A kept path in the directory is a relative link into /run, and will lie two levels deeper.
+	if err := sys.Relink("../../run", filepath.Dir(writableOpt)+"/run"); err != nil {
 		return err
 	}
 	// Renamed, it stays the directory that running pods have mounted.

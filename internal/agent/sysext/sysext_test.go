@@ -106,7 +106,7 @@ func TestUsersAndFilesAreMadeBeforeUnitsStart(t *testing.T) {
 func TestPluginsStayWritableBesideAnExtensionInOpt(t *testing.T) {
 	onMachine(t, func(m machine) {
 		m.sh("echo calico >/opt/cni/bin/calico; mkdir /pod; mount --bind /opt/cni/bin /pod")
-		m.sh("echo kept >/persist/kept; ln -s ../../persist/kept /opt/cni/kept")
+		m.sh("echo kept >/run/kept; ln -s ../../run/kept /opt/cni/kept")
 		m.must(Put(m.publish("plain", nil)))
 		m.expect("directory", "stat -c %F /opt/cni")
 		kata := m.publish("kata", map[string]string{"/opt/kata/version": "3"})

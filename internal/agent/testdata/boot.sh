@@ -42,5 +42,6 @@ ip address add 192.0.2.10/24 dev eth0
 pivot_root . old
 cd /
 umount --lazy /old
+mount --make-rshared /
 echo ready
 read -r _ || true

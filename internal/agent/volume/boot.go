@@ -19,10 +19,13 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
-const statusPath = self.Run + "/volumes.json"
+const (
+	statusPath = self.Run + "/volumes.json"
+	retryTimer = "liveboot-volumes.timer"
+)
 
 // Attach mounts the volumes that are in use, and formats nothing. Until all are there, the kubelet and containerd
-// stay down. A disk that comes later than patience allows starts the boot's unit again, through a udev rule.
+// stay down. A disk that comes later than patience allows starts the boot's unit again, through a udev rule or a timer.
 func Attach(n self.Node, patience time.Duration) error {
 	if len(n.Volumes) == 0 && !sys.Exists(inUsePath) {
 		return os.RemoveAll(self.WaitingFlag)
@@ -37,11 +40,17 @@ func Attach(n self.Node, patience time.Duration) error {
 		return err
 	}
 	var all []nodeapi.VolumeStatus
+	// udev's call is lost if it comes while the unit runs. A volume that is damaged is left to whoever repairs it.
+	timer := "stop"
+	defer func() { _ = sys.Do("systemctl", "--no-block", timer, retryTimer) }()
 	deadline := time.Now().Add(patience)
 	for _, m := range n.Volumes {
 		s := nodeapi.VolumeStatus{Mount: m}
 		if s.Disk, err = attach(n, u, m, deadline); err != nil {
 			s.Problem = errors.Join(err, block(m.Path)).Error()
+		}
+		if errors.Is(err, errMissing) {
+			timer = "start"
 		}
 		all = append(all, s)
 	}

@@ -32,6 +32,9 @@ func Claim(n self.Node, o nodeapi.ClaimVolumes) (warnings []string, err error) {
 			return p.warnings, fmt.Errorf("dropping volume %s: %w", m.Name, err)
 		}
 	}
+	if err := p.eraseLeftCopies(n); err != nil {
+		return p.warnings, err
+	}
 	for _, v := range o.Volumes {
 		if err := p.setUp(n, v); err != nil {
 			return p.warnings, fmt.Errorf("volume %s: %w", v.Name, err)
@@ -97,21 +100,33 @@ func (p *plan) drop(n self.Node, m nodeapi.Mount) error {
 		}
 	}
 	stays := slices.ContainsFunc(n.Volumes, func(other nodeapi.Mount) bool { return other.Name == m.Name })
-	if found && !stays {
-		if m.Path != spec.EtcdDirectory {
-			p.warnings = append(p.warnings, leftOn(m, partition))
-		}
+	if found && !stays && m.Path != spec.EtcdDirectory {
+		p.warnings = append(p.warnings, leftOn(m, partition))
 		if err := partition.Rename(disk.Volume); err != nil {
 			return err
 		}
 	}
-	if err := p.inUse.set(m, false); err != nil || !found || m.Path != spec.EtcdDirectory {
-		return err
+	return p.inUse.set(m, false)
+}
+
+// eraseLeftCopies comes before any volume is filled, as one of them may be to hold etcd's data again.
+func (p *plan) eraseLeftCopies(n self.Node) error {
+	if len(p.inUse.Unerased) == 0 {
+		return nil
 	}
-	if err := eraseEtcd(m.Name); err != nil || stays {
-		return err
+	for _, name := range p.inUse.Unerased {
+		if _, err := release(n, nodeapi.Mount{Name: name, Path: spec.EtcdDirectory}); errors.Is(err, errMissing) {
+			p.warnings = append(p.warnings, "the disk of volume "+name+" is missing, and may still hold etcd's data")
+		} else if err != nil {
+			return fmt.Errorf("overwriting etcd's data on volume %s: %w", name, err)
+		}
+		if found, ok := p.found[name]; ok && found.Name != disk.VolumeUnfinished {
+			found.Name = disk.Volume
+			p.found[name] = found
+		}
 	}
-	return sys.Unmount(rootOf(m.Name))
+	p.inUse.Unerased = nil
+	return p.inUse.save()
 }
 
 func leftOn(m nodeapi.Mount, p disk.Partition) string {

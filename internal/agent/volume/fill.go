@@ -50,6 +50,12 @@ func (p *plan) fill(m nodeapi.Mount) error {
 func copyOnto(home string, m nodeapi.Mount) error {
 	root, folder := rootOf(m.Name), folderOf(m)
 	staged := root + "/" + sys.Staged
+	// A copy that was cut short may be of etcd's data.
+	if m.Path == spec.EtcdDirectory {
+		if err := sys.Shred(staged); err != nil {
+			return err
+		}
+	}
 	if err := os.RemoveAll(staged); err != nil {
 		return err
 	}
@@ -62,7 +68,7 @@ func copyOnto(home string, m nodeapi.Mount) error {
 	}
 	// An older copy of etcd's data is kept until the volume is let go of.
 	if hasEntries(folder) {
-		if err := errors.Join(os.RemoveAll(folder+".earlier"), os.Rename(folder, folder+".earlier")); err != nil {
+		if err := errors.Join(sys.Shred(folder+".earlier"), os.RemoveAll(folder+".earlier"), os.Rename(folder, folder+".earlier")); err != nil {
 			return err
 		}
 	}
@@ -78,7 +84,7 @@ func moveEtcdHome(m nodeapi.Mount) error {
 	if !sys.Exists(folderOf(m)) {
 		return nil
 	}
-	if err := errors.Join(empty(home), os.MkdirAll(home, 0o700)); err != nil {
+	if err := errors.Join(sys.Shred(home), empty(home), os.MkdirAll(home, 0o700)); err != nil {
 		return err
 	}
 	return keep.CopyTree(folderOf(m), home)

@@ -18,7 +18,14 @@ import (
 // Release lets go of all volumes, for a node that is being destroyed. It overwrites etcd's data, which has every Secret, and says what it leaves.
 func Release(n self.Node) (warnings []string) {
 	u, _ := loadInUse() // the partition may be closed, and the boot data names the volumes too
-	for _, m := range slices.Concat(n.Volumes, u.dropped(n.Volumes)) {
+	all := slices.Concat(n.Volumes, u.dropped(n.Volumes))
+	for _, name := range u.Unerased {
+		all = append(all, nodeapi.Mount{Name: name, Path: spec.EtcdDirectory})
+	}
+	if sys.Exists(self.WaitingFlag) {
+		_ = sys.Do("systemctl", "stop", retryTimer)
+	}
+	for _, m := range all {
 		p, err := release(n, m)
 		switch {
 		case errors.Is(err, errMissing):

@@ -44,6 +44,8 @@ func mountOf(v spec.Volume) nodeapi.Mount { return nodeapi.Mount{Name: v.Name, P
 type inUse struct {
 	Format  int             `json:"format"`
 	Volumes []nodeapi.Mount `json:"volumes"`
+	// Unerased names those that etcd's data has left, and whose copy of it has yet to be overwritten.
+	Unerased []string `json:"unerased,omitempty"`
 }
 
 func loadInUse() (inUse, error) {
@@ -77,7 +79,13 @@ func (u inUse) dropped(declared []nodeapi.Mount) []nodeapi.Mount {
 func (u *inUse) set(m nodeapi.Mount, used bool) error {
 	if u.Volumes = slices.DeleteFunc(u.Volumes, func(other nodeapi.Mount) bool { return other == m }); used {
 		u.Volumes = append(u.Volumes, m)
+	} else if m.Path == spec.EtcdDirectory {
+		u.Unerased = append(u.Unerased, m.Name)
 	}
+	return u.save()
+}
+
+func (u inUse) save() error {
 	text, err := json.Marshal(u)
 	if err != nil {
 		return err

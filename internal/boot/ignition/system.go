@@ -122,6 +122,7 @@ func (b *builder) persistence(c spec.Cluster, n spec.Node) {
 		Paths:      n.PersistPaths,
 		Volumes:    mounts(n.Volumes),
 		Seeds:      n.Seeds(),
+		Revision:   nodeapi.Revision,
 		BootDigest: spec.BootDigest(c, n),
 	})
 	b.err = errors.Join(b.err, err)

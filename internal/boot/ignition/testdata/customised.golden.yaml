@@ -208,7 +208,7 @@ storage:
     user: {}
   - contents:
       source: |
-        {"format":1,"cluster_id":"0123abcd","name":"w1","mac":"52:54:00:00:00:01","disk":"/dev/disk/by-id/wwn-0x5000","boot_digest":"8e46fba5911db13d"}
+        {"format":1,"cluster_id":"0123abcd","name":"w1","mac":"52:54:00:00:00:01","disk":"/dev/disk/by-id/wwn-0x5000","revision":1,"boot_digest":"8e46fba5911db13d"}
       verification: {}
     group: {}
     mode: 420
@@ -222,6 +222,14 @@ storage:
     mode: 420
     overwrite: true
     path: /etc/udev/rules.d/90-liveboot-persist.rules
+    user: {}
+  - contents:
+      source: (from package persist)
+      verification: {}
+    group: {}
+    mode: 420
+    overwrite: true
+    path: /etc/systemd/journald.conf.d/10-liveboot.conf
     user: {}
   - contents:
       source: second
@@ -289,6 +297,8 @@ systemd:
   - contents: (from package persist)
     enabled: true
     name: liveboot-persist.service
+  - contents: (from package persist)
+    name: liveboot-volumes.timer
   - dropins:
     - contents: (from package persist)
       name: 20-liveboot-persist.conf
@@ -297,3 +307,7 @@ systemd:
     - contents: (from package persist)
       name: 20-liveboot-persist.conf
     name: kubelet.service
+  - dropins:
+    - contents: (from package persist)
+      name: 20-liveboot-persist.conf
+    name: systemd-journal-flush.service

@@ -109,7 +109,7 @@ storage:
     user: {}
   - contents:
       source: |
-        {"format":1,"cluster_id":"0123abcd","name":"w1","mac":"52:54:00:00:00:01","boot_digest":"4fa36dae93854579"}
+        {"format":1,"cluster_id":"0123abcd","name":"w1","mac":"52:54:00:00:00:01","revision":1,"boot_digest":"4fa36dae93854579"}
       verification: {}
     group: {}
     mode: 420
@@ -123,6 +123,14 @@ storage:
     mode: 420
     overwrite: true
     path: /etc/udev/rules.d/90-liveboot-persist.rules
+    user: {}
+  - contents:
+      source: (from package persist)
+      verification: {}
+    group: {}
+    mode: 420
+    overwrite: true
+    path: /etc/systemd/journald.conf.d/10-liveboot.conf
     user: {}
   links:
   - group: {}
@@ -160,6 +168,8 @@ systemd:
   - contents: (from package persist)
     enabled: true
     name: liveboot-persist.service
+  - contents: (from package persist)
+    name: liveboot-volumes.timer
   - dropins:
     - contents: (from package persist)
       name: 20-liveboot-persist.conf
@@ -168,3 +178,7 @@ systemd:
     - contents: (from package persist)
       name: 20-liveboot-persist.conf
     name: kubelet.service
+  - dropins:
+    - contents: (from package persist)
+      name: 20-liveboot-persist.conf
+    name: systemd-journal-flush.service
