@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,6 +71,12 @@ func TestVolumesTakeTheirDisksAndTheDataAtTheirPaths(t *testing.T) {
 		t.Fatal("a check or a boot wrote to a disk")
 	}
 
+	// While a disk is open, the kernel caches it apart from its partitions.
+	for _, d := range m.disks {
+		held, err := os.Open(d.path)
+		check(t, err)
+		defer held.Close()
+	}
 	m.mustClaimVolumes()
 	slices.Reverse(m.disks)
 	status := m.reboot()

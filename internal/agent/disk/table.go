@@ -97,6 +97,9 @@ func (d Device) Probe(tag string) (string, error) { return probe(tag, d.Path) }
 
 // Probe returns a tag of the partition's signature, such as TYPE or LABEL. It needs no device for the partition.
 func (p Partition) Probe(tag string) (string, error) {
+	if err := p.Disk.dropCache(); err != nil {
+		return "", err
+	}
 	return probe(tag, "--offset", decimal(p.Start), "--size", decimal(p.Size), p.Disk.Path)
 }
 
@@ -108,6 +111,10 @@ func probe(tag string, where ...string) (string, error) {
 	}
 	return strings.TrimSpace(value), err
 }
+
+// dropCache comes before a partition is read through its disk. While anything has the disk open, the
+// kernel keeps what was read from it, and does not update that with what is written through a partition.
+func (d Device) dropCache() error { return sys.Do("blockdev", "--flushbufs", d.Path) }
 
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }
 
