@@ -39,6 +39,10 @@ type storage struct {
 	oldEntry, oldInstall bool
 }
 
+func blankStorage() storage {
+	return storage{installedRoot: store{}, snippetDisk: store{}, volumes: map[string]*volume{}}
+}
+
 type volume struct {
 	data    store
 	missing bool

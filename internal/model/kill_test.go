@@ -83,10 +83,19 @@ func (o *operator) finish(run func() error) {
 // killed runs what is to be killed, and fails if it was not.
 func (o *operator) killed(run func() error) {
 	o.t.Helper()
+	o.wasKilled(o.untilKilled(run))
+}
+
+func (o *operator) untilKilled(run func() error) error {
 	err := run()
 	if o.kills == 0 && o.isShortOfSlots(err) {
 		err = run()
 	}
+	return err
+}
+
+func (o *operator) wasKilled(err error) {
+	o.t.Helper()
 	if o.kills != 1 || !errors.Is(err, context.Canceled) {
 		o.t.Fatalf("after %d kills, the run gave %v", o.kills, err)
 	}
@@ -134,8 +143,11 @@ func TestARunKilledAtAnyStepIsFinishedByTheNext(t *testing.T) {
 								o.killAt = step
 							}
 						}
-						o.killed(run)
-						o.finish(run)
+						// So can whether any does, such as the drain of a Node that is about to read not Ready. That run must then succeed.
+						if err := o.untilKilled(run); err != nil || o.kills > 0 {
+							o.wasKilled(err)
+							o.finish(run)
+						}
 						check()
 					})
 				})

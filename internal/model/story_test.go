@@ -203,6 +203,7 @@ func (o *storyteller) giveAway(name string, sharesBootServer bool) {
 		config := nodeapi.Config{ClusterID: "theirs", Name: "x", MAC: s.MAC, BootDigest: "theirs"}
 		o.stop(s)
 		s.on, s.pxe, s.installed = true, false, config
+		s.storage = blankStorage()
 		s.disk = &disk{hasAgent: true, hostKey: "their key", record: nodeapi.Record{ClusterID: "theirs", Name: "x", Role: spec.Worker, Joined: true, Generation: "0"}}
 		if o.configs["theirs"] = config; sharesBootServer {
 			o.entries[s.MAC] = inventory.Entry{MAC: s.MAC, ClusterID: "theirs", Name: "x", BootDigest: "theirs", Generation: "0"}

@@ -27,7 +27,7 @@ func checksPersistentVolumes(s Situation) bool {
 	node, err := o.KubeNode()
 	_, hasWitness := o.Peers.Witness()
 	// A forced order has not looked at the cluster.
-	return node != nil || err != nil && (hasWitness || errors.Is(err, evidence.ErrNotAsked))
+	return node != nil || err != nil && o.Pin != "" && (hasWitness || errors.Is(err, evidence.ErrNotAsked))
 }
 
 // mayHoldRoot is false if whatever pods wrote to the root filesystem is gone already.
