@@ -96,3 +96,18 @@ func TestBootingTogetherDoesNotProveSwappedBMCs(t *testing.T) {
 		o.refuses(o.apply, "it is another machine's")
 	})
 }
+
+func TestAnInstallerIsNotResetByABMCThatIsAnothers(t *testing.T) {
+	running(t, 1, func(o *operator) {
+		// A BMC that says off is believed, and each starts the other's machine.
+		w1, w2 := o.servers["w1"], o.servers["w2"]
+		o.powerOff(workers...)
+		w1.bmcOf, w2.bmcOf, o.cluster.MaxUnavailable, o.parallelism = w2, w1, 2, 10
+		resets := w1.resets
+		o.must(o.apply())
+		if o.warned("w2: its BMC may be another machine's"); w1.resets != resets+1 {
+			o.t.Errorf("w1 was reset %d times", w1.resets-resets)
+		}
+		o.isWhole()
+	})
+}

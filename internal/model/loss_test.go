@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
@@ -36,7 +37,9 @@ func isOwed(r *rack, t task, s *server, d *datum) bool {
 	case !onRoot:
 		return true
 	// The question was put before the installer booted, and the machine may have been down then.
-	case s.os == nil || !s.os.root[d] && !s.os.owesRoot[d], !r.couldKnow(t):
+	case s.os == nil || !s.os.root[d] && !s.os.owesRoot[d]:
+		return false
+	case time.Since(r.surprise) <= lookTime, time.Since(s.os.since) < lookTime && r.awaited[s.Name] != t.process:
 		return false
 	case !s.os.root[d]:
 		return true
@@ -44,7 +47,7 @@ func isOwed(r *rack, t task, s *server, d *datum) bool {
 		return true
 	}
 	// Of a machine that is out of reach, no run can know that it is still of 0.1.0.
-	return d.claimed && !spec.IsKept(d.path, t.OwnPaths()) && r.serves(s) && !isInTheDark(r)
+	return d.claimed && !spec.IsKept(d.path, t.OwnPaths()) && r.serves(s) && !isInTheDark(r) && r.couldKnow(t)
 }
 
 // rootOwed is what an install that follows this reset must not lose.

@@ -63,6 +63,8 @@ func (l *session) Do(ctx context.Context, order nodeapi.Order) (warnings []strin
 		return nil, l.write(ctx, func() error { judgeErasure(r, t, s); return nil })
 	case nodeapi.PowerOff:
 		return nil, l.write(ctx, func() error { judgePower(r, t, s, "switching off", func() { r.switchOff(s) }); return nil })
+	case nodeapi.Reboot:
+		return nil, l.write(ctx, func() error { judgePower(r, t, s, "rebooting", func() { r.restart(s) }); return nil })
 	case nodeapi.CheckStorage:
 		return nil, l.p.read(ctx, l.guarded(func() error {
 			if l.disk() == nil {

@@ -77,10 +77,23 @@ func installOS(ctx context.Context, op *operation, o evidence.Observation) error
 // network first then gets no answer, and goes on to its disk.
 func bootFromDisk(ctx context.Context, op *operation, o evidence.Observation) error {
 	defer op.hangUp()
-	if flush(ctx, op, o); op.bmc != nil {
+	if flush(ctx, op, o); op.bmc != nil && !doubtsBMC(op, o) {
 		return op.bmc.BootFromDisk(ctx)
 	}
 	return op.do(ctx, nodeapi.Reboot{})
+}
+
+// doubtsBMC is for a machine that has only now shown its UUID. Another node's order
+// may have started it, while its own went to a machine that is in service by now.
+func doubtsBMC(op *operation, o evidence.Observation) bool {
+	info, err := o.Power.Get()
+	uuid := o.Login.Identity.SystemUUID
+	if err != nil || o.BMC.ExpectedUUID != "" || info.IsOwn() || !info.Contradicts(uuid) {
+		return false
+	}
+	op.warn(notice.Warn("its BMC may be another machine's", "The machine's UUID is %s, but the BMC at %s has %s, so it was restarted over SSH instead. "+
+		"Check bmc.url. If you are sure that it is this machine's, set bmc.expected_uuid = %[3]q.", uuid, o.BMC.URL, info.GUID))
+	return true
 }
 
 func awaitInstalled(ctx context.Context, op *operation, o evidence.Observation) error {
