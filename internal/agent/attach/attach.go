@@ -48,13 +48,10 @@ func Partition(n self.Node, disk string) (warnings []string, err error) {
 			warnings = append(warnings, fmt.Sprintf("%s: %v", what, err))
 		}
 	}
+	if warnings, err = mountAll(n); err != nil {
+		return warnings, errors.Join(err, self.Verdict{State: nodeapi.Unusable, Detail: err.Error(), Disk: disk}.Save())
+	}
 	if !n.IsInstaller() {
-		if warnings, err = keep.AtBoot(n); err == nil {
-			err = volume.Attach(n, lateDisks)
-		}
-		if err != nil {
-			return warnings, errors.Join(err, self.Verdict{State: nodeapi.Unusable, Detail: err.Error(), Disk: disk}.Save())
-		}
 		warn("the declared files are not all in place", files.Sync(n))
 		warn("the stored extensions could not be merged", sysext.MergeAtBoot())
 	}
@@ -65,6 +62,17 @@ func Partition(n self.Node, disk string) (warnings []string, err error) {
 		return warnings, err
 	}
 	return warnings, sys.WriteFile(self.OpenFlag, "", 0o644)
+}
+
+func mountAll(n self.Node) (warnings []string, err error) {
+	if warnings, err = rescueInstalled(n); err != nil || n.IsInstaller() {
+		return warnings, err
+	}
+	more, err := keep.AtBoot(n)
+	if err == nil {
+		err = volume.Attach(n, lateDisks)
+	}
+	return append(warnings, more...), err
 }
 
 // AtBoot takes over from the script, which has mounted the partition. It runs again for each disk that is late.

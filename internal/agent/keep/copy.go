@@ -66,25 +66,32 @@ const staging = self.Mount + "/moving"
 
 // copyHome copies all of the trees before it puts any in its place. Were one left there after
 // a failure, it would later pass for newer than the original, which workloads go on using.
-func copyHome(trees []string) error {
+func copyHome(trees []string) error { return copyHomeFrom("", trees) }
+
+// copyHomeFrom takes them from a system that is mounted at root.
+func copyHomeFrom(root string, trees []string) error {
+	var sources []string
+	for _, tree := range trees {
+		sources = append(sources, root+tree)
+	}
 	if err := os.RemoveAll(staging); err != nil || len(trees) == 0 {
 		return err
 	}
 	defer os.RemoveAll(staging)
-	if err := errors.Join(checkFitsHome(trees), os.Mkdir(staging, 0o700)); err != nil {
+	if err := errors.Join(checkFitsHome(sources), os.Mkdir(staging, 0o700)); err != nil {
 		return err
 	}
-	if _, err := sys.Feed(strings.Join(trees, "\x00"), "xargs", "--null", "cp", "--archive", "--one-file-system", "--parents", "--target-directory", staging, "--"); err != nil {
+	if _, err := sys.Feed(strings.Join(sources, "\x00"), "xargs", "--null", "cp", "--archive", "--one-file-system", "--parents", "--target-directory", staging, "--"); err != nil {
 		return err
 	}
 	if err := sys.SyncFS(staging); err != nil {
 		return err
 	}
 	for _, tree := range trees {
-		if err := errors.Join(makeHome(filepath.Dir(tree)), setAside(tree)); err != nil {
+		if err := errors.Join(makeHomeFrom(root, filepath.Dir(tree)), setAside(tree)); err != nil {
 			return err
 		}
-		if err := rename(staging+tree, Home(tree)); err != nil {
+		if err := rename(staging+root+tree, Home(tree)); err != nil {
 			return err
 		}
 	}

@@ -26,7 +26,7 @@ func Expose(dir string) error {
 }
 
 func (s survey) expose(dir string) error {
-	if err := makeHome(dir); err != nil {
+	if err := makeHomeFrom("", dir); err != nil {
 		return err
 	}
 	// Under /opt, others' mounts already do the harm that a link avoids.
@@ -116,21 +116,21 @@ func Show(source, path string) error {
 	return sys.Relink(target, path)
 }
 
-// makeHome gives a new directory, and each above it, the owner and mode of the one that it stands for.
-func makeHome(dir string) error {
+// makeHomeFrom gives a new directory, and each above it, the owner and mode of the one that it stands for.
+func makeHomeFrom(root, dir string) error {
 	home := Home(dir)
 	if sys.Exists(home) {
 		return nil
 	}
 	if parent := filepath.Dir(dir); parent != "/" && Home(parent) == filepath.Dir(home) {
-		if err := makeHome(parent); err != nil {
+		if err := makeHomeFrom(root, parent); err != nil {
 			return err
 		}
 	}
 	if err := os.MkdirAll(home, 0o755); err != nil {
 		return err
 	}
-	info, err := os.Stat(dir)
+	info, err := os.Stat(root + dir)
 	if err != nil {
 		return nil //nolint:nilerr // there is none to take after
 	}

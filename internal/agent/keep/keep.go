@@ -68,6 +68,10 @@ func keepAtBoot(n self.Node, dir string) (warnings []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	// A link is followed, and is no data.
+	if !isDirectory(dir) {
+		return nil, s.expose(dir)
+	}
 	if hasUsedRoot(n) && !spec.IsWithin(dir, slices.Concat(moved(), n.Paths)...) {
 		return keepUsed(n, s, dir)
 	}

@@ -18,14 +18,18 @@ const movedList = "/var/lib/liveboot/moved"
 
 func hasUsedRoot(n self.Node) bool { return n.Revision == 0 && !self.IsLive() }
 
-func moved() []string {
-	text, _ := os.ReadFile(movedList) // there is none until something has moved
+func moved() []string { return movedIn("") }
+
+func movedIn(root string) []string {
+	text, _ := os.ReadFile(root + movedList) // there is none until something has moved
 	return slices.DeleteFunc(strings.Split(string(text), "\x00"), func(path string) bool { return path == "" })
 }
 
-func noteMoved(tree string) error {
-	if all := moved(); !spec.IsWithin(tree, all...) {
-		return sys.WriteFile(movedList, strings.Join(append(all, tree), "\x00"), 0o644)
+func noteMoved(tree string) error { return noteMovedIn("", tree) }
+
+func noteMovedIn(root, tree string) error {
+	if all := movedIn(root); !spec.IsWithin(tree, all...) {
+		return sys.WriteFile(root+movedList, strings.Join(append(all, tree), "\x00"), 0o644)
 	}
 	return nil
 }
