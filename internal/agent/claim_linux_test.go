@@ -429,3 +429,12 @@ func TestEraseCopesWithAnImageThatIsStillOpen(t *testing.T) {
 	m.powerOn()
 	m.claim(noConsent)
 }
+
+func TestADeadDiskBesideTheChosenOneIsNoObstacle(t *testing.T) {
+	m := newMachine(t, 5*gib)
+	m.powerOn()
+	m.sh(`echo '.blockdevices += [.blockdevices[0] + {path: "/dev/dead", name: "dead", kname: "dead", serial: "dead", size: 1000000000000}]' >/test/listing.jq`)
+	if claimed := m.claim(noConsent); claimed.Disk != m.disks[0].path {
+		t.Errorf("claimed %+v", claimed)
+	}
+}

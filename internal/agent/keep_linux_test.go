@@ -235,3 +235,14 @@ func TestAnErasureEndsAServiceThatWritesToAKeptDirectory(t *testing.T) {
 	check(t, m.erase(m.cluster))
 	inState(t, m.reboot(), nodeapi.Absent)
 }
+
+func TestMovedDataStillShowsIfTheOldSystemBootsOnceMore(t *testing.T) {
+	m := openMachine(t)
+	m.sh(write, "/data/db")
+	check(t, m.do(nodeapi.MoveData{Paths: []string{"/data"}}))
+	list := m.sh(`cat /var/lib/liveboot/moved`)
+	m.powerOn()
+	m.sh(`rm /live/.noupdate; mkdir -p /data /var/lib/liveboot; printf %s "$1" >/var/lib/liveboot/moved`, list)
+	m.open()
+	m.expect("", same, "/data/db")
+}

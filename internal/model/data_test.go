@@ -58,7 +58,7 @@ func (s *server) attach(os *boot) {
 			os.mounted[m.Name] = v
 		}
 	}
-	if os.keepsDefaults = os.revision > 0; os.keepsDefaults && !(os.live && os.config.Install) {
+	if os.keepsDefaults = os.revision > 0; os.keepsDefaults && (!os.live || !os.config.Install) {
 		move(os.root, d.data, func(path string) bool { return spec.IsKept(path, os.config.Paths) })
 	}
 }
@@ -153,7 +153,7 @@ func (s *server) describeStorage(status *nodeapi.Status) {
 	for _, m := range s.os.config.Volumes {
 		v := nodeapi.VolumeStatus{Mount: m}
 		if s.os.mounted[m.Name] == nil {
-			v.Problem = "no disk has it"
+			v.Problem, v.Missing = "no disk has it", s.volumes[m.Name] != nil && s.volumes[m.Name].missing
 		} else {
 			v.Space = s.volumeSpace
 		}

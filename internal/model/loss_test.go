@@ -46,7 +46,7 @@ func isOwed(r *rack, t task, s *server, d *datum) bool {
 	case s.letsUsIn() && s.runsOurs() && spec.IsKept(d.path, t.OwnPaths()):
 		return true
 	}
-	// Of a machine that is out of reach, no run can know that it is still of 0.1.0.
+	// The netbooted agent takes what is kept from the system of a machine that was out of reach. Its own tests show that.
 	return d.claimed && !spec.IsKept(d.path, t.OwnPaths()) && r.serves(s) && !isInTheDark(r) && r.couldKnow(t)
 }
 

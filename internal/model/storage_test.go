@@ -386,6 +386,22 @@ func (o *operator) bootWithoutAgents(names ...string) {
 	time.Sleep(2 * time.Minute)
 }
 
+func TestATaintDoesNotGiveUpAVolumeThatWasThereBeforeItsReset(t *testing.T) {
+	simulate(t, 0, func(o *operator) {
+		s := o.servers["w1"]
+		s.Volumes = []spec.Volume{dataVolume}
+		o.must(o.apply())
+		old := s.volumes["data"]
+		o.taint("w1")
+		o.at("w1: "+string(plan.Reset), func() { old.missing = true })
+		o.fails(o.apply(), "was there before the reset")
+		old.missing = false
+		if o.must(o.apply()); s.volumes["data"] != old {
+			t.Error("the volume was made anew")
+		}
+	})
+}
+
 func TestAnApplyOpensPartitionsThatHaveNoAgent(t *testing.T) {
 	for _, names := range [][]string{workers, controllers, everyone} {
 		running(t, 2, func(o *operator) {

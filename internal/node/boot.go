@@ -54,6 +54,7 @@ func publish(ctx context.Context, op *operation, o evidence.Observation) error {
 
 func reset(ctx context.Context, op *operation, o evidence.Observation) error {
 	defer op.hangUp()
+	op.volumesBeforeReset = o.Login.Status.Volumes
 	flush(ctx, op, o)
 	switch {
 	case op.bmc != nil:

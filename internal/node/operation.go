@@ -50,7 +50,9 @@ type operation struct {
 	record nodeapi.Record
 	// pinnedBefore are the controllers that earlier runs had claimed.
 	pinnedBefore []string
-	resetAt      time.Time
+	// volumesBeforeReset are as the node last showed them.
+	volumesBeforeReset []nodeapi.VolumeStatus
+	resetAt            time.Time
 	// wasReturning is true if an earlier run had drained the node, and not seen it come back.
 	wasReturning bool
 

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/access"
@@ -93,6 +94,9 @@ func markRebootDue(ctx context.Context, op *operation, o evidence.Observation) e
 
 // claimVolumes may bring etcd's data back, so nothing is concluded from that data before the look that ends it.
 func claimVolumes(ctx context.Context, op *operation, o evidence.Observation) error {
+	if err := awaitLateDisks(ctx, op, o); err != nil {
+		return err
+	}
 	if err := orderStorage(ctx, op, nodeapi.ClaimVolumes{Volumes: o.Volumes, Consent: o.Consent, Anew: op.Intent == plan.Create}); err != nil {
 		return err
 	}
@@ -100,6 +104,24 @@ func claimVolumes(ctx context.Context, op *operation, o evidence.Observation) er
 		return err
 	}
 	return plan.CheckVolumes(op.Seen.Login.Status)
+}
+
+// awaitLateDisks comes before a volume is called missing. A replacement would make it anew,
+// which is not what was asked for if its disk was there until this run reset the machine.
+func awaitLateDisks(ctx context.Context, op *operation, o evidence.Observation) error {
+	missing := func(v nodeapi.VolumeStatus) bool { return v.Missing }
+	if !slices.ContainsFunc(o.Login.Status.Volumes, missing) {
+		return nil
+	}
+	_ = awaitVolumes(ctx, op, o) // the order that follows says what is still wrong
+	for _, v := range op.Seen.Login.Status.Volumes {
+		wasMounted := func(before nodeapi.VolumeStatus) bool { return before.Name == v.Name && before.Problem == "" }
+		if v.Missing && op.Intent == plan.Create && slices.ContainsFunc(op.volumesBeforeReset, wasMounted) {
+			return fmt.Errorf("the disk of volume %s was there before the reset, and has not come back. Check it before you apply again: "+
+				"if it is still missing then, the volume is made anew, empty", v.Name)
+		}
+	}
+	return ctx.Err()
 }
 
 func orderStorage(ctx context.Context, op *operation, order nodeapi.Order) error {

@@ -41,7 +41,9 @@ type VolumeStatus struct {
 	Disk string `json:"disk,omitempty"`
 	// Problem says why it is not mounted, which keeps the kubelet down.
 	Problem string `json:"problem,omitempty"`
-	Space   Space  `json:"space,omitzero"`
+	// Missing is true if that is because no disk has it.
+	Missing bool  `json:"missing,omitempty"`
+	Space   Space `json:"space,omitzero"`
 }
 
 // Space is that of a filesystem.

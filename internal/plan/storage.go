@@ -28,7 +28,8 @@ func awaitsReboot(o evidence.Observation) bool {
 
 // losesRoot is false for an installed node that only reboots.
 func losesRoot(s Situation) bool {
-	return s.Decision.Boots && !(s.Intent.isPower() && s.Seen.Install && !s.Seen.Login.Status.Live)
+	bootsFromDisk := s.Intent.isPower() && s.Seen.Install && !s.Seen.Login.Status.Live
+	return s.Decision.Boots && !bootsFromDisk
 }
 
 // mayHaveUnmoved is false for a node that keeps all that it should. That one is sent no

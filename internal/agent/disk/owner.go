@@ -31,9 +31,7 @@ type Pending struct {
 // peek reads a file of the ext4 filesystem that starts there, and gives nothing if there is no such thing.
 // debugfs only reads, whereas even a mount with ro,noload clears orphaned inodes.
 func (d Device) peek(start int64, file string) ([]byte, error) {
-	if err := d.dropCache(); err != nil {
-		return nil, err
-	}
+	_ = d.dropCache() // a disk that cannot be opened shows no file either
 	text, err := sys.Run("debugfs", "-c", "-R", "cat "+file, d.Path+"?offset="+decimal(start))
 	if code := sys.ExitCode(err); code != 0 && code != 1 {
 		return nil, fmt.Errorf("cannot tell whose partitions %s holds without debugfs: %w", d.Path, err)

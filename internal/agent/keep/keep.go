@@ -36,7 +36,8 @@ func AtBoot(n self.Node) (warnings []string, err error) {
 	if err := dropOldSeeds(n.Seeds); err != nil {
 		warnings = append(warnings, fmt.Sprintf("a file that no Ignition snippet writes any longer could not be removed: %v", err))
 	}
-	for _, dir := range dataDirs(n.Paths) {
+	// An installed system may boot once more after data has moved for its successor.
+	for _, dir := range dataDirs(slices.Concat(n.Paths, moved())) {
 		// Someone has mounted a disk of their own there, or it is kept already.
 		if sys.Device(dir) != 0 && !sys.IsOnRoot(dir) && !slices.Contains(n.Paths, dir) || sys.SameFile(dir, Home(dir)) {
 			continue

@@ -3,6 +3,7 @@
 package keep
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -46,7 +47,7 @@ func keepUsed(n self.Node, s survey, dir string) (warnings []string, err error) 
 			trees = append(trees, rest)
 		}
 	}
-	if err := copyHome(trees); err != nil {
+	if err := copyAtBoot(trees); err != nil {
 		for _, tree := range moved() {
 			if spec.IsWithin(tree, dir) {
 				if err := Expose(tree); err != nil {
@@ -62,4 +63,15 @@ func keepUsed(n self.Node, s survey, dir string) (warnings []string, err error) 
 		}
 		return noteMoved(dir)
 	})
+}
+
+// copyAtBoot leaves to a planned reboot what could take longer than the boot's unit may.
+func copyAtBoot(trees []string) error {
+	const limit = 4 << 30
+	if size, err := Size(trees...); err != nil {
+		return err
+	} else if size > limit {
+		return fmt.Errorf("a boot moves at most %d GiB", limit>>30)
+	}
+	return copyHome(trees)
 }

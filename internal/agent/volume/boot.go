@@ -49,7 +49,7 @@ func Attach(n self.Node, patience time.Duration) error {
 		if s.Disk, err = attach(n, u, m, deadline); err != nil {
 			s.Problem = errors.Join(err, block(m.Path)).Error()
 		}
-		if errors.Is(err, errMissing) {
+		if s.Missing = errors.Is(err, errMissing); s.Missing {
 			timer = "start"
 		}
 		all = append(all, s)
