@@ -9,12 +9,14 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/inventory"
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/netboot"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+	"github.com/liveboot/terraform-provider-liveboot/internal/wait"
 )
 
 type external struct {
 	Trust
-	prepare func() error
-	cache   *flatcar.Cache
+	store *inventory.Store
+	log   *slog.Logger
+	cache *flatcar.Cache
 }
 
 // External stands for a boot server that liveboot does not manage. It
@@ -22,7 +24,7 @@ type external struct {
 func External(directory string, log *slog.Logger) Service {
 	directory = cmp.Or(directory, DefaultDirectory)
 	store := inventory.New(directory)
-	return external{Trust: store, prepare: store.Prepare, cache: newCache(directory, orDiscard(log))}
+	return external{Trust: store, store: store, log: orDiscard(log), cache: newCache(directory, orDiscard(log))}
 }
 
 func (external) Standing() bool                                   { return true }
@@ -41,7 +43,7 @@ func (external) Progress(context.Context, spec.MAC) (netboot.Progress, error) {
 }
 
 func (e external) Offer(ctx context.Context, a Asset, _ string) (Download, error) {
-	if err := e.prepare(); err != nil {
+	if err := e.store.Prepare(); err != nil {
 		return Download{}, err
 	}
 	if a.Extension != nil && a.DiskImage == nil {
@@ -58,5 +60,9 @@ func (e external) Offer(ctx context.Context, a Asset, _ string) (Download, error
 	if err != nil {
 		return Download{}, err
 	}
+	// Nothing listens here that could prune later, and only these images fill the cache.
+	briefly, cancel := context.WithTimeout(ctx, wait.LookTimeout)
+	defer cancel()
+	prune(briefly, e.store, e.cache, e.log)
 	return Download{URL: origin, SHA256: file.SHA256}, nil
 }

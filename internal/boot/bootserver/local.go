@@ -30,11 +30,14 @@ type local struct {
 	loaders map[netboot.Firmware]Download
 	// invalid is what is wrong with the Config. Only Listen needs that part.
 	invalid error
+	// scrubs is for a standing server. An embedded one checks each image as an apply asks for it.
+	scrubs bool
 
-	mu       sync.Mutex
-	listener *netboot.Listener
-	release  func() error
-	closed   bool
+	mu         sync.Mutex
+	listener   *netboot.Listener
+	release    func() error
+	stopUpkeep func()
+	closed     bool
 }
 
 // Embedded returns a boot server that lives in this process. It does no I/O
@@ -46,6 +49,7 @@ func newLocal(c Config, log *slog.Logger) *local {
 	l.Store = inventory.New(l.directory)
 	l.cache = newCache(l.directory, l.log)
 	l.server = netboot.New(l.Store, l.cache, l.log)
+	l.server.Metrics().WatchDamage(l.cache.Damaged)
 	l.network, l.invalid = c.network()
 	return l
 }
@@ -82,7 +86,7 @@ func (l *local) listen(ctx context.Context) (*netboot.Listener, error) {
 	if err := l.Announce(listener.URL()); err != nil {
 		l.log.WarnContext(ctx, "the status command will not find this server by its directory", "error", err)
 	}
-	l.listener, l.release = listener, release
+	l.listener, l.release, l.stopUpkeep = listener, release, l.startUpkeep(ctx)
 	return listener, nil
 }
 
@@ -94,6 +98,7 @@ func (l *local) Close() error {
 	if listener == nil {
 		return nil
 	}
+	l.stopUpkeep()
 	return errors.Join(listener.Close(), l.release())
 }
 
@@ -109,6 +114,7 @@ func (l *local) Publish(ctx context.Context, e inventory.Entry) error {
 			return fmt.Errorf("fetching the OS for %s: %w", e.Name, err)
 		}
 	}
+	l.noteLastUse(ctx, e.MAC)
 	if err := l.Put(ctx, e); err != nil {
 		return err
 	}
@@ -118,6 +124,7 @@ func (l *local) Publish(ctx context.Context, e inventory.Entry) error {
 }
 
 func (l *local) Withdraw(ctx context.Context, mac spec.MAC, generation string) error {
+	l.noteLastUse(ctx, mac)
 	e, absent := l.Entry(ctx, mac)
 	if err := l.Store.Withdraw(ctx, mac, generation); err != nil {
 		return err
@@ -164,7 +171,11 @@ func (l *local) Offer(ctx context.Context, a Asset, nodeAddress string) (Downloa
 	if err != nil {
 		return Download{}, err
 	}
-	url, err := listener.Offer(ctx, file, path.Base(origin), nodeAddress)
+	source := func(ctx context.Context) (flatcar.File, error) {
+		file, _, err := a.fetch(ctx, l.cache)
+		return file, err
+	}
+	url, err := listener.Offer(ctx, source, file.SHA256, path.Base(origin), nodeAddress)
 	if err != nil {
 		return Download{}, err
 	}

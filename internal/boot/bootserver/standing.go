@@ -19,6 +19,7 @@ const DefaultAPIAddress = ":8443"
 // Serve runs a standing server, with its API on apiAddress, until ctx ends.
 func Serve(ctx context.Context, c Config, apiAddress string, log *slog.Logger) error {
 	l := newLocal(c, log)
+	l.scrubs = true
 	// The directory comes first: to a second server, a port in use is only a symptom.
 	if err := l.Listen(ctx); err != nil {
 		return err

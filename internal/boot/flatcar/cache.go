@@ -24,12 +24,13 @@ type File struct {
 
 // Cache keeps verified downloads in a directory, which any number of goroutines
 // and processes may share. A version is taken never to change, so a file that
-// is there is served without asking the network.
+// is there, and still has its digest, is served without asking the network.
 type Cache struct {
-	dir    string
-	log    *slog.Logger
-	limits limits
-	key    publishedKey
+	dir      string
+	log      *slog.Logger
+	limits   limits
+	key      publishedKey
+	verdicts *verdicts
 }
 
 // NewCache returns a cache in dir, which is made when it is first needed.
@@ -37,7 +38,7 @@ func NewCache(dir string, log *slog.Logger) *Cache {
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
-	return &Cache{dir: dir, log: log, limits: defaultLimits, key: flatcarKey}
+	return &Cache{dir: dir, log: log, limits: defaultLimits, key: flatcarKey, verdicts: &verdicts{bySlot: map[slot]*verdict{}}}
 }
 
 // artifact says how to get one file and how to tell that it is authentic.
@@ -58,8 +59,9 @@ func (c *Cache) slotOf(url, name string) slot {
 
 func (c *Cache) get(ctx context.Context, a artifact) (File, error) {
 	s := c.slotOf(a.url, a.name)
-	// A hit takes no lock: receipts and files appear by rename.
-	if r, err := s.receipt(); err == nil && r.vouchedBy(a.trust) {
+	// A hit takes no lock: receipts and files appear by rename, and Prune heeds the use.
+	s.noteUse(a.caBundle)
+	if r, err := s.receipt(); err == nil && r.vouchedBy(a.trust) && c.check(ctx, s, r) == nil {
 		return s.file(r), nil
 	}
 
@@ -76,12 +78,20 @@ func (c *Cache) get(ctx context.Context, a artifact) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	if !r.vouchedBy(a.trust) {
-		if r, err = c.fill(ctx, s, a, r); err != nil {
-			return File{}, err
+	var damage error
+	if r.vouchedBy(a.trust) {
+		if damage = c.check(ctx, s, r); damage == nil {
+			return s.file(r), nil
 		}
 	}
-	return s.file(r), nil
+	switch r, err = c.fill(ctx, s, a, r); {
+	case err != nil && damage != nil && ctx.Err() == nil:
+		return File{}, fmt.Errorf("%s is damaged (%w): put a good copy there, or bring its origin back: %w", s.path(), damage, err)
+	case err != nil:
+		return File{}, err
+	}
+	s.noteUse(a.caBundle)
+	return s.file(r), c.accept(ctx, s, r)
 }
 
 // fill makes the slot hold a file that a.trust vouches for. The caller holds
@@ -111,7 +121,9 @@ func (c *Cache) fill(ctx context.Context, s slot, a artifact, old receipt) (rece
 	if r.SHA256 == old.SHA256 {
 		r.Trust = old.Trust
 	}
-	r.Trust = append(r.Trust, a.trust)
+	if !r.vouchedBy(a.trust) {
+		r.Trust = append(r.Trust, a.trust)
+	}
 	r.URL = redact(a.url)
 	return r, s.writeReceipt(r)
 }

@@ -10,35 +10,41 @@ import (
 	"time"
 )
 
-const receiptFormat = 1
+const (
+	receiptFormat = 1
+	receiptSuffix = ".json"
+	partSuffix    = ".part"
+)
 
-// receipt records that a file was verified, so that it need not be read again.
+// receipt records that a file was verified, so that its digest can stand in for its origin.
 type receipt struct {
-	Format int `json:"format"`
-	// URL is there for whoever looks into the directory.
+	Format   int       `json:"format"`
 	URL      string    `json:"url"`
 	SHA256   string    `json:"sha256"`
 	Size     int64     `json:"size"`
 	Modified time.Time `json:"modified"`
 	// Trust lists the authorities that this content was checked against.
 	Trust []string `json:"trust"`
+	// crc is known only to whoever has read the file.
+	crc uint32
 }
 
 func (r receipt) vouchedBy(trust string) bool { return slices.Contains(r.Trust, trust) }
 
-// slot is the path of a cached file. Its receipt, lock and unfinished download
-// lie beside it.
+// slot is the path of a cached file. Its receipt, lock, unfinished download and
+// time of last use lie beside it.
 type slot string
 
 func (s slot) path() string        { return string(s) }
-func (s slot) partPath() string    { return string(s) + ".part" }
+func (s slot) partPath() string    { return string(s) + partSuffix }
 func (s slot) lockPath() string    { return string(s) + ".lock" }
-func (s slot) receiptPath() string { return string(s) + ".json" }
+func (s slot) receiptPath() string { return string(s) + receiptSuffix }
+func (s slot) usePath() string     { return string(s) + ".used" }
 
 func (s slot) file(r receipt) File { return File{Path: s.path(), SHA256: r.SHA256, Size: r.Size} }
 
 // receipt returns the zero value if the receipt is missing or damaged, or if the
-// file has changed since: all of these are mended by verifying again.
+// file is gone: all of these are mended by verifying again. It does not read the file.
 func (s slot) receipt() (receipt, error) {
 	data, err := os.ReadFile(s.receiptPath())
 	if errors.Is(err, fs.ErrNotExist) {
@@ -53,15 +59,10 @@ func (s slot) receipt() (receipt, error) {
 		return receipt{}, fmt.Errorf("%s has format %d, and this version of liveboot reads format %d: upgrade liveboot, or delete that file",
 			s.receiptPath(), r.Format, receiptFormat)
 	}
-	if !sound || !s.matches(r) {
+	if _, err := os.Stat(s.path()); err != nil || !sound {
 		return receipt{}, nil
 	}
 	return r, nil
-}
-
-func (s slot) matches(r receipt) bool {
-	info, err := os.Stat(s.path())
-	return err == nil && info.Size() == r.Size && info.ModTime().Equal(r.Modified)
 }
 
 // writeReceipt needs the lock, which makes a fixed temporary name safe. It does

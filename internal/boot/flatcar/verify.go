@@ -30,8 +30,8 @@ func inspect(ctx context.Context, path string, verify verifier) (receipt, error)
 
 	// A failure to read must not pass for a verdict on the content.
 	source := &watchedReader{ctx: ctx, r: f}
-	hash := sha256.New()
-	content := io.TeeReader(source, hash)
+	hash, crc := sha256.New(), newCRC()
+	content := io.TeeReader(source, io.MultiWriter(hash, crc))
 	err = verify(content)
 	if err == nil {
 		_, err = io.Copy(io.Discard, content)
@@ -47,6 +47,7 @@ func inspect(ctx context.Context, path string, verify verifier) (receipt, error)
 		SHA256:   hex.EncodeToString(hash.Sum(nil)),
 		Size:     info.Size(),
 		Modified: info.ModTime(),
+		crc:      crc.Sum32(),
 	}, nil
 }
 

@@ -14,11 +14,13 @@ import (
 // replaced, so a lookup holds no lock while it reads.
 type index struct {
 	stamp stamp
-	// draft marks an index that was read without the lock. It may have missed a
-	// write, and only spares the next load its reading.
+	// draft marks an index that may have missed a write, as one that was read
+	// without the lock has. It only spares the next load its reading.
 	draft bool
 	// byMAC has each entry under all of its addresses.
 	byMAC map[spec.MAC]*record
+	// faulty has the entries whose files are of no use.
+	faulty []*record
 }
 
 // stamp changes whenever the entries do. The directory's time alone is too
@@ -91,11 +93,8 @@ func (s directory) scan(old index) (idx index, err error) {
 			continue
 		}
 		r := old.byMAC[mac]
-		if err == nil && !old.stillHolds(mac, file) {
-			r, err = readRecord(name, mac, file)
-		}
-		if err != nil {
-			return index{}, err
+		if err != nil || !old.stillHolds(mac, file) {
+			r = readRecord(name, mac, file)
 		}
 		idx.add(r)
 	}
@@ -110,7 +109,10 @@ func (idx index) stillHolds(mac spec.MAC, file mark) bool {
 	return ok && r.err == nil && r.entry.MAC == mac && r.file == file && file.modified < idx.stamp.modified
 }
 
-func (idx index) add(r *record) {
+func (idx *index) add(r *record) {
+	if r.err != nil {
+		idx.faulty = append(idx.faulty, r)
+	}
 	for _, mac := range r.entry.macs() {
 		idx.byMAC[mac] = r
 	}

@@ -3,7 +3,10 @@ package inventory
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/flatcar"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -15,7 +18,7 @@ func (s *Store) Entry(ctx context.Context, mac spec.MAC) (Entry, error) {
 
 // Lookup is Entry without the copying.
 func (s *Store) Lookup(ctx context.Context, mac spec.MAC) (Held, error) {
-	return s.Snapshot(ctx).Lookup(mac)
+	return s.Snapshot(ctx).Lookup(ctx, mac)
 }
 
 // Summary is an entry without its bulk. A damaged one has only its MAC.
@@ -28,7 +31,7 @@ type Summary struct {
 
 // List returns every entry, in no order.
 func (s *Store) List(ctx context.Context) ([]Summary, error) {
-	idx, err := s.current(ctx)
+	idx, err := s.repaired(ctx)
 	var list []Summary
 	for mac, r := range idx.byMAC {
 		if e := r.entry; mac == e.MAC {
@@ -38,8 +41,21 @@ func (s *Store) List(ctx context.Context) ([]Summary, error) {
 	return list, err
 }
 
+// Releases returns each release that a sound entry boots. The error says why there may be others.
+func (s *Store) Releases(ctx context.Context) ([]flatcar.Release, error) {
+	idx, err := s.whole(ctx)
+	releases := map[flatcar.Release]bool{}
+	for _, r := range idx.byMAC {
+		if r.err == nil {
+			releases[r.entry.Release] = true
+		}
+	}
+	return slices.Collect(maps.Keys(releases)), err
+}
+
 // Snapshot is the entries as they were at one moment.
 type Snapshot struct {
+	store *Store
 	index index
 	err   error
 }
@@ -47,11 +63,15 @@ type Snapshot struct {
 // Snapshot looks at the disk once, for any number of look-ups. If it fails, they do.
 func (s *Store) Snapshot(ctx context.Context) Snapshot {
 	idx, err := s.current(ctx)
-	return Snapshot{idx, err}
+	return Snapshot{s, idx, err}
 }
 
 // Lookup returns the entry of the machine that has this address on any port.
-func (s Snapshot) Lookup(mac spec.MAC) (Held, error) {
+func (s Snapshot) Lookup(ctx context.Context, mac spec.MAC) (Held, error) {
+	// An unknown address may be a further port of a faulty entry's machine.
+	if r := s.index.byMAC[mac]; len(s.index.faulty) > 0 && (r == nil || r.err != nil) {
+		s.index, s.err = s.store.repaired(ctx)
+	}
 	if s.err != nil {
 		return Held{}, s.err
 	}

@@ -3,8 +3,10 @@ package inventory
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
@@ -32,7 +34,9 @@ func (s *Store) Put(ctx context.Context, e Entry) error {
 // Withdraw removes the entry with this MAC, unless its generation sorts later
 // than the one given: then a newer resource has taken the machine.
 func (s *Store) Withdraw(ctx context.Context, mac spec.MAC, generation string) error {
-	s.preload()
+	if _, err := s.repaired(ctx); err != nil {
+		return err
+	}
 	return s.amend(ctx, nil, func() error {
 		idx, err := s.load()
 		if err != nil {
@@ -41,6 +45,10 @@ func (s *Store) Withdraw(ctx context.Context, mac spec.MAC, generation string) e
 		r, ok := idx.byMAC[mac]
 		if !ok || r.entry.MAC != mac || r.entry.Generation > generation {
 			return nil
+		}
+		// The file may be sound, and of a later generation.
+		if errors.Is(r.err, errUnreadable) {
+			return r.err
 		}
 		return s.commit(idx, mac, nil)
 	})
@@ -55,6 +63,7 @@ func (s *Store) commit(idx index, mac spec.MAC, r *record) error {
 	}
 	name := s.entryPath(mac)
 	next := index{byMAC: maps.Clone(idx.byMAC)}
+	next.faulty = slices.DeleteFunc(slices.Clone(idx.faulty), func(old *record) bool { return old.entry.MAC == mac })
 	maps.DeleteFunc(next.byMAC, func(_ spec.MAC, old *record) bool { return old.entry.MAC == mac })
 	var err error
 	if r == nil {

@@ -10,13 +10,15 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
-// record is an entry, or why its file is of no use. One damaged file must not
+// record is an entry, or why its file is of no use. One such file must not
 // keep the other machines from booting.
 type record struct {
 	entry Held
 	err   error
 	file  mark
 }
+
+var errUnreadable = errors.New("cannot be read")
 
 // mark tells one content of a file from the next, if the clock has moved between them.
 type mark struct{ modified, size int64 }
@@ -40,12 +42,10 @@ func macOfFile(name string) (mac spec.MAC, ok bool) {
 	return mac, isJSON && checkMAC(mac) == nil
 }
 
-// readRecord fails only for an I/O error, which may pass and so must not be
-// remembered.
-func readRecord(name string, mac spec.MAC, file mark) (*record, error) {
+func readRecord(name string, mac spec.MAC, file mark) *record {
 	stored, err := readJSON[entryFile](name)
-	if _, failed := errors.AsType[*fs.PathError](err); failed {
-		return nil, err
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		err = fmt.Errorf("%s %w (%w): correct its owner and mode, or restore or delete it", name, errUnreadable, failed.Err)
 	}
 	e := stored.Entry
 	if err == nil {
@@ -59,5 +59,5 @@ func readRecord(name string, mac spec.MAC, file mark) (*record, error) {
 	if err != nil {
 		e = Entry{MAC: mac}
 	}
-	return &record{entry: hold(e), err: err, file: file}, nil
+	return &record{entry: hold(e), err: err, file: file}
 }

@@ -15,9 +15,12 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/inventory"
 )
 
-// Offer serves a verified file, and returns the URL at which the node with
-// this address can fetch it for as long as the listener is open.
-func (l *Listener) Offer(ctx context.Context, file flatcar.File, name, nodeAddress string) (string, error) {
+// Source gives a verified file. It is asked at each request, as a file may rot or be pruned.
+type Source func(context.Context) (flatcar.File, error)
+
+// Offer serves the file with this SHA-256, and returns the URL at which the node
+// with this address can fetch it for as long as the listener is open.
+func (l *Listener) Offer(ctx context.Context, source Source, sum, name, nodeAddress string) (string, error) {
 	self := l.config.Address
 	if !self.IsValid() {
 		var err error
@@ -27,15 +30,24 @@ func (l *Listener) Offer(ctx context.Context, file flatcar.File, name, nodeAddre
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.offered[file.SHA256] = file
-	return baseURL(netip.AddrPortFrom(self, l.ports.HTTP)) + "/assets/sha256/" + file.SHA256 + "/" + url.PathEscape(name), nil
+	l.offered[sum] = source
+	return baseURL(netip.AddrPortFrom(self, l.ports.HTTP)) + "/assets/sha256/" + sum + "/" + url.PathEscape(name), nil
 }
 
 func (l handlers) getOffered(w http.ResponseWriter, r *http.Request) {
 	l.mu.Lock()
-	file, ok := l.offered[r.PathValue("sum")]
+	source, ok := l.offered[r.PathValue("sum")]
 	l.mu.Unlock()
 	if !ok {
+		http.NotFound(w, r)
+		return
+	}
+	file, err := source(l.lifetime)
+	if err != nil {
+		l.unavailable(w, r, err)
+		return
+	}
+	if file.SHA256 != r.PathValue("sum") {
 		http.NotFound(w, r)
 		return
 	}

@@ -34,7 +34,7 @@ func (l *Listener) serveDHCP(ctx context.Context, sock socket, followUp bool) {
 }
 
 func (l *Listener) reply(ctx context.Context, sock socket, entries *inventory.Snapshot, links *recentNetworks, d datagram, r request) error {
-	entry, err := entries.Lookup(r.mac)
+	entry, err := entries.Lookup(ctx, r.mac)
 	if errors.Is(err, inventory.ErrNotFound) {
 		l.turnAway(ctx, r.mac, viaDHCP)
 		return nil

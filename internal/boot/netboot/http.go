@@ -111,8 +111,11 @@ var configBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (l handlers) getIgnition(w http.ResponseWriter, r *http.Request) {
 	if entry, ok := l.machine(w, r, r.URL.Query().Get("mac")); ok {
+		// A request that is no part of a boot is a person's, and must not hide where the machine is.
+		stage := l.Progress(entry.MAC).Stage
+		booting := stage != StageNone && stage != StageIgnition
 		l.fetched(r, entry, StageIgnition)
-		if client, err := netip.ParseAddrPort(r.RemoteAddr); err == nil && r.Method == http.MethodGet {
+		if client, err := netip.ParseAddrPort(r.RemoteAddr); err == nil && r.Method == http.MethodGet && booting {
 			l.progress.update(entry.MAC, func(h *history) { h.Address = client.Addr().Unmap() })
 		}
 		config := configBuffers.Get().(*[]byte)

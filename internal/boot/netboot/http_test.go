@@ -69,3 +69,19 @@ func TestHEADGivesALoadersLength(t *testing.T) {
 		t.Errorf("got %d", response.ContentLength)
 	}
 }
+
+func TestOnlyABootGivesAMachineItsAddress(t *testing.T) {
+	l, base := startOnLoopback(t)
+	const config = "/ignition?mac=52-54-00-00-00-0a"
+	for _, step := range []struct {
+		paths []string
+		known bool
+	}{{[]string{config, config}, false}, {[]string{images + flatcar.InitrdFile, config}, true}} {
+		for _, path := range step.paths {
+			fetch(t, http.MethodGet, base+path, nil)
+		}
+		if got := l.Progress(knownMAC).Address; got.IsValid() != step.known {
+			t.Errorf("after %q the address is %s", step.paths, got)
+		}
+	}
+}

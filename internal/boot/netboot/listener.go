@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/boot/flatcar"
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/netboot/limit"
 )
 
@@ -50,7 +49,7 @@ type Listener struct {
 	failed  chan error
 
 	mu      sync.Mutex
-	offered map[string]flatcar.File
+	offered map[string]Source
 }
 
 // Listen opens every port or none, and serves until Close, whatever becomes of
@@ -66,7 +65,7 @@ func (s *Server) Listen(ctx context.Context, c Config) (*Listener, error) {
 	}
 	l := &Listener{
 		Server: s, config: c, ports: c.Ports, loaders: loaders,
-		failed: make(chan error, 1), offered: map[string]flatcar.File{},
+		failed: make(chan error, 1), offered: map[string]Source{},
 	}
 	l.lifetime, l.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	l.transfers, l.cutOff = context.WithCancel(context.WithoutCancel(ctx))

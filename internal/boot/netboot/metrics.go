@@ -28,6 +28,7 @@ const (
 // or an entry, so the number of series is fixed.
 type Metrics struct {
 	http.Handler
+	registry                     *prometheus.Registry
 	stages                       [StageIgnition + 1]prometheus.Counter
 	strangers, requests, refused *prometheus.CounterVec
 }
@@ -40,6 +41,7 @@ func newMetrics(s *Server) *Metrics {
 	}
 	m := &Metrics{
 		Handler:   promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}),
+		registry:  registry,
 		strangers: counter("liveboot_unknown_machine_requests_total", "Boot requests from machines that have no entry.", "protocol"),
 		requests:  counter("liveboot_http_requests_total", "HTTP requests answered.", "port", "route", "code"),
 		refused:   counter("liveboot_refused_connections_total", "Connections and transfers refused because too many were open.", "port"),
@@ -53,6 +55,12 @@ func newMetrics(s *Server) *Metrics {
 		m.strangers.WithLabelValues(protocol)
 	}
 	return m
+}
+
+// WatchDamage shows how often the cache has found a file damaged. Call it once.
+func (m *Metrics) WatchDamage(count func() uint64) {
+	options := prometheus.CounterOpts{Name: "liveboot_damaged_files_total", Help: "Cached files that were found damaged."}
+	promauto.With(m.registry).NewCounterFunc(options, func() float64 { return float64(count()) })
 }
 
 // Refusals returns a function that counts one refused connection on a port.

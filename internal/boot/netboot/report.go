@@ -27,7 +27,7 @@ func (s *Server) Report(ctx context.Context) (status.Report, error) {
 			m.Timeline = append(m.Timeline, event.Event)
 		}
 		if m.State, m.Advice = h.judge(report.At); e.Damaged {
-			m.State, m.Advice = status.Stalled, "its boot entry is damaged: restore its file in the server's directory, or apply again"
+			m.State, m.Advice = status.Stalled, "its boot entry is damaged or cannot be read: restore its file in the server's directory, or delete it and apply"
 		}
 		report.Machines = append(report.Machines, m)
 	}
