@@ -20,7 +20,7 @@ type Observation struct {
 	Entry Fact[*inventory.Entry]
 	// EntryLasts is true if the boot server is liveboot's, and runs while Terraform does not.
 	EntryLasts bool
-	// BootedAt is the address that the boot server last saw the machine at, if any.
+	// BootedAt is another address than its own at which the machine has shown its host key, if any.
 	BootedAt netip.Addr
 	Peers    Cluster
 	// Namesake is true if the Ready Node of this name is another machine.

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/netip"
@@ -135,8 +136,8 @@ func (s service) DropPin(ctx context.Context, cluster, address string) error {
 func (s service) Progress(ctx context.Context, mac spec.MAC) (progress netboot.Progress, err error) {
 	err = s.call(ctx, "progress", s.p.read, func(r *rack) error {
 		for _, machine := range r.servers {
-			if machine.MAC == mac && machine.strayAddress != "" {
-				progress.Address = netip.MustParseAddr(machine.strayAddress)
+			if from := cmp.Or(machine.fetchedFrom, machine.strayAddress); machine.MAC == mac && from != "" {
+				progress.Address = netip.MustParseAddr(from)
 			}
 			if machine.MAC == mac && machine.os != nil {
 				progress.Stage = netboot.StageIgnition

@@ -85,6 +85,8 @@ type faults struct {
 	bmcOf *server
 	// strayAddress is what DHCP gives it in place of the declared one.
 	strayAddress string
+	// fetchedFrom is where a person has fetched its Ignition config from.
+	fetchedFrom string
 	// budget blocks its drain, and daemonFails keeps a DaemonSet's pod from coming back.
 	budget, daemonFails bool
 	// cramped has no room on its partition for data that is to be moved.

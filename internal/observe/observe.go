@@ -16,6 +16,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/evidence"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/trust"
+	"github.com/liveboot/terraform-provider-liveboot/internal/wait"
 )
 
 // Observer is safe for concurrent use.
@@ -48,11 +49,27 @@ func (ob *Observer) WithEntry(ctx context.Context, o evidence.Observation) evide
 	default:
 		o.Entry = evidence.Of(&entry, err)
 		if err == nil && !o.LetIn() {
-			progress, _ := ob.Boot.Progress(ctx, o.MAC) // it only explains a silence
-			o.BootedAt = progress.Address
+			o.BootedAt = ob.movedTo(ctx, o)
 		}
 	}
 	return o
+}
+
+// movedTo returns another address at which the node shows its own host key, if
+// there is one. The boot server only suggests it: anyone may fetch a node's config.
+func (ob *Observer) movedTo(ctx context.Context, o evidence.Observation) netip.Addr {
+	progress, _ := ob.Boot.Progress(ctx, o.MAC) // it only explains a silence
+	if o.Pin == "" || !progress.Address.IsValid() || progress.Address == o.IP {
+		return netip.Addr{}
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait.LookTimeout)
+	defer cancel()
+	session, err := ob.Clusters.Login(ctx, o.Cluster, access.Target{Address: progress.Address.String(), Pin: o.Pin})
+	if err != nil {
+		return netip.Addr{}
+	}
+	_ = session.Close()
+	return progress.Address
 }
 
 // WithPeers adds a fresh look at the cluster. session is the node's own, or nil.
