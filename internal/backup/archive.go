@@ -13,6 +13,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,9 +30,15 @@ const (
 	snapshotName = "etcd.db"
 
 	// keysParent is where keysPrefix is on a controller.
-	keysParent    = "/etc/kubernetes/"
-	maxEntryBytes = 8 << 20
+	keysParent = "/etc/kubernetes/"
+
+	// These bound all that comes before the snapshot, which is held in memory. Real keys take about 15 KiB.
+	maxHeldBytes = 8 << 20
+	maxKeys      = 64
 )
+
+// requiredKeys cannot be made anew: every node and service account rests on them.
+var requiredKeys = []string{"ca.crt", "ca.key", "sa.pub", "sa.key", "front-proxy-ca.crt", "front-proxy-ca.key", "etcd/ca.crt", "etcd/ca.key"}
 
 // Manifest says what was backed up.
 type Manifest struct {
@@ -81,8 +88,34 @@ type Contents struct {
 	SnapshotBytes int64
 }
 
+func (c Contents) checkKeys() error {
+	var missing []string
+	for _, name := range requiredKeys {
+		if key, _ := c.key(keysPrefix + name); strings.TrimSpace(key.Content) == "" {
+			missing = append(missing, keysPrefix+name)
+		}
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("it lacks %s, or has only an empty file", strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+// key finds a key by its name in the archive.
+func (c Contents) key(name string) (spec.File, bool) {
+	i := slices.IndexFunc(c.Keys, func(f spec.File) bool { return f.Path == keysParent+name })
+	if i < 0 {
+		return spec.File{}, false
+	}
+	return c.Keys[i], true
+}
+
 func write(to io.Writer, recipients Recipients, c Contents) error {
-	encrypted, err := age.Encrypt(to, recipients...)
+	// The label would pass for a recipient.
+	if len(recipients) == 0 {
+		return errors.New("there is no key to encrypt it to")
+	}
+	encrypted, err := age.Encrypt(to, append(slices.Clone(recipients), new(label))...)
 	if err != nil {
 		return err
 	}
@@ -117,6 +150,7 @@ func read(decrypted io.Reader) (c Contents, rest io.Reader, err error) {
 	if err != nil {
 		return c, nil, err
 	}
+	room := int64(maxHeldBytes)
 	for archive := tar.NewReader(unpacked); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -125,9 +159,12 @@ func read(decrypted io.Reader) (c Contents, rest io.Reader, err error) {
 		if err != nil {
 			return c, nil, err
 		}
-		if header.Name == snapshotName && len(c.Keys) > 0 {
+		if header.Name == snapshotName && c.Format != 0 {
 			c.Snapshot, c.SnapshotBytes = checked(archive, header.Size), header.Size
 			return c, unpacked, nil
+		}
+		if room -= header.Size; room < 0 || len(c.Keys) == maxKeys {
+			return c, nil, fmt.Errorf("with %.100q it has more than %d MiB or %d files before the snapshot", header.Name, maxHeldBytes>>20, maxKeys)
 		}
 		if err := c.take(header, archive); err != nil {
 			return c, nil, err
@@ -138,8 +175,11 @@ func read(decrypted io.Reader) (c Contents, rest io.Reader, err error) {
 func (c *Contents) take(header *tar.Header, from io.Reader) error {
 	isManifest := header.Name == manifestName && c.Format == 0
 	isKey := c.Format != 0 && strings.HasPrefix(header.Name, keysPrefix) && path.Clean(header.Name) == header.Name
-	if !isManifest && !isKey || header.Size > maxEntryBytes {
-		return fmt.Errorf("it holds %q, which has no place there", header.Name)
+	if !isManifest && !isKey {
+		return fmt.Errorf("it holds %.100q, which has no place there", header.Name)
+	}
+	if _, twice := c.key(header.Name); twice {
+		return fmt.Errorf("it holds %.100q twice", header.Name)
 	}
 	content, err := io.ReadAll(from)
 	if err != nil {

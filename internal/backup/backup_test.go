@@ -19,11 +19,14 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
+const fixture = "testdata/format-1.tar.gz.age"
+
 var (
 	cluster = spec.Cluster{
 		ID: "0123abcd", Name: "lab", Endpoint: spec.Endpoint{Host: "k8s.example.com", Port: 6443}, KubernetesVersion: "1.34.3",
 		PodCIDR: netip.MustParsePrefix(spec.DefaultPodCIDR), ServiceCIDR: netip.MustParsePrefix(spec.DefaultServiceCIDR),
 	}
+	// keys are the two that the fixture has.
 	keys = []spec.File{
 		{Path: "/etc/kubernetes/pki/ca.crt", Content: "certificate", Mode: 0o644},
 		{Path: "/etc/kubernetes/pki/etcd/ca.key", Content: "canary", Mode: 0o600},
@@ -37,6 +40,21 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func allKeys() []spec.File {
+	all := slices.Clone(keys)
+	for _, name := range []string{"ca.key", "sa.pub", "sa.key", "front-proxy-ca.crt", "front-proxy-ca.key", "etcd/ca.crt"} {
+		all = append(all, spec.File{Path: "/etc/kubernetes/pki/" + name, Content: "canary", Mode: 0o600})
+	}
+	return all
+}
+
 func snapshotOf(size int) []byte {
 	data := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
@@ -45,7 +63,12 @@ func snapshotOf(size int) []byte {
 }
 
 func contents(snapshot []byte) Contents {
-	return Contents{Manifest: ManifestOf(cluster), Keys: keys, Snapshot: bytes.NewReader(snapshot), SnapshotBytes: int64(len(snapshot))}
+	return Contents{Manifest: ManifestOf(cluster), Keys: allKeys(), Snapshot: bytes.NewReader(snapshot), SnapshotBytes: int64(len(snapshot))}
+}
+
+func save(path string, recipients Recipients, c Contents) error {
+	_, err := Save(path, recipients, nil, c)
+	return err
 }
 
 func testKey() (Recipients, Identities) {
@@ -63,10 +86,10 @@ func fails(t *testing.T, err error, phrase string) {
 func TestBackupsOfEveryFormatOpenWhole(t *testing.T) {
 	recipients, identities := testKey()
 	fresh := filepath.Join(t.TempDir(), "new", "backup.age")
-	if err := Save(fresh, recipients, contents(snapshotOf(512))); err != nil {
+	if err := save(fresh, recipients, contents(snapshotOf(512))); err != nil {
 		t.Fatal(err)
 	}
-	for _, path := range []string{fresh, "testdata/format-1.tar.gz.age"} {
+	for path, keys := range map[string][]spec.File{fresh: allKeys(), fixture: keys} {
 		err := Open(path, identities, func(c Contents) error {
 			if diff := cmp.Diff(keys, c.Keys); diff != "" || !bytes.Equal(must(io.ReadAll(c.Snapshot)), snapshotOf(512)) {
 				t.Errorf("%s has another snapshot, or other keys:\n%s", path, diff)
@@ -82,7 +105,7 @@ func TestBackupsOfEveryFormatOpenWhole(t *testing.T) {
 func TestAnyDamageIsFound(t *testing.T) {
 	recipients, identities := testKey()
 	path := filepath.Join(t.TempDir(), "backup.age")
-	if err := Save(path, recipients, contents(snapshotOf(200_000))); err != nil {
+	if err := save(path, recipients, contents(snapshotOf(200_000))); err != nil {
 		t.Fatal(err)
 	}
 	sound := must(os.ReadFile(path))
@@ -109,7 +132,7 @@ func TestWhatCannotBeRestoredIsRefused(t *testing.T) {
 	verify := func(identities Identities, edit func(*Contents)) error {
 		c := contents(snapshotOf(512))
 		edit(&c)
-		if err := Save(path, recipients, c); err != nil {
+		if err := save(path, recipients, c); err != nil {
 			t.Fatal(err)
 		}
 		m, err := Verify(path, identities)
@@ -126,8 +149,7 @@ func TestWhatCannotBeRestoredIsRefused(t *testing.T) {
 		"whose endpoint is a:1": func(c *Contents) { c.Endpoint = "a:1" },
 		"of Kubernetes 1.35.0":  func(c *Contents) { c.KubernetesVersion = "1.35.0" },
 		"of Kubernetes 1.32.0":  func(c *Contents) { c.KubernetesVersion = "1.32.0" },
-		"pki/../../passwd":      func(c *Contents) { c.Keys = []spec.File{{Path: "pki/../../passwd"}} },
-		"has no place":          func(c *Contents) { c.Keys = nil },
+		"pki/../../passwd":      func(c *Contents) { c.Keys = append(c.Keys, spec.File{Path: "pki/../../passwd"}) },
 	} {
 		fails(t, verify(identities, edit), phrase)
 	}
@@ -137,14 +159,14 @@ func TestAFailedSaveLosesNothing(t *testing.T) {
 	recipients, identities := testKey()
 	dir := t.TempDir()
 	path, other := filepath.Join(dir, "backup.age"), filepath.Join(dir, "terraform.tfstate")
-	if err := errors.Join(Save(path, recipients, contents(snapshotOf(512))), os.WriteFile(other, []byte("{}"), 0o600)); err != nil {
+	if err := errors.Join(save(path, recipients, contents(snapshotOf(512))), os.WriteFile(other, []byte("{}"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	cut := contents(snapshotOf(512))
 	cut.Snapshot = io.LimitReader(cut.Snapshot, 100)
-	fails(t, Save(path, recipients, cut), "checksum")
-	fails(t, Save(other, recipients, contents(snapshotOf(512))), "is not a backup")
-	fails(t, Save(dir, recipients, contents(snapshotOf(512))), "is not a backup")
+	fails(t, save(path, recipients, cut), "checksum")
+	fails(t, save(other, recipients, contents(snapshotOf(512))), "is not a backup")
+	fails(t, save(dir, recipients, contents(snapshotOf(512))), "is not a backup")
 	if _, err := Verify(path, identities); err != nil || len(must(os.ReadDir(dir))) != 2 {
 		t.Errorf("the earlier backup gives %v, among %v", err, must(os.ReadDir(dir)))
 	}

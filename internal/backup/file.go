@@ -4,56 +4,49 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 
 	"filippo.io/age"
 )
 
-const ageIntro = "age-encryption.org/"
-
-// Save writes a backup whole or not at all. It replaces an earlier one, and no other file.
-func Save(path string, recipients Recipients, c Contents) (err error) {
-	if err := requireReplaceable(path); err != nil {
-		return err
+// Save writes a backup whole or not at all. It replaces an earlier one, and no
+// other file. One that might be either is moved, and kept is then its new name.
+// The identities, of which there may be none, only help to tell.
+func Save(path string, recipients Recipients, identities Identities, c Contents) (kept string, err error) {
+	if err := c.checkKeys(); err != nil {
+		return "", fmt.Errorf("no backup was written: %w. Look at %s on the controllers", err, keysParent+keysPrefix)
+	}
+	inDoubt, err := checkReplaceable(path, identities)
+	if err != nil {
+		return "", err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
+		return "", err
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
-		return err
+		return "", err
 	}
-	if err = errors.Join(write(file, recipients, c), file.Sync(), file.Close()); err == nil {
+	if err = errors.Join(write(file, recipients, c), file.Sync(), file.Close()); err == nil && inDoubt {
+		kept, err = setAside(path)
+	}
+	if err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {
-		return errors.Join(fmt.Errorf("writing the backup %s: %w", path, err), os.Remove(file.Name()))
+		return kept, errors.Join(fmt.Errorf("writing the backup %s: %w", path, err), os.Remove(file.Name()))
 	}
-	return nil
+	return kept, nil
 }
 
-func requireReplaceable(path string) error {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	intro, err := io.ReadAll(io.LimitReader(file, int64(len(ageIntro))))
-	if err != nil || len(intro) > 0 && string(intro) != ageIntro {
-		return fmt.Errorf("%s exists and is not a backup; name another file", path)
-	}
-	return nil
-}
-
-// Verify reads a backup to its end.
+// Verify reads a backup to its end, and refuses one that no cluster could start from.
 func Verify(path string, identities Identities) (m Manifest, err error) {
 	err = Open(path, identities, func(c Contents) error {
 		m = c.Manifest
+		if err := c.checkKeys(); err != nil {
+			return fmt.Errorf("the backup %s cannot be restored: %w; use another backup", path, err)
+		}
 		return nil
 	})
 	return m, err

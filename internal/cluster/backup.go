@@ -39,7 +39,12 @@ func (s *Service) Backup(ctx context.Context, c spec.Cluster, path string, recip
 	if contents.Snapshot, contents.SnapshotBytes, err = client.Snapshot(ctx); err != nil {
 		return warnings, err
 	}
-	return warnings, backup.Save(path, recipients, contents)
+	kept, err := backup.Save(path, recipients, s.BackupKeys, contents)
+	if kept != "" {
+		warnings = append(warnings, notice.Warn("another file was in the backup's place",
+			"It is now %s. It may be a backup of release 0.1.0 or any other file that age encrypted, which only its key could tell. Delete it if you do not need it.", kept))
+	}
+	return warnings, err
 }
 
 // hasData keeps an empty etcd from replacing a good backup.
