@@ -2,11 +2,8 @@ package sshconn
 
 import (
 	"context"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/crypto/ssh"
@@ -39,32 +36,6 @@ func newKeyring(c Config) (*keyring, error) {
 		}
 	}
 	return k, nil
-}
-
-func trim(file string) string { return strings.TrimSpace(strings.TrimPrefix(file, "\ufeff")) }
-
-func (k *keyring) load(text, passphrase string) (err error) {
-	pem := []byte(text + "\n")
-	k.own, err = ssh.ParsePrivateKey(pem)
-	if locked, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok {
-		if passphrase == "" {
-			return k.findInAgent(locked.PublicKey)
-		}
-		k.own, err = ssh.ParsePrivateKeyWithPassphrase(pem, []byte(passphrase))
-	}
-	switch {
-	case err == nil:
-		k.prefer(k.own.PublicKey())
-		return nil
-	case errors.Is(err, x509.IncorrectPasswordError):
-		return errors.New("the passphrase does not unlock the SSH private key")
-	case strings.Contains(text, "PRIVATE KEY"):
-		return fmt.Errorf("the SSH private key cannot be used (%w); load it into an SSH agent, or give another", err)
-	}
-	if _, _, _, _, err := ssh.ParseAuthorizedKey(pem); err == nil {
-		return errors.New("the SSH private key is a public key; give the file without .pub")
-	}
-	return errors.New("the SSH private key is not in OpenSSH or PEM form; give the key file's content, not its path")
 }
 
 // findInAgent lets the agent stand in for an encrypted key. Old PEM files hide
@@ -123,36 +94,4 @@ func (k *keyring) refused(key ssh.PublicKey) {
 	if k.rank[format(key)] <= 0 {
 		k.rank[format(key)]--
 	}
-}
-
-// Check fails when none of our keys is among the authorized ones, and passes
-// when it cannot tell, as with certificates. Later logins offer the keys that
-// matched first, so that a crowded agent does not use up sshd's patience.
-func (d *Dialer) Check(authorizedKeys []string) error {
-	ours, agentErr := d.keys.publicKeys()
-	if len(ours) == 0 {
-		return errors.Join(errors.New("there is no SSH key to log in with; load one into an SSH agent with ssh-add, or give the provider a private key"), agentErr)
-	}
-
-	var authorized []string
-	for line := range strings.Lines(strings.Join(authorizedKeys, "\n")) {
-		if key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line)); err == nil {
-			authorized = append(authorized, format(key))
-		}
-	}
-	usable := false
-	var names []string
-	for _, key := range ours {
-		if slices.Contains(authorized, format(key)) {
-			d.keys.prefer(key)
-			usable = true
-		}
-		// The machine may trust the issuer through its sshd configuration.
-		usable = usable || strings.Contains(key.Type(), "-cert-")
-		names = append(names, Describe(format(key)))
-	}
-	if usable {
-		return nil
-	}
-	return errors.Join(fmt.Errorf("none of the SSH keys at hand (%s) is in ssh_authorized_keys; add one there, or load an authorized key with ssh-add", strings.Join(names, ", ")), agentErr)
 }
