@@ -98,6 +98,9 @@ func parseURL(text string) (string, error) {
 	if err != nil || u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" {
 		return "", errors.New("the boot server's URL must be that of its API, in the form https://host:8443")
 	}
+	if u.Port() == "" {
+		return "https://" + strings.TrimSuffix(u.Host, ":") + DefaultAPIAddress, nil
+	}
 	return "https://" + u.Host, nil
 }
 
