@@ -179,7 +179,7 @@ func ParseFieldValues(values ...string) ([]string, error) {
 
 // ParseStableFor takes a duration such as 90s, which may be 0s.
 func ParseStableFor(s string) (time.Duration, error) {
-	d, err := time.ParseDuration(strings.ToLower(word(s)))
+	d, err := parseDuration(s)
 	if err != nil || d < 0 {
 		return d, fmt.Errorf("%q is not a duration; give one with its unit, like 2m, or 0s for a check that need hold only once", s)
 	}
