@@ -49,8 +49,7 @@ func (a *nodeAction) request(ctx context.Context, config tfsdk.Config, resp *act
 	if n.Generation == "" || n.HostKey == "" {
 		d.check(path.Root("node"), errors.New("liveboot has not provisioned this machine, and leaves it alone; taint the resource and apply"))
 	}
-	timeout, diags := m.Timeouts.Update(ctx, updateTimeout)
-	resp.Diagnostics.Append(diags...)
+	timeout := decodeTimeouts(ctx, newReader(d.diags), m.Timeouts).update
 	progress := func(message string) { resp.SendProgress(action.InvokeProgressEvent{Message: message}) }
 	return node.Request{Managed: n, Timeout: timeout, Progress: progress}, !resp.Diagnostics.HasError() && a.session.ready(&resp.Diagnostics)
 }

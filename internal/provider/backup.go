@@ -72,7 +72,7 @@ func parseLocalPath(s string) (string, error) {
 	if s == "" {
 		return "", errors.New("the path is empty; name a file")
 	}
-	return s, nil
+	return oneLine(s)
 }
 
 func (a *backupAction) ValidateConfig(ctx context.Context, req action.ValidateConfigRequest, resp *action.ValidateConfigResponse) {

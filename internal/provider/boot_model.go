@@ -10,6 +10,9 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
+const aboutContainerdConfig = "Settings for containerd, as TOML of its config version 2, up to 64 KiB. They are merged into liveboot's, table by table. " +
+	"They are part of the boot data, and so cannot hold a secret. Default: none."
+
 // bootModel is all that a node's boot data depends on, besides its role.
 type bootModel struct {
 	Cluster          types.String `tfsdk:"cluster"`
@@ -26,11 +29,13 @@ type bootModel struct {
 	Architecture     types.String `tfsdk:"architecture"`
 	KernelArgs       types.List   `tfsdk:"kernel_args"`
 	IgnitionSnippets types.List   `tfsdk:"ignition_snippets"`
+	ContainerdConfig types.String `tfsdk:"containerd_config"`
 }
 
 // disruptiveAttributes are those for which a change is a reboot, or worse.
 var disruptiveAttributes = []string{
 	"cluster", "name", "mac", "address", "enable_install", "install_disk", "persist_paths", "volumes", "network", "os_version", "architecture", "kernel_args", "ignition_snippets",
+	"containerd_config",
 }
 
 func decodeBoot(ctx context.Context, d *decoder, m bootModel, c *spec.Cluster, n *spec.Node) {
@@ -48,6 +53,7 @@ func decodeBoot(ctx context.Context, d *decoder, m bootModel, c *spec.Cluster, n
 	required(d, path.Root("architecture"), orDefault(m.Architecture, spec.DefaultArchitecture), spec.ParseArchitecture, &n.Architecture)
 	sequence(d, path.Root("kernel_args"), m.KernelArgs, spec.ParseKernelArg, spec.ParseKernelArgs, &n.KernelArgs)
 	counted(d, path.Root("ignition_snippets"), m.IgnitionSnippets, "snippets", spec.MaxSnippets, spec.ParseIgnitionSnippet, &n.IgnitionSnippets)
+	optional(d, path.Root("containerd_config"), m.ContainerdConfig, ignition.ParseContainerdConfig, &n.ContainerdConfig)
 }
 
 // hasBoot reports whether the boot data can be rendered.
@@ -61,6 +67,9 @@ func (d *decoder) checkAddress(c spec.Cluster, n spec.Node) {
 	}
 	if d.has("address", "network") {
 		d.check(path.Root("network"), n.Network.Check(n.Address))
+	}
+	if d.has("mac", "network") {
+		d.check(path.Root("network"), n.CheckBond())
 	}
 }
 

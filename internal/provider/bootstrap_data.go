@@ -63,7 +63,7 @@ func (e *bootstrapEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest
 			MarkdownDescription: "`init` to start the cluster, or `controller` or `worker` to join it.",
 		},
 		"format": schema.StringAttribute{
-			Optional: true, Validators: []validator.String{stringvalidator.OneOf(formatCloudConfig, formatIgnition)},
+			Optional:            true,
 			MarkdownDescription: "`cloud-config` for Debian or Ubuntu, or `ignition` for Flatcar on a disk. Default: `cloud-config`.",
 		},
 		"name":         schema.StringAttribute{Optional: true, MarkdownDescription: aboutName + " Default: the machine's own host name."},
@@ -105,6 +105,7 @@ func decodeBootstrap(ctx context.Context, d *decoder, config tfsdk.Config) (m bo
 	} else if m.Taints.IsNull() {
 		m.Taints = controlPlaneTaints()
 	}
+	optional(d, path.Root("format"), m.Format, parseFormat, new(string))
 	optional(d, path.Root("name"), m.Name, spec.ParseName, &b.Node.Name)
 	optional(d, path.Root("address"), m.Address, spec.ParseAddress, &b.Node.Address)
 	required(d, path.Root("architecture"), orDefault(m.Architecture, spec.DefaultArchitecture), spec.ParseArchitecture, &b.Node.Architecture)
@@ -121,6 +122,13 @@ func decodeBootstrap(ctx context.Context, d *decoder, config tfsdk.Config) (m bo
 	return m, order, b
 }
 
+func parseFormat(s string) (string, error) {
+	if s != formatCloudConfig && s != formatIgnition {
+		return s, fmt.Errorf("%q is not a format; use %s or %s", s, formatCloudConfig, formatIgnition)
+	}
+	return s, nil
+}
+
 // checkRole refuses what the role would ignore, or could not do.
 func (d *decoder) checkRole(m bootstrapModel, b userdata.Bootstrap, patches []spec.Patch) {
 	role, kind := m.Role.ValueString(), spec.JoinConfiguration
@@ -133,14 +141,14 @@ func (d *decoder) checkRole(m bootstrapModel, b userdata.Bootstrap, patches []sp
 		}
 	}
 	switch {
-	case !m.Address.IsNull():
+	case !unset(m.Address):
 		d.checkAddress(b.Cluster, b.Node)
 	case b.Node.Role == spec.Controller:
 		d.check(path.Root("address"), fmt.Errorf("the role %s needs an address; give one of the cluster's controller_addresses", role))
 	}
 	switch {
 	case !b.Init:
-	case !m.Lifetime.IsNull():
+	case !unset(m.Lifetime):
 		d.check(path.Root("lifetime"), errors.New("data for the role init holds no token; remove the lifetime"))
 	case b.Cluster.VirtualIP.IsValid():
 		d.check(path.Root("role"), errors.New("only a liveboot_controller can hold the cluster's virtual_ip; have one start the cluster, and give this machine the role controller"))

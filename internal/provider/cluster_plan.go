@@ -40,6 +40,7 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	earlierMinor, _ := req.Private.GetKey(ctx, earlierMinorKey)
 	u := planClusterUpdate(ctx, req.State, req.Plan, string(earlierMinor), &resp.Diagnostics)
 	known, _ := checkClusterFit(ctx, req.Plan, u.from, &resp.Diagnostics)
+	r.session.refuseLockout(&resp.Diagnostics, u)
 	if resp.Diagnostics.HasError() {
 		return
 	}

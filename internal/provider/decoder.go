@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -121,6 +122,15 @@ func object[T any](ctx context.Context, d *decoder, p path.Path, v types.Object)
 
 func verbatim(s string) (string, error) { return s, nil }
 
+// oneLine drops what file() brings with a password or a path. Spaces may be part of either.
+func oneLine(s string) (string, error) {
+	line, rest, _ := strings.Cut(strings.ReplaceAll(strings.TrimPrefix(s, "\ufeff"), "\r", "\n"), "\n")
+	if strings.TrimSpace(rest) != "" {
+		return line, errors.New("the value has more than one line; give only the one that is meant")
+	}
+	return line, nil
+}
+
 func required[T any](d *decoder, p path.Path, v types.String, parse func(string) (T, error), into *T) bool {
 	if !d.present(p, v) {
 		return false
@@ -132,9 +142,12 @@ func required[T any](d *decoder, p path.Path, v types.String, parse func(string)
 	return err == nil
 }
 
-// optional gives the zero value for null.
+// unset is true of null, and of the blank text that an empty cell of a table gives.
+func unset(v types.String) bool { return !v.IsUnknown() && strings.TrimSpace(v.ValueString()) == "" }
+
+// optional gives the zero value for one that is unset.
 func optional[T any](d *decoder, p path.Path, v types.String, parse func(string) (T, error), into *T) bool {
-	if v.IsNull() {
+	if unset(v) {
 		var zero T
 		*into = zero
 		return true
@@ -153,7 +166,7 @@ func mandatory(d *decoder, p path.Path, v types.String, parse func(string) (stri
 
 // orDefault is needed because the framework fills defaults into plans only.
 func orDefault(v types.String, fallback string) types.String {
-	if v.IsNull() {
+	if unset(v) {
 		return types.StringValue(fallback)
 	}
 	return v

@@ -168,6 +168,7 @@ func encodeMachine(e encoder, m spec.Machine) {
 	set(e, "extensions", m.Extensions)
 	set(e, "kernel_args", m.KernelArgs)
 	set(e, "ignition_snippets", m.IgnitionSnippets)
+	set(e, "containerd_config", orNull(m.ContainerdConfig))
 	if m.PersistBytes > 0 {
 		set(e, "persist_size", fmt.Sprintf("%dMiB", m.PersistBytes>>20))
 	}
@@ -175,13 +176,18 @@ func encodeMachine(e encoder, m spec.Machine) {
 		set(e, "bmc", bmcModelOf(*m.BMC))
 	}
 	n := m.Network
+	var bondNetbootPort *bool
+	if n.NetbootApart {
+		bondNetbootPort = new(false)
+	}
 	set(e, "network", orNull(struct {
-		CIDR       *string    `tfsdk:"cidr"`
-		Gateway    *string    `tfsdk:"gateway"`
-		DNSServers []string   `tfsdk:"dns_servers"`
-		VLAN       *int       `tfsdk:"vlan"`
-		MTU        *int       `tfsdk:"mtu"`
-		BondMACs   []spec.MAC `tfsdk:"bond_macs"`
-		BondMode   *string    `tfsdk:"bond_mode"`
-	}{textOf(n.CIDR), textOf(n.Gateway), texts(n.DNSServers, netip.Addr.String), orNull(n.VLAN), orNull(n.MTU), n.BondMACs, orNull(n.BondMode)}))
+		CIDR            *string    `tfsdk:"cidr"`
+		Gateway         *string    `tfsdk:"gateway"`
+		DNSServers      []string   `tfsdk:"dns_servers"`
+		VLAN            *int       `tfsdk:"vlan"`
+		MTU             *int       `tfsdk:"mtu"`
+		BondMACs        []spec.MAC `tfsdk:"bond_macs"`
+		BondMode        *string    `tfsdk:"bond_mode"`
+		BondNetbootPort *bool      `tfsdk:"bond_netboot_port"`
+	}{textOf(n.CIDR), textOf(n.Gateway), texts(n.DNSServers, netip.Addr.String), orNull(n.VLAN), orNull(n.MTU), n.BondMACs, orNull(n.BondMode), bondNetbootPort}))
 }

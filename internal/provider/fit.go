@@ -10,7 +10,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 )
 
 // This file checks that a declaration fits its releases of Flatcar and Kubernetes,
@@ -48,6 +50,7 @@ func clusterMisfits(c spec.Cluster) (m misfits) {
 	if c.OSVersion != "" {
 		m.add("os_version", spec.CheckOS(c.OSVersion, c.KubernetesVersion))
 	}
+	m.add("ssh_authorized_keys", sshconn.CheckAuthorizedKeys(c.SSHAuthorizedKeys)...)
 	m.add("kubeadm_patches", spec.CheckPatches(c.KubeadmPatches, c.KubernetesVersion)...)
 	return m
 }
@@ -68,6 +71,7 @@ func checkClusterFit(ctx context.Context, plan tfsdk.Plan, stored spec.Cluster, 
 
 func (r *nodeResource) misfits(c spec.Cluster, n spec.Node) (m misfits) {
 	m.add("ignition_snippets", n.CheckSnippetMounts()...)
+	m.add("ignition_snippets", ignition.CheckSnippetFiles(c, n)...)
 	release := n.EffectiveOSVersion(c)
 	if release == "" {
 		return m

@@ -53,6 +53,7 @@ func (ignitionDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, 
 			"architecture":      schema.StringAttribute{Optional: true, MarkdownDescription: aboutArchitecture + " Default: `" + spec.DefaultArchitecture + "`."},
 			"kernel_args":       schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutKernelArgs},
 			"ignition_snippets": schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutSnippets},
+			"containerd_config": schema.StringAttribute{Optional: true, MarkdownDescription: aboutContainerdConfig},
 
 			"rendered": schema.StringAttribute{Computed: true, MarkdownDescription: "The Ignition config, as JSON of spec 3.4.0."},
 			"kernel_cmdline": schema.StringAttribute{
@@ -88,6 +89,7 @@ func (ignitionDataSource) Read(ctx context.Context, req datasource.ReadRequest, 
 	d := newDecoder(&resp.Diagnostics)
 	m, c, n := decodeIgnition(ctx, d, req.Config)
 	d.check(path.Root("ignition_snippets"), errors.Join(n.CheckSnippetMounts()...))
+	d.check(path.Root("ignition_snippets"), errors.Join(ignition.CheckSnippetFiles(c, n)...))
 	if resp.Diagnostics.HasError() {
 		return
 	}

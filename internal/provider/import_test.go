@@ -33,7 +33,8 @@ func everything() string {
 			slow = { path = "/var/lib/containerd", filesystem = "xfs", disk = "/dev/sdd" }
 		}`,
 		"pool": `"GPU"`, "kubelet_config": `"maxPods: 8"`, "startup_taints": `["t:noexecute"]`, "puppet_values": `"b: 2"`,
-		"wait_for_ready": "true", "network": `{ cidr = "192.0.2.2/24", gateway = "192.0.2.254", dns_servers = ["192.0.2.53"], vlan = 7, mtu = 9000, bond_macs = ["525400000001"] }`,
+		"wait_for_ready": "true", "network": `{ cidr = "192.0.2.2/24", gateway = "192.0.2.254", dns_servers = ["192.0.2.53"], vlan = 7, mtu = 9000, bond_macs = ["525400000001"], bond_netboot_port = false }`,
+		"containerd_config": `"debug.level = 'warn'"`,
 	})
 }
 

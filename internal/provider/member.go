@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -17,18 +16,11 @@ import (
 
 // This file holds the work that every kind of node resource shares.
 
-const (
-	createTimeout = 45 * time.Minute
-	updateTimeout = 45 * time.Minute
-	deleteTimeout = 15 * time.Minute
-)
-
 // create reports whether there is anything to save. Terraform saves a node that
 // failed as tainted, so that a destroy can clean up.
 func (s *session) create(ctx context.Context, m *memberModel, r node.Request, diags *diag.Diagnostics) (facts spec.Facts, save bool) {
-	var problems diag.Diagnostics
-	r.Timeout, problems = m.Timeouts.Create(ctx, createTimeout)
-	if diags.Append(problems...); diags.HasError() || !s.ready(diags) {
+	r.Timeout = decodeTimeouts(ctx, newDecoder(diags), m.Timeouts).create
+	if diags.HasError() || !s.ready(diags) {
 		return facts, false
 	}
 	s.claims.created(r.MAC)
@@ -63,9 +55,8 @@ func (s *session) refresh(ctx context.Context, m *memberModel, n spec.Managed, s
 
 // update has nothing saved when it fails, so that the next plan tries again.
 func (s *session) update(ctx context.Context, prior memberModel, m *memberModel, old spec.Managed, r node.Request, diags *diag.Diagnostics) (save bool) {
-	var problems diag.Diagnostics
-	r.Timeout, problems = m.Timeouts.Update(ctx, updateTimeout)
-	if diags.Append(problems...); diags.HasError() {
+	r.Timeout = decodeTimeouts(ctx, newDecoder(diags), m.Timeouts).update
+	if diags.HasError() {
 		return false
 	}
 	change := spec.Diff(old.Cluster, old.Node, r.Cluster, r.Node)
@@ -83,8 +74,8 @@ func (s *session) update(ctx context.Context, prior memberModel, m *memberModel,
 }
 
 func (s *session) delete(ctx context.Context, m memberModel, n spec.Managed, planned mark, diags *diag.Diagnostics) {
-	timeout, problems := m.Timeouts.Delete(ctx, deleteTimeout)
-	if diags.Append(problems...); diags.HasError() {
+	timeout := decodeTimeouts(ctx, newReader(diags), m.Timeouts).delete
+	if diags.HasError() {
 		return
 	}
 	leaves, err := planned.leaves(n.Node)

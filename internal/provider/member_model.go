@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
 	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
@@ -19,16 +19,16 @@ var defaultFileMode = fmt.Sprintf("%04o", uint32(spec.DefaultFileMode))
 
 // memberModel is what a node has however it came to run.
 type memberModel struct {
-	Files          types.Map      `tfsdk:"files"`
-	StaticPods     types.Map      `tfsdk:"static_pods"`
-	SecretFiles    types.Map      `tfsdk:"secret_files_wo"`
-	SecretsVersion types.Int64    `tfsdk:"secret_files_wo_version"`
-	Labels         types.Map      `tfsdk:"node_labels"`
-	Taints         types.Set      `tfsdk:"node_taints"`
-	StartupTaints  types.Set      `tfsdk:"startup_taints"`
-	PuppetValues   types.String   `tfsdk:"puppet_values"`
-	WaitForReady   types.Bool     `tfsdk:"wait_for_ready"`
-	Timeouts       timeouts.Value `tfsdk:"timeouts"`
+	Files          types.Map    `tfsdk:"files"`
+	StaticPods     types.Map    `tfsdk:"static_pods"`
+	SecretFiles    types.Map    `tfsdk:"secret_files_wo"`
+	SecretsVersion types.Int64  `tfsdk:"secret_files_wo_version"`
+	Labels         types.Map    `tfsdk:"node_labels"`
+	Taints         types.Set    `tfsdk:"node_taints"`
+	StartupTaints  types.Set    `tfsdk:"startup_taints"`
+	PuppetValues   types.String `tfsdk:"puppet_values"`
+	WaitForReady   types.Bool   `tfsdk:"wait_for_ready"`
+	Timeouts       types.Object `tfsdk:"timeouts"`
 	findingsModel
 }
 
@@ -154,12 +154,13 @@ func decodeSecrets(d *decoder, config memberModel) []spec.File {
 
 // checkMember holds the rules for a new declaration. They do not apply to state,
 // so that a stricter release can still read and destroy what an older one made.
-func (d *decoder) checkMember(config memberModel, n spec.Managed) {
+func (d *decoder) checkMember(ctx context.Context, config memberModel, n spec.Managed) {
 	if d.has("cluster", "pool") {
 		d.check(path.Root("pool"), n.Cluster.CheckPool(n.Pool))
 	}
 	d.check(path.Root("startup_taints"), spec.CheckStartupTaints(n.Taints, n.StartupTaints))
 	secrets := decodeSecrets(d, config)
+	d.check(path.Root("containerd_config"), ignition.CheckContainerdConfig(n, secrets))
 	switch p, version := path.Root("secret_files_wo_version"), config.SecretsVersion; {
 	case version.IsNull() && len(config.SecretFiles.Elements()) > 0:
 		d.check(p, errors.New("secret_files_wo needs a version, since Terraform cannot see the files change; set it to 1, and raise it with each change"))
@@ -174,11 +175,5 @@ func (d *decoder) checkMember(config memberModel, n spec.Managed) {
 	default:
 		d.check(path.Root("secret_files_wo"), err)
 	}
-
-	for operation, v := range config.Timeouts.Attributes() {
-		text, _ := v.(types.String)
-		if limit, err := time.ParseDuration(text.ValueString()); err == nil && limit <= 0 {
-			d.check(path.Root("timeouts").AtName(operation), fmt.Errorf("nothing can be done in %s; give a positive duration, like 45m", limit))
-		}
-	}
+	decodeTimeouts(ctx, d, config.Timeouts)
 }

@@ -1,10 +1,8 @@
 package provider
 
 import (
-	"context"
 	"fmt"
 
-	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/setdefault"
@@ -16,7 +14,7 @@ import (
 const controlPlaneTaint = "node-role.kubernetes.io/control-plane:NoSchedule"
 
 // memberAttributes are those of memberModel but for the id, and for a worker those of workerOnlyModel.
-func memberAttributes(ctx context.Context, role spec.Role) map[string]schema.Attribute {
+func memberAttributes(role spec.Role) map[string]schema.Attribute {
 	attributes := map[string]schema.Attribute{
 		"files": schema.MapNestedAttribute{
 			Optional: true,
@@ -52,7 +50,7 @@ func memberAttributes(ctx context.Context, role spec.Role) map[string]schema.Att
 			MarkdownDescription: "Hiera values for this node, as a mapping in YAML or JSON. Each key takes the place of the same one in the cluster's `puppet.values`. They are stored in state. Default: none.",
 		},
 		"wait_for_ready": flagWithDefault(false, "Whether to wait until the Node is Ready and rid of its `startup_taints`, and not just registered. That takes a network plugin, so leave it off if the same apply installs one later."),
-		"timeouts":       timeoutsAttribute(ctx),
+		"timeouts":       timeoutsAttribute(),
 
 		"generation":   schema.StringAttribute{Computed: true, MarkdownDescription: "Tells this provisioning of the machine from earlier and later ones. Only a replacement changes it."},
 		"ssh_host_key": schema.StringAttribute{Computed: true, MarkdownDescription: "The pinned SSH host key, in `authorized_keys` form. It outlasts reboots."},
@@ -117,17 +115,4 @@ func fileObject() schema.NestedAttributeObject {
 			MarkdownDescription: "Permissions in octal, up to `0777`. The owner is root. Default: `" + defaultFileMode + "`.",
 		},
 	}}
-}
-
-func timeoutsAttribute(ctx context.Context) schema.Attribute {
-	attribute := timeouts.Attributes(ctx, timeouts.Opts{
-		Create: true, CreateDescription: fmt.Sprintf("For bringing the machine up and joining it. Default: `%.0fm`.", createTimeout.Minutes()),
-		Update: true, UpdateDescription: fmt.Sprintf("For an update, with its drain and reboot. Default: `%.0fm`.", updateTimeout.Minutes()),
-		Delete: true, DeleteDescription: fmt.Sprintf("For draining and erasing. A new value counts once it has been applied. Default: `%.0fm`.", deleteTimeout.Minutes()),
-	})
-	if nested, ok := attribute.(schema.SingleNestedAttribute); ok {
-		nested.MarkdownDescription = "Limits on the work for this node, as durations such as `90s` or `1h30m`. Time spent waiting for its turn among other nodes does not count."
-		return nested
-	}
-	return attribute
 }

@@ -12,22 +12,23 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
-const aboutNetwork = "How the OS sets up the port with `mac`, or a bond that includes it. The firmware still netboots by DHCP. Default: DHCP, which all other ports use in any case."
+const aboutNetwork = "How the OS sets up the port with `mac`, or a bond. The firmware still netboots by DHCP. Default: DHCP, which all other ports use in any case."
 
 type networkModel struct {
-	CIDR       types.String `tfsdk:"cidr"`
-	Gateway    types.String `tfsdk:"gateway"`
-	DNSServers types.List   `tfsdk:"dns_servers"`
-	VLAN       types.Int64  `tfsdk:"vlan"`
-	MTU        types.Int64  `tfsdk:"mtu"`
-	BondMACs   types.Set    `tfsdk:"bond_macs"`
-	BondMode   types.String `tfsdk:"bond_mode"`
+	CIDR            types.String `tfsdk:"cidr"`
+	Gateway         types.String `tfsdk:"gateway"`
+	DNSServers      types.List   `tfsdk:"dns_servers"`
+	VLAN            types.Int64  `tfsdk:"vlan"`
+	MTU             types.Int64  `tfsdk:"mtu"`
+	BondMACs        types.Set    `tfsdk:"bond_macs"`
+	BondMode        types.String `tfsdk:"bond_mode"`
+	BondNetbootPort types.Bool   `tfsdk:"bond_netboot_port"`
 }
 
 func networkAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
 		"cidr":    schema.StringAttribute{Optional: true, MarkdownDescription: "The node's `address` with its subnet's prefix length, such as `192.0.2.10/24`, to set it statically. Default: DHCP."},
-		"gateway": schema.StringAttribute{Optional: true, MarkdownDescription: "The default router, with `cidr`. Default: none."},
+		"gateway": schema.StringAttribute{Optional: true, MarkdownDescription: "The default router, with `cidr`. One outside that subnet is taken to be on the same link. Default: none."},
 		"dns_servers": schema.ListAttribute{
 			Optional: true, ElementType: types.StringType,
 			MarkdownDescription: fmt.Sprintf("Up to %d name servers' IP addresses. Default: those from DHCP, and so none with `cidr`.", spec.MaxDNSServers),
@@ -37,6 +38,10 @@ func networkAttributes() map[string]schema.Attribute {
 		"bond_macs": schema.SetAttribute{
 			Optional: true, ElementType: types.StringType,
 			MarkdownDescription: fmt.Sprintf("Up to %d ports to bond, as `bond0`, with the one that has `mac`. The machine may netboot from any of them. Default: no bond.", spec.MaxBondPorts),
+		},
+		"bond_netboot_port": schema.BoolAttribute{
+			Optional:            true,
+			MarkdownDescription: "Whether the bond includes the port with `mac`. With `false` that port uses DHCP on its own, and the bond has the lowest of `bond_macs` as its address. Default: `true`.",
 		},
 		"bond_mode": schema.StringAttribute{
 			Optional:            true,
@@ -72,6 +77,9 @@ func decodeNetwork(ctx context.Context, d *decoder, v types.Object, into *spec.N
 		m.BondMode = orDefault(m.BondMode, spec.DefaultBondMode)
 	}
 	optional(d, p.AtName("bond_mode"), m.BondMode, spec.ParseBondMode, &n.BondMode)
+	bonded := true
+	d.flag(p.AtName("bond_netboot_port"), m.BondNetbootPort, true, &bonded)
+	n.NetbootApart = !bonded
 	if d.has("network") {
 		*into = n
 	}

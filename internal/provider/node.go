@@ -37,7 +37,8 @@ func (r *nodeResource) Configure(_ context.Context, req resource.ConfigureReques
 
 func (r *nodeResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
 	d := newDecoder(&resp.Diagnostics)
-	d.checkNode(r.decode(ctx, d, req.Config))
+	m, n := r.decode(ctx, d, req.Config)
+	d.checkNode(ctx, m, n)
 }
 
 func (r *nodeResource) decode(ctx context.Context, d *decoder, from source) (nodeModel, spec.Managed) {

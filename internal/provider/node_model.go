@@ -68,12 +68,12 @@ func decodeNode(ctx context.Context, d *decoder, m nodeModel, n *spec.Managed) {
 	decodeMember(ctx, d, m.memberModel, m.Worker, &n.Member)
 }
 
-func (d *decoder) checkNode(config nodeModel, n spec.Managed) {
+func (d *decoder) checkNode(ctx context.Context, config nodeModel, n spec.Managed) {
 	d.checkAddress(n.Cluster, n.Node)
 	d.check(path.Root("volumes"), n.CheckVolumesFit())
 	d.check(path.Root("extensions"), n.CheckExtensionCount())
 	if d.has("cluster") && n.Consent.AbandonCluster == n.Cluster.ID {
 		d.check(path.Root("abandon_cluster"), errors.New("this is the id of the node's own cluster; give the id of the earlier cluster, or remove the attribute"))
 	}
-	d.checkMember(config.memberModel, n)
+	d.checkMember(ctx, config.memberModel, n)
 }

@@ -36,7 +36,7 @@ var (
 		"For one name, the node's version wins, and then the pool's. Default: none.", spec.MaxExtensions)
 )
 
-func (r *nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+func (r *nodeResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	summary := "A machine that runs a cluster's workloads."
 	if r.role == spec.Controller {
 		summary = "A machine that runs a cluster's control plane and etcd. The first one starts the cluster."
@@ -70,12 +70,13 @@ func (r *nodeResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 			"architecture":      withDefault(spec.DefaultArchitecture, aboutArchitecture),
 			"kernel_args":       schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutKernelArgs},
 			"ignition_snippets": schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutSnippets},
+			"containerd_config": schema.StringAttribute{Optional: true, MarkdownDescription: aboutContainerdConfig},
 			"extensions":        schema.MapAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutNodeExtensions},
 			"id":                schema.StringAttribute{Computed: true, MarkdownDescription: "The MAC address, in lower case with colons."},
 			"ignition":          schema.StringAttribute{Computed: true, MarkdownDescription: "The Ignition config, as rendered when its inputs last changed. It holds no secret."},
 			"disk":              schema.StringAttribute{Computed: true, MarkdownDescription: "A stable name of the disk that holds the persistent partition."},
 		},
 	}
-	maps.Copy(resp.Schema.Attributes, memberAttributes(ctx, r.role))
+	maps.Copy(resp.Schema.Attributes, memberAttributes(r.role))
 	addConsequences(resp.Schema.Attributes, "", spec.Consequences(r.role.Resource()))
 }

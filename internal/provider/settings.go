@@ -83,9 +83,7 @@ func decodeSettings(ctx context.Context, d *decoder, config tfsdk.Config, getenv
 		logins: decodeLogins(ctx, d, m.BMCCredentials, getenv),
 		boot:   decodeBootServer(ctx, d, m.BootServer, getenv),
 	}
-	if identity := orDefault(m.BackupIdentity, getenv(envBackupIdentity)); !identity.Equal(types.StringValue("")) {
-		required(d, path.Root("backup_identity"), identity, backup.ParseIdentities, &s.backupKeys)
-	}
+	optional(d, path.Root("backup_identity"), orDefault(m.BackupIdentity, getenv(envBackupIdentity)), backup.ParseIdentities, &s.backupKeys)
 	if p := path.Root("force_removal"); m.ForceRemoval.IsNull() {
 		required(d, p, types.StringValue(getenv(envForceRemoval)), parseForceRemoval, &s.forceRemoval)
 	} else {
@@ -106,22 +104,25 @@ func parseForceRemoval(s string) (bool, error) {
 
 func decodeLogins(ctx context.Context, d *decoder, v types.Map, getenv func(string) string) map[string]bmc.Credentials {
 	logins := map[string]bmc.Credentials{}
-	if login := (bmc.Credentials{Username: getenv(envBMCUsername), Password: getenv(envBMCPassword)}); login.Username != "" && login.Password != "" {
-		logins[spec.DefaultBMCCredentials] = login
-	}
 	root := path.Root("bmc_credentials")
+	if user, password := getenv(envBMCUsername), getenv(envBMCPassword); user != "" && password != "" && v.Elements()[spec.DefaultBMCCredentials] == nil {
+		logins[spec.DefaultBMCCredentials] = decodeLogin(d, root.AtMapKey(spec.DefaultBMCCredentials), loginModel{types.StringValue(user), types.StringValue(password)})
+	}
 	for name, element := range entries[types.Object](d, root, v) {
 		p := root.AtMapKey(name)
 		if !d.element(p, element) {
 			continue
 		}
 		m, _ := object[loginModel](ctx, d, p, element)
-		var login bmc.Credentials
-		mandatory(d, p.AtName("username"), m.Username, verbatim, &login.Username)
-		mandatory(d, p.AtName("password"), m.Password, verbatim, &login.Password)
-		logins[name] = login
+		logins[name] = decodeLogin(d, p, m)
 	}
 	return logins
+}
+
+func decodeLogin(d *decoder, p path.Path, m loginModel) (login bmc.Credentials) {
+	mandatory(d, p.AtName("username"), m.Username, trimmed, &login.Username)
+	mandatory(d, p.AtName("password"), m.Password, oneLine, &login.Password)
+	return login
 }
 
 func decodeBootServer(ctx context.Context, d *decoder, v types.Object, getenv func(string) string) (b bootSettings) {
@@ -137,10 +138,10 @@ func decodeBootServer(ctx context.Context, d *decoder, v types.Object, getenv fu
 		m.Token = orDefault(m.Token, getenv(bootserver.EnvToken))
 	}
 	optional(d, p.AtName("token"), m.Token, trimmed, &b.token)
-	optional(d, p.AtName("directory"), m.Directory, verbatim, &b.local.Directory)
+	optional(d, p.AtName("directory"), m.Directory, oneLine, &b.local.Directory)
 	b.local.Directory = cmp.Or(b.local.Directory, bootserver.DefaultDirectory)
 	optional(d, p.AtName("address"), m.Address, parseListenAddress, &b.local.Address)
-	optional(d, p.AtName("ipxe_directory"), m.IPXEDirectory, verbatim, &b.local.IPXEDirectory)
+	optional(d, p.AtName("ipxe_directory"), m.IPXEDirectory, oneLine, &b.local.IPXEDirectory)
 	b.local.IPXELoaders = decodeLoaders(ctx, d, p.AtName("ipxe_loaders"), m.IPXELoaders)
 	if d.known(p.AtName("http_port"), m.HTTPPort) {
 		b.local.HTTPPort = int(m.HTTPPort.ValueInt64())
@@ -150,6 +151,9 @@ func decodeBootServer(ctx context.Context, d *decoder, v types.Object, getenv fu
 	b.local.DisableDHCP = !proxyDHCP
 
 	refuse := func(name string, v attr.Value, chosen string) {
+		if text, isText := v.(types.String); isText && unset(text) {
+			return
+		}
 		if !v.IsNull() && !v.IsUnknown() {
 			d.check(p.AtName(name), fmt.Errorf("%s has no meaning when %s; remove one of them", name, chosen))
 		}
@@ -158,7 +162,7 @@ func decodeBootServer(ctx context.Context, d *decoder, v types.Object, getenv fu
 	switch {
 	case b.url != "":
 		chosen = "url names a standing server"
-		if m.URL.IsNull() {
+		if unset(m.URL) {
 			chosen = bootserver.EnvURL + " names a standing server"
 		}
 		refuse("directory", m.Directory, chosen)
@@ -210,7 +214,9 @@ func (b bootSettings) service(dial func(ctx context.Context, network, address st
 	return bootserver.Embedded(b.local, log), nil
 }
 
-func trimmed(s string) (string, error) { return strings.TrimSpace(s), nil }
+func trimmed(s string) (string, error) {
+	return strings.TrimSpace(strings.TrimPrefix(s, "\ufeff")), nil
+}
 
 func parseListenAddress(s string) (string, error) {
 	ip, err := netip.ParseAddr(strings.TrimSpace(s))

@@ -16,7 +16,8 @@ var isPort = []validator.Int64{int64validator.Between(1, 65535)}
 func settingsSchema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "Netboots Flatcar Container Linux on bare metal and makes a kubeadm cluster of it. " +
-			"Provider settings are never stored in state or in a plan, may be ephemeral values, and change no node when they change.",
+			"Provider settings are never stored in state or in a plan, may be ephemeral values, and change no node when they change. " +
+			"Here and in every resource, an optional string that is empty counts as unset.",
 		Attributes: map[string]schema.Attribute{
 			"ssh": sshSchema(),
 			"bmc_credentials": schema.MapNestedAttribute{
@@ -30,7 +31,7 @@ func settingsSchema() schema.Schema {
 					},
 					"password": schema.StringAttribute{
 						Optional: true, Sensitive: true,
-						MarkdownDescription: "Required. The user's password. IPMI carries up to 20 bytes, and Redfish has no such limit.",
+						MarkdownDescription: "Required. The user's password. A final newline is dropped. IPMI carries up to 20 bytes, and Redfish has no such limit.",
 					},
 				}},
 			},
@@ -57,7 +58,7 @@ func bootServerAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
 		"url": schema.StringAttribute{
 			Optional:            true,
-			MarkdownDescription: "The API of a standing server (`terraform-provider-liveboot serve`), such as `https://boot.example.com:8443`. Default: `" + bootserver.EnvURL + "`.",
+			MarkdownDescription: "The API of a standing server (`terraform-provider-liveboot serve`), such as `https://boot.example.com`. The port is 8443 unless one is given. Default: `" + bootserver.EnvURL + "`.",
 		},
 		"token": schema.StringAttribute{
 			Optional: true, Sensitive: true,

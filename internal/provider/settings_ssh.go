@@ -71,7 +71,7 @@ func sshLoginAttributes(defaultKey string) map[string]schema.Attribute {
 		},
 		"passphrase": schema.StringAttribute{
 			Optional: true, Sensitive: true,
-			MarkdownDescription: "The passphrase of an encrypted `private_key`. Default: none.",
+			MarkdownDescription: "The passphrase of an encrypted `private_key`. A final newline is dropped. Default: none.",
 		},
 		"certificate": schema.StringAttribute{
 			Optional:            true,
@@ -88,7 +88,7 @@ func decodeSSH(ctx context.Context, d *decoder, v types.Object, getenv func(stri
 	p := path.Root("ssh")
 	m, _ := object[sshModel](ctx, d, p, v)
 	c.PrivateKey, c.Passphrase, c.Certificate, c.Port = decodeSSHLogin(d, p, m.sshLoginModel)
-	optional(d, p.AtName("import_user"), m.ImportUser, verbatim, &c.FallbackUser)
+	optional(d, p.AtName("import_user"), m.ImportUser, trimmed, &c.FallbackUser)
 	var agent bool
 	d.flag(p.AtName("agent"), m.Agent, true, &agent)
 	if agent {
@@ -115,7 +115,7 @@ func decodeBastion(ctx context.Context, d *decoder, p path.Path, v types.Object)
 
 func decodeSSHLogin(d *decoder, p path.Path, m sshLoginModel) (key, passphrase, certificate string, port int) {
 	keyKnown := optional(d, p.AtName("private_key"), m.PrivateKey, verbatim, &key)
-	optional(d, p.AtName("passphrase"), m.Passphrase, verbatim, &passphrase)
+	optional(d, p.AtName("passphrase"), m.Passphrase, oneLine, &passphrase)
 	if keyKnown && key == "" && passphrase != "" {
 		d.check(p.AtName("passphrase"), errors.New("there is no private_key for it to unlock; set that too, or remove the passphrase"))
 	}

@@ -1,6 +1,10 @@
 package provider
 
 import (
+	"crypto/ed25519"
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -12,6 +16,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"golang.org/x/crypto/ssh"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
@@ -133,4 +138,29 @@ func TestForceRemovalComesFromTheEnvironmentUnlessGiven(t *testing.T) {
 	}
 	t.Setenv(envForceRemoval, "yes")
 	configure(t, newRecorder(), "{}").has("Invalid force_removal", `LIVEBOOT_FORCE_REMOVAL is "yes"`)
+}
+
+func TestSecretsComeAsFilesHoldThem(t *testing.T) {
+	t.Chdir(t.TempDir())
+	// With its spaces, this is the longest password that IPMI carries.
+	want := bmc.Credentials{Username: "admin", Password: " twenty bytes long! "}
+	file, err := ssh.MarshalPrivateKeyWithPassphrase(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), "", []byte(want.Password))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, saved := range []string{"%s", "%s\n", "%s\n \n\n", "\ufeff%s\r\n"} {
+		text := func(s string) []byte {
+			quoted, _ := json.Marshal(fmt.Sprintf(saved, s))
+			return quoted
+		}
+		t.Setenv(envBMCUsername, fmt.Sprintf(saved, want.Username))
+		t.Setenv(envBMCPassword, fmt.Sprintf(saved, want.Password))
+		site := newRecorder()
+		configure(t, site, fmt.Sprintf(`{"bmc_credentials": {"a": {"username": %s, "password": %s}}, "ssh": {"private_key": %s, "passphrase": %[2]s}, "boot_server": {"url": "a", "token": %[4]s}}`,
+			text(want.Username), text(want.Password), text(string(pem.EncodeToMemory(file))), text(serverToken))).lacks(":")
+		if diff := cmp.Diff(map[string]bmc.Credentials{"a": want, "default": want}, site.config.BMCCredentials); diff != "" {
+			t.Errorf("%q (-want +got):\n%s", saved, diff)
+		}
+	}
+	configure(t, newRecorder(), `{"bmc_credentials": {"a": {"username": "u", "password": "canary\ncanary"}}}`).has("more than one line").lacks("canary")
 }

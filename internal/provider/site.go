@@ -20,12 +20,13 @@ type Site struct {
 	Nodes
 	Clusters
 	Pins
+	Keys
 }
 
 // SiteOf returns the real one.
 func SiteOf(c site.Config) Site {
 	s := site.New(c)
-	return Site{s.Nodes, s.Clusters, s.Trust}
+	return Site{s.Nodes, s.Clusters, s.Trust, c.SSH}
 }
 
 // Nodes is a *node.Runner.
@@ -63,4 +64,9 @@ type Clusters interface {
 type Pins interface {
 	Remember(context.Context, spec.Managed) error
 	Forget(context.Context, spec.Managed) error
+}
+
+// Keys is a *sshconn.Dialer.
+type Keys interface {
+	CheckEdit(from, to []string) error
 }

@@ -37,7 +37,8 @@ type recorder struct {
 	observations map[string]plan.Report
 	failures     map[string]failure
 	// foreign are the machines that liveboot did not build.
-	foreign []spec.Managed
+	foreign    []spec.Managed
+	checksKeys bool
 }
 
 type failure struct{ touchesMachine bool }
@@ -49,7 +50,7 @@ func newRecorder() *recorder {
 func (r *recorder) provider() *Provider {
 	return New("test", func(c site.Config) Site {
 		r.change(func() { r.config = c })
-		return Site{r, r, r}
+		return Site{r, r, r, r}
 	})
 }
 
@@ -160,6 +161,16 @@ func (r *recorder) Refresh(_ context.Context, n spec.Managed) plan.Report {
 		return plan.Report{Status: plan.Observed}
 	}
 	return plan.Report{Status: plan.InSync}
+}
+
+// CheckEdit passes unless a test asks for the check, since most give the provider no key.
+func (r *recorder) CheckEdit(from, to []string) (err error) {
+	r.change(func() {
+		if r.checksKeys {
+			err = r.config.SSH.CheckEdit(from, to)
+		}
+	})
+	return err
 }
 
 func (r *recorder) Remember(context.Context, spec.Managed) error { return nil }

@@ -47,7 +47,8 @@ func decodeSSHWorker(ctx context.Context, d *decoder, from source) (sshWorkerMod
 func sshWorkerRequest(ctx context.Context, d *decoder, plan, config source) (sshWorkerModel, node.Request) {
 	m, n := decodeSSHWorker(ctx, d, plan)
 	declared, _ := load[sshWorkerModel](ctx, config, d.diags)
-	r := node.Request{Managed: n, Secrets: decodeSecrets(d, declared.memberModel), Password: declared.Password.ValueString()}
+	r := node.Request{Managed: n, Secrets: decodeSecrets(d, declared.memberModel)}
+	optional(d, path.Root("password_wo"), declared.Password, oneLine, &r.Password)
 	dictionary(d, path.Root("before_join_secrets_wo"), declared.HookSecrets, spec.ParseSecretName, parseContent, &r.HookSecrets)
 	return m, r
 }
@@ -56,7 +57,7 @@ func (r *sshWorkerResource) ValidateConfig(ctx context.Context, req resource.Val
 	d := newDecoder(&resp.Diagnostics)
 	m, request := sshWorkerRequest(ctx, d, req.Config, req.Config)
 	d.checkAddress(request.Cluster, request.Node)
-	d.checkMember(m.memberModel, request.Managed)
+	d.checkMember(ctx, m.memberModel, request.Managed)
 }
 
 func (r *sshWorkerResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {

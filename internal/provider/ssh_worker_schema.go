@@ -29,7 +29,7 @@ type sshWorkerModel struct {
 	Interface   types.String `tfsdk:"node_interface"`
 }
 
-func (r *sshWorkerResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+func (r *sshWorkerResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	attributes := map[string]schema.Attribute{
 		"cluster": schema.StringAttribute{Required: true, MarkdownDescription: aboutCluster},
 		"name":    schema.StringAttribute{Required: true, MarkdownDescription: fmt.Sprintf("The name of the Kubernetes Node: up to %d letters, digits, hyphens and dots.", spec.MaxNameLength)},
@@ -62,7 +62,7 @@ func (r *sshWorkerResource) Schema(ctx context.Context, _ resource.SchemaRequest
 		},
 		"id": schema.StringAttribute{Computed: true, MarkdownDescription: "The address, in its normal form."},
 	}
-	maps.Copy(attributes, memberAttributes(ctx, spec.Worker))
+	maps.Copy(attributes, memberAttributes(spec.Worker))
 	addConsequences(attributes, "", spec.Consequences(spec.SSHWorkerResource))
 	resp.Schema = schema.Schema{
 		Version: 1,

@@ -27,13 +27,14 @@ func TestAllBadInputIsReportedAtOnce(t *testing.T) {
 			"static_pods": `{ web = "kind: Job" }`, "secret_files_wo": `{ "/usr/s" = "s" }`,
 			"node_labels": `{ "a b" = ` + later(`"c"`) + ` }`, "node_taints": `["a"]`, "timeouts": `{ create = "-1m", delete = "soon" }`,
 		}),
-		worker(5, attrs{"network": `{ cidr = "192.0.2.6/24" }`}),
+		worker(5, attrs{"network": `{ cidr = "192.0.2.6/24", bond_netboot_port = false }`}),
+		worker(6, attrs{"network": `{ bond_macs = ["52:54:00:ab:cd:06"], bond_netboot_port = false }`}),
 		worker(3, attrs{"files": `{ "/etc/a" = { content = "" } }`, "secret_files_wo": `{ "/etc/a/b" = "s" }`, "secret_files_wo_version": "0"}),
 		block(`data "liveboot_ignition" "n4"`, machine(4), attrs{"bmc": "", "role": `"master"`}),
 	)
 	// Terraform does not look at what depends on an invalid resource.
 	w.write("main.tf", strings.ReplaceAll(w.read("main.tf"), "liveboot_cluster.main.spec", "terraform_data.gate.id"))
-	out := w.fail("validate").has("make them agree", "needs a version", "0 is not a version", "needs it to be a directory", `"soon"`)
+	out := w.fail("validate").has("make them agree", "bond_netboot_port needs a bond", "lists the netboot port", "needs a version", "0 is not a version", "needs it to be a directory", `"soon"`)
 	for _, p := range []string{
 		"name", "endpoint", "controller_addresses[1]", "controller_addresses[2]", "kubernetes_version", "os_version", "os_channel", "os_signing_key",
 		"ssh_authorized_keys", "service_cidr", "max_unavailable", "kubeadm_patches[0]", "ca_bundle", "ntp_servers[0]",

@@ -115,6 +115,7 @@ var nodeAttributes = []attribute{
 	reboots("kernel_args", netbooted, func(a, b declaration) bool { return slices.Equal(a.n.KernelArgs, b.n.KernelArgs) }),
 	reboots("ignition_snippets", netbooted, func(a, b declaration) bool { return slices.Equal(a.n.IgnitionSnippets, b.n.IgnitionSnippets) }).
 		saying("Changing more than their layout reboots or reinstalls the node."),
+	reboots("containerd_config", netbooted, func(a, b declaration) bool { return a.n.ContainerdConfig == b.n.ContainerdConfig }),
 	reboots("network", netbooted, func(a, b declaration) bool { return a.n.Network.Equal(b.n.Network) }),
 	reboots("persist_paths", netbooted, func(a, b declaration) bool { return slices.Equal(a.n.PersistPaths, b.n.PersistPaths) }),
 	special("volumes", netbooted,

@@ -155,10 +155,12 @@ func BootDigest(c Cluster, n Node) string {
 		PersistPaths []string          `json:"persist_paths,omitempty"`
 		Network      Network           `json:"network,omitzero"`
 		Volumes      []volumeMount     `json:"volumes,omitempty"`
+		Containerd   string            `json:"containerd,omitempty"`
 	}{
 		c.ID, n.Name, n.MAC, n.Architecture, c.OSChannel, n.EffectiveOSVersion(c),
 		sortedSet(c.SSHAuthorizedKeys), c.CABundle, c.NTPServers, c.Mirrors.Registries,
 		n.KernelArgs, n.IgnitionSnippets, n.Install, n.InstallDisk, n.PersistPaths, n.Network, n.volumeMounts(),
+		n.ContainerdConfig,
 	}))
 	return hex.EncodeToString(sum[:8])
 }

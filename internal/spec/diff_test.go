@@ -89,6 +89,7 @@ var edits = map[string]struct {
 	"N.Network":                {"network", Reboot, func(d *declared) { d.N.Network.VLAN = 7 }},
 	"N.OSVersion":              {"os_version", Reboot, func(d *declared) { d.N.OSVersion = "1.0.0" }},
 	"N.KernelArgs":             {"kernel_args", Reboot, func(d *declared) { d.N.KernelArgs = []string{"a"} }},
+	"N.ContainerdConfig":       {"containerd_config", Reboot, func(d *declared) { d.N.ContainerdConfig = "a" }},
 	"N.IgnitionSnippets":       {"ignition_snippets", Reboot, func(d *declared) { d.N.IgnitionSnippets = []string{"a"} }},
 	"N.Consent.AllowWipe":      {"allow_wipe", InPlace, func(d *declared) { d.N.Consent.AllowWipe = true }},
 	"N.Consent.AbandonCluster": {"abandon_cluster", InPlace, func(d *declared) { d.N.Consent.AbandonCluster = "a" }},

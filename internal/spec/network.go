@@ -15,10 +15,12 @@ type Network struct {
 	DNSServers []netip.Addr `json:"dns_servers,omitempty"`
 	VLAN       int          `json:"vlan,omitempty"`
 	MTU        int          `json:"mtu,omitempty"`
-	// BondMACs is sorted. The node's own MAC is a member whether listed or not.
+	// BondMACs is sorted. The node's own MAC is a member whether listed or not, unless NetbootApart is set.
 	BondMACs []MAC `json:"bond_macs,omitempty"`
 	// BondMode is empty unless there is a bond.
 	BondMode string `json:"bond_mode,omitempty"`
+	// NetbootApart keeps the port with the node's own MAC out of the bond.
+	NetbootApart bool `json:"netboot_apart,omitempty"`
 }
 
 // IsZero reports whether the OS's own settings stand.
@@ -30,6 +32,29 @@ func (n Network) Equal(o Network) bool { return slices.Equal(marshal(n), marshal
 // OtherMACs returns the bond's members, but for the machine's own MAC.
 func (m Machine) OtherMACs() []MAC {
 	return slices.DeleteFunc(slices.Clone(m.Network.BondMACs), func(mac MAC) bool { return mac == m.MAC })
+}
+
+// BondPorts returns the bond's members, if there is a bond. It has the address of the first.
+func (m Machine) BondPorts() []MAC {
+	if m.Network.NetbootApart || len(m.Network.BondMACs) == 0 {
+		return m.OtherMACs()
+	}
+	return append([]MAC{m.MAC}, m.OtherMACs()...)
+}
+
+// CheckBond refuses a port that is both in the bond and kept out of it.
+func (m Machine) CheckBond() error {
+	if m.Network.NetbootApart && slices.Contains(m.Network.BondMACs, m.MAC) {
+		return fmt.Errorf("bond_macs lists the netboot port %s, which bond_netboot_port keeps out; remove one of them", m.MAC)
+	}
+	return nil
+}
+
+// GatewayOutsideSubnet is true of a gateway to which the node's own address gives no route.
+func (n Network) GatewayOutsideSubnet() bool {
+	// Every link has a route to IPv6's link-local addresses.
+	linkLocal := n.Gateway.Is6() && n.Gateway.IsLinkLocalUnicast()
+	return n.Gateway.IsValid() && !n.CIDR.Contains(n.Gateway) && !linkLocal
 }
 
 // ParseIP takes a unicast IP address.
@@ -106,6 +131,9 @@ func (n Network) Check(address string) error {
 	}
 	if n.BondMode != "" && len(n.BondMACs) == 0 {
 		problems = append(problems, errors.New("bond_mode needs a bond; list its ports in bond_macs"))
+	}
+	if n.NetbootApart && len(n.BondMACs) == 0 {
+		problems = append(problems, errors.New("bond_netboot_port needs a bond; list its ports in bond_macs"))
 	}
 	return errors.Join(problems...)
 }

@@ -66,6 +66,8 @@ type Machine struct {
 	KernelArgs []string `json:"kernel_args,omitempty"`
 	// IgnitionSnippets are compact JSON with sorted keys.
 	IgnitionSnippets []string `json:"ignition_snippets,omitempty"`
+	// ContainerdConfig is TOML, to be merged into containerd's settings.
+	ContainerdConfig string `json:"containerd_config,omitempty"`
 	// Extensions maps the name of a system extension to its version, over the pool's and the cluster's.
 	Extensions map[string]string `json:"extensions,omitempty"`
 	// Host is set for a machine that runs an OS of its own, which liveboot only

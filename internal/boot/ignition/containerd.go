@@ -38,13 +38,17 @@ type mirror struct {
 	OverridePath bool
 }
 
-func (b *builder) containerd(c spec.Cluster) {
+func (b *builder) containerd(c spec.Cluster, settings string) {
 	// Docker would start on demand, and change the firewall under the pods.
 	b.link("/etc/extensions/docker-flatcar.raw", "/dev/null")
 	b.dropIn("containerd.service", "10-liveboot-config.conf", containerdDropIn)
 	files, err := ContainerdFiles(c)
 	b.err = errors.Join(b.err, err)
 	for _, f := range files {
+		if f.Path == ContainerdPath && settings != "" {
+			f.Content, err = mergedContainerdConfig(c, settings)
+			b.err = errors.Join(b.err, err)
+		}
 		b.file(f.Path, f.Mode, f.Content)
 	}
 }

@@ -18,7 +18,7 @@ var portTemplates = template.Must(template.ParseFS(portFiles, "files/ports/*"))
 type stack struct {
 	spec.Network
 	MAC       spec.MAC
-	OtherMACs []spec.MAC
+	BondPorts []spec.MAC
 	VLANName  string
 }
 
@@ -28,7 +28,7 @@ func (b *builder) ports(m spec.Machine) {
 	if m.Network.IsZero() {
 		return
 	}
-	s := stack{Network: m.Network, MAC: m.MAC, OtherMACs: m.OtherMACs(), VLANName: "vlan" + strconv.Itoa(m.Network.VLAN)}
+	s := stack{Network: m.Network, MAC: m.MAC, BondPorts: m.BondPorts(), VLANName: "vlan" + strconv.Itoa(m.Network.VLAN)}
 	files := []string{"base.network"}
 	if len(s.BondMACs) > 0 {
 		files = append(files, "bond.netdev", "member.network")

@@ -31,14 +31,7 @@ func newBuilder() *builder {
 // Render returns the node's Ignition config. The same input gives the same bytes.
 func Render(c spec.Cluster, n spec.Node) ([]byte, error) {
 	b := newBuilder()
-	b.identity(c, n)
-	b.network()
-	b.ports(n.Machine)
-	b.noUpdates()
-	b.forwarding(c, n)
-	b.containerd(c)
-	b.trust(c.CABundle)
-	b.clock(c.NTPServers)
+	b.system(c, n)
 	b.persistence(c, n)
 	if b.err != nil {
 		return nil, b.err
@@ -53,6 +46,18 @@ func Render(c spec.Cluster, n spec.Node) ([]byte, error) {
 		config = v3_4.Merge(config, snippet)
 	}
 	return encode(config)
+}
+
+// system sets up the OS as the node and its cluster declare.
+func (b *builder) system(c spec.Cluster, n spec.Node) {
+	b.identity(c, n)
+	b.network()
+	b.ports(n.Machine)
+	b.noUpdates()
+	b.forwarding(c, n)
+	b.containerd(c, n.ContainerdConfig)
+	b.trust(c.CABundle)
+	b.clock(c.NTPServers)
 }
 
 func encode(config types.Config) ([]byte, error) {

@@ -21,7 +21,7 @@ func Standalone(c spec.Cluster, name, kubernetesURL string, files []spec.File) (
 	b.identity(c, spec.Node{Member: spec.Member{Name: name}})
 	b.noUpdates()
 	b.forwarding(c, spec.Node{})
-	b.containerd(c)
+	b.containerd(c, "")
 	b.trust(c.CABundle)
 	b.clock(c.NTPServers)
 	b.Storage.Files = append(b.Storage.Files, types.File{
