@@ -22,7 +22,7 @@ func TestAllBadInputIsReportedAtOnce(t *testing.T) {
 			"cluster": `"lab"`, "name": `"-"`, "mac": `"52:54"`, "address": `"a/24"`, "persist_disk": `"sda"`, "abandon_cluster": `"?"`,
 			"bmc": `{ url = "ftp://a", boot_mode = "fast" }`, "os_version": `"1"`, "architecture": `"mips"`, "kernel_args": `["a", "b c"]`,
 			"ignition_snippets": `["{}"]`, "files": `{ "relative" = { content = "" }, "/etc/a" = { content = "", mode = "999" }, "/etc/b" = null, "/etc/c" = {} }`,
-			"install_disk": `"sdb"`, "persist_size": `"10"`, "persist_paths": `["/opt/a"]`,
+			"install_disk": `"sdb"`, "persist_size": `"10"`, "persist_paths": `["/opt/bin"]`,
 			"network":     `{ cidr = "a", gateway = "b", dns_servers = ["c"], vlan = 0, mtu = 9, bond_macs = ["d"], bond_mode = "e" }`,
 			"static_pods": `{ web = "kind: Job" }`, "secret_files_wo": `{ "/usr/s" = "s" }`,
 			"node_labels": `{ "a b" = ` + later(`"c"`) + ` }`, "node_taints": `["a"]`, "timeouts": `{ create = "-1m", delete = "soon" }`,
@@ -42,7 +42,7 @@ func TestAllBadInputIsReportedAtOnce(t *testing.T) {
 		"cluster", "mac", "address", "persist_disk", "abandon_cluster", "bmc.url", "bmc.boot_mode", "architecture", "kernel_args[1]", "ignition_snippets[0]",
 		`files["relative"]`, `files["/etc/a"].mode`, `files["/etc/b"]`, `files["/etc/c"].content`, `static_pods["web"]`, `secret_files_wo["/usr/s"]`,
 		`node_labels["a b"]`, `node_taints[Value("a")]`, "timeouts.create", "role",
-		`extensions["kubernetes"]`, `extensions["tool"]`, "install_disk", "persist_size", `persist_paths[Value("/opt/a")]`, "network.cidr", "network.gateway",
+		`extensions["kubernetes"]`, `extensions["tool"]`, "install_disk", "persist_size", `persist_paths[Value("/opt/bin")]`, "network.cidr", "network.gateway",
 		"network.dns_servers[0]", "network.vlan", "network.mtu", `network.bond_macs[Value("d")]`, "network.bond_mode",
 	} {
 		out.has("Invalid " + p + " with ")
