@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
 
 var kubeadmPods = []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"}
@@ -70,6 +72,23 @@ func checkStaticPod(s string) error {
 		return fmt.Errorf("kubeadm runs the pod kube-system/%s; choose another metadata.name", pod.Name)
 	case len(pod.Spec.Containers) == 0:
 		return errors.New("the Pod has no container; set spec.containers")
+	}
+	return checkKubeletReads(unixText(s), documents[0])
+}
+
+// checkKubeletReads is needed because a manifest reaches the kubelet as it was
+// written. The kubelet tells only its log of one that it cannot read.
+func checkKubeletReads(manifest string, want []byte) error {
+	read, err := utilyaml.ToJSON([]byte(manifest))
+	if err != nil {
+		return fmt.Errorf("the kubelet cannot read the manifest: %w; write it as yamlencode does", err)
+	}
+	if !json.Valid(read) {
+		return errors.New("the kubelet takes a manifest that starts with { for JSON, and this is not; put a line of --- before it")
+	}
+	if !bytes.Equal(read, want) && !json.Valid([]byte(manifest)) {
+		return errors.New("the kubelet would read the manifest otherwise than it is written; " +
+			"remove any empty document before it, quote keys such as y and on, and put each << first in its mapping")
 	}
 	return nil
 }

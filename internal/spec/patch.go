@@ -26,6 +26,9 @@ var apiVersions = map[string]string{
 	KubeProxyConfiguration: "kubeproxy.config.k8s.io/v1alpha1",
 }
 
+// maxPatchJSONBytes bounds what aliases can make of a patch. Every node's state has a copy.
+const maxPatchJSONBytes = 4 * MaxPatchBytes
+
 // APIVersion returns the version in which a kind of document is written.
 func APIVersion(kind string) string { return apiVersions[kind] }
 
@@ -33,7 +36,7 @@ func APIVersion(kind string) string { return apiVersions[kind] }
 type object map[string]json.RawMessage
 
 // ParsePatches takes YAML or JSON documents, each with a kind, and returns
-// them in order as JSON merge patches.
+// them in order.
 func ParsePatches(texts ...string) ([]Patch, error) {
 	var patches []Patch
 	var problems []error
@@ -57,6 +60,9 @@ func ParsePatches(texts ...string) ([]Patch, error) {
 }
 
 func parsePatch(document []byte) (Patch, error) {
+	if err := checkSize("the patch, as JSON,", len(document), maxPatchJSONBytes); err != nil {
+		return Patch{}, err
+	}
 	var head struct{ APIVersion, Kind string }
 	var body object
 	if json.Unmarshal(document, &head) != nil || json.Unmarshal(document, &body) != nil {

@@ -103,9 +103,9 @@ func ParseKubeletConfig(s string) (string, error) {
 	if err := checkSize("the settings", len(s), MaxPatchBytes); err != nil {
 		return "", err
 	}
-	documents, err := yamlDocuments(s)
-	if err != nil || len(documents) == 0 {
-		return "", err
+	documents, unread := yamlDocuments(s)
+	if len(documents) == 0 {
+		return "", unread
 	}
 	var body object
 	if len(documents) > 1 || json.Unmarshal(documents[0], &body) != nil || body == nil {
@@ -118,5 +118,5 @@ func ParseKubeletConfig(s string) (string, error) {
 	if err == nil && patch.Kind != KubeletConfiguration {
 		err = fmt.Errorf("this is a %s; put it in the cluster's kubeadm_patches", patch.Kind)
 	}
-	return patch.JSON, err
+	return patch.JSON, errors.Join(unread, err)
 }

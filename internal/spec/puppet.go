@@ -119,8 +119,10 @@ func ParseHieraValues(s string) (string, error) {
 	if err := checkSize("the mapping", len(s), MaxHieraValuesBytes); err != nil {
 		return "", err
 	}
-	documents, err := yamlDocuments(s)
+	documents, err := readDocuments(s, hieraScalar)
 	switch {
+	case err != nil && len(documents) > 0:
+		return string(documents[0]), fmt.Errorf("the values are not valid YAML or JSON: %w", err)
 	case err != nil:
 		return "", fmt.Errorf("the values are not valid YAML or JSON: %w", err)
 	case len(documents) == 0:

@@ -1,17 +1,11 @@
 package spec
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
-
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
-	"sigs.k8s.io/yaml"
 )
 
 const byteOrderMark = "\ufeff"
@@ -53,29 +47,6 @@ func CheckCount(what string, count, limit int) error {
 
 func holdsPrivateKey(s string) bool {
 	return strings.Contains(s, "PRIVATE KEY") || strings.Contains(s, "PuTTY-User-Key-File")
-}
-
-// yamlDocuments returns, as JSON with sorted keys, each document that holds
-// more than comments.
-func yamlDocuments(text string) ([][]byte, error) {
-	var documents [][]byte
-	reader := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(unixText(text))))
-	for {
-		source, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return documents, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		document, err := yaml.YAMLToJSONStrict(source)
-		if err != nil {
-			return nil, err
-		}
-		if string(document) != "null" {
-			documents = append(documents, document)
-		}
-	}
 }
 
 // sortedJSON returns a document compacted and with its keys sorted.
