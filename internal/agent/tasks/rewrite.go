@@ -77,6 +77,9 @@ func rewriteEtcd(config) error {
 	} else if !hasData {
 		return fmt.Errorf("etcd has no data in %s, so its manifest is left as it is", etcdDir)
 	}
+	if err := reissueEtcdCertificates(); err != nil {
+		return err
+	}
 	if err := rewrite("etcd", "etcd", "local"); err != nil {
 		return err
 	}
