@@ -43,7 +43,7 @@ type Discovery struct {
 }
 
 // InitConfig returns the configuration for kubeadm init, and for its single
-// phases on any controller. It holds no secret.
+// phases on any node. It holds no secret.
 func InitConfig(n Node) ([]byte, error) {
 	if err := n.check(); err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func InitConfig(n Node) ([]byte, error) {
 	if n.EtcdHasData {
 		cluster.Etcd.Local.ExtraArgs = []argument{{Name: "initial-cluster-state", Value: "existing"}}
 	}
-	return render(c.PatchesOf(n.Member),
+	return render(n.initPatches(),
 		initial,
 		cluster,
 		kubeletConfiguration{typeMeta: metaOf(spec.KubeletConfiguration), CgroupDriver: "systemd"},
@@ -103,7 +103,7 @@ func JoinConfig(n Node, d Discovery) ([]byte, error) {
 	if n.Member.Role == spec.Controller {
 		join.ControlPlane = controlPlane{LocalAPIEndpoint: n.apiEndpoint(), CertificateKey: d.CertificateKey}
 	}
-	return render(n.Cluster.KubeadmPatches, join)
+	return render(n.joinPatches(), join)
 }
 
 func (n Node) check() error {

@@ -3,8 +3,10 @@ package kubeadm
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
@@ -24,7 +26,9 @@ func Digest(n Node) string {
 	for _, patch := range patches {
 		inputs = append(inputs, patch.Kind, patch.JSON)
 	}
-	return digest(inputs)
+	// These add nothing where the patches' own text tells the result.
+	inputs = append(inputs, mergedLists(patches, "")...)
+	return digest(append(inputs, n.carriedSettings()...))
 }
 
 // EtcdDigest identifies the inputs of etcd's manifest alone, so that a change
@@ -38,7 +42,26 @@ func EtcdDigest(n Node) string {
 			}
 		}
 	}
-	return digest(inputs)
+	return digest(append(inputs, mergedLists(n.Cluster.KubeadmPatches, "etcd.")...))
+}
+
+// mergedLists returns the lists below a path that do not end up as the last patch to set them has them.
+func mergedLists(patches []spec.Patch, below string) (inputs []string) {
+	for _, list := range spec.NamedLists {
+		var last json.RawMessage
+		for _, patch := range ofKind(patches, list.Kind) {
+			if value := patch.Field(list.Path); value != nil {
+				last = value
+			}
+		}
+		if last == nil || !strings.HasPrefix(list.Path, below) {
+			continue
+		}
+		if merged := spec.MergePatches(patches, list.Kind).Field(list.Path); merged != nil && string(merged) != string(last) {
+			inputs = append(inputs, list.Kind, list.Path, string(merged))
+		}
+	}
+	return inputs
 }
 
 func digest(inputs []string) string {

@@ -38,7 +38,7 @@ func apply(patches []spec.Patch, d document) ([]byte, error) {
 		return nil, err
 	}
 	patched := original
-	for _, patch := range ofKind(patches, d.kind()) {
+	for _, patch := range spec.ResolveLists(ofKind(patches, d.kind())) {
 		if patched, err = jsonpatch.MergePatch(patched, []byte(patch.JSON)); err != nil {
 			return nil, err
 		}

@@ -114,7 +114,7 @@ func decodeBootstrap(ctx context.Context, d *decoder, config tfsdk.Config) (m bo
 	d.check(path.Root("files"), b.Node.CheckFiles(nil))
 	var patches []spec.Patch
 	variadic(d, path.Root("kubeadm_patches"), m.KubeadmPatches, spec.ParsePatches, &patches)
-	d.check(path.Root("kubeadm_patches"), errors.Join(spec.CheckPatches(patches, b.Cluster.KubernetesVersion)...))
+	d.check(path.Root("kubeadm_patches"), checkAddedPatches(b.Cluster, patches))
 	b.Cluster.KubeadmPatches = slices.Concat(b.Cluster.KubeadmPatches, patches)
 	if d.present(path.Root("role"), m.Role) {
 		d.checkRole(m, b, patches)

@@ -24,6 +24,8 @@ type claims struct {
 	refreshed map[spec.MAC]spec.Managed
 	// pendingClusters holds what is known of the clusters whose spec is unknown in this plan.
 	pendingClusters []spec.Cluster
+	// workers holds the names of those in this plan by cluster, and whether each exists.
+	workers map[string]map[string]bool
 }
 
 type claim struct {

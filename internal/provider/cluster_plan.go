@@ -41,6 +41,8 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	u := planClusterUpdate(ctx, req.State, req.Plan, string(earlierMinor), &resp.Diagnostics)
 	known, _ := checkClusterFit(ctx, req.Plan, u.from, &resp.Diagnostics)
 	r.session.refuseLockout(&resp.Diagnostics, u)
+	imported, _ := req.Private.GetKey(ctx, importedKey)
+	checkPatchEdit(&resp.Diagnostics, u, imported != nil)
 	if resp.Diagnostics.HasError() {
 		return
 	}
@@ -51,6 +53,24 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	}
 	resp.Diagnostics.Append(resp.Plan.Set(ctx, u.model)...)
 	keepImportedSpelling(ctx, req, resp, u.change.Touches)
+}
+
+// checkPatchEdit refuses what would not take effect. An import does not learn all of a
+// cluster's settings, so after one a patch may only repeat what the cluster has.
+func checkPatchEdit(diags *diag.Diagnostics, u clusterUpdate, imported bool) {
+	p := path.Root("kubeadm_patches")
+	// What is unknown may be an upgrade. The apply plans again.
+	upgrades := u.from.KubernetesVersion != u.to.KubernetesVersion || u.model.KubernetesVersion.IsUnknown()
+	for _, edit := range spec.IdleEdits(u.from.KubeadmPatches, u.to.KubeadmPatches, upgrades) {
+		switch {
+		case edit.Partly:
+			diags.AddAttributeWarning(p, "The new "+edit.Field+" takes effect only in part", edit.Reason)
+		case imported && edit.IsNew:
+			diags.AddAttributeWarning(p, "The new "+edit.Field+" must be what cluster "+u.from.Name+" has already", edit.Reason)
+		default:
+			diags.AddAttributeError(p, "Cannot change "+edit.Field+" of cluster "+u.from.Name, edit.Reason)
+		}
+	}
 }
 
 // planRestore refuses a backup that is of no use before anything is touched.

@@ -79,9 +79,9 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 			},
 			"kubeadm_patches": schema.ListAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: fmt.Sprintf("Up to %d YAML documents of up to %d KiB, applied in order as JSON merge patches. Each has a `kind`: `ClusterConfiguration`, `InitConfiguration`, "+
+				MarkdownDescription: fmt.Sprintf("Up to %d YAML documents of up to %d KiB, applied in order as JSON merge patches, except that lists of flags, volumes and variables [merge by name](../guides/patches.md). Each has a `kind`: `ClusterConfiguration`, `InitConfiguration`, "+
 					"`JoinConfiguration`, `KubeletConfiguration` or `KubeProxyConfiguration`. They are stored in state, and cannot set what another attribute does. "+
-					"A kubeadm feature gate, a kubelet flag or an etcd that `kubernetes_version` has dropped is refused. Default: none.", spec.MaxPatches, spec.MaxPatchBytes>>10),
+					"A field that `kubernetes_version` lacks is refused, as is a value of the wrong type, and a kubeadm feature gate, a kubelet flag or an etcd that it has dropped. Default: none.", spec.MaxPatches, spec.MaxPatchBytes>>10),
 			},
 			"mirrors": schema.SingleNestedAttribute{
 				Optional:            true,

@@ -2,7 +2,10 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -11,6 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm/fields"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 )
@@ -51,7 +55,47 @@ func clusterMisfits(c spec.Cluster) (m misfits) {
 		m.add("os_version", spec.CheckOS(c.OSVersion, c.KubernetesVersion))
 	}
 	m.add("ssh_authorized_keys", sshconn.CheckAuthorizedKeys(c.SSHAuthorizedKeys)...)
-	m.add("kubeadm_patches", spec.CheckPatches(c.KubeadmPatches, c.KubernetesVersion)...)
+	m.add("kubeadm_patches", checkPatches(c.KubeadmPatches, c.KubernetesVersion)...)
+	for _, name := range slices.Sorted(maps.Keys(c.Pools)) {
+		for _, err := range fields.CheckKubelet(c.Pools[name].KubeletConfig, c.KubernetesVersion) {
+			m.add("pools", fmt.Errorf("in the kubelet_config of pool %s: %w", name, err))
+		}
+	}
+	return m
+}
+
+func checkPatches(patches []spec.Patch, kubernetes string) []error {
+	return append(fields.Check(patches, kubernetes), spec.CheckPatches(patches, kubernetes)...)
+}
+
+// checkAddedPatches leaves out what is wrong with the cluster's own, which its resource reports.
+func checkAddedPatches(c spec.Cluster, added []spec.Patch) error {
+	own := checkPatches(c.KubeadmPatches, c.KubernetesVersion)
+	return errors.Join(slices.DeleteFunc(checkPatches(slices.Concat(c.KubeadmPatches, added), c.KubernetesVersion), func(err error) bool {
+		return slices.ContainsFunc(own, func(other error) bool { return other.Error() == err.Error() })
+	})...)
+}
+
+func kubeletMisfits(c spec.Cluster, m spec.Member) (found misfits) {
+	found.add("kubelet_config", fields.CheckKubelet(m.KubeletConfig, c.KubernetesVersion)...)
+	return found
+}
+
+// checkMemberFit is for every kind of node. old is empty for a new one.
+func (c *claims) checkMemberFit(d *decoder, old, n spec.Managed) {
+	if !d.has("cluster") {
+		n.Cluster = c.onlyPendingCluster()
+	}
+	if d.has("kubelet_config") {
+		kubeletMisfits(n.Cluster, n.Member).report(d.diags, kubeletMisfits(old.Cluster, old.Member))
+	}
+	if n.Role == spec.Worker && d.has("name") {
+		c.checkRoomForWorker(d.diags, n, old.Name != "")
+	}
+}
+
+func rangeMisfits(c spec.Cluster) (m misfits) {
+	m.add("pod_cidr", c.CheckPodRanges(len(c.ControllerAddresses)))
 	return m
 }
 
@@ -61,6 +105,11 @@ func checkClusterFit(ctx context.Context, plan tfsdk.Plan, stored spec.Cluster, 
 	d := newDecoder(diags)
 	decodeCluster(ctx, d, m, &c)
 	clusterMisfits(c).report(diags, clusterMisfits(stored))
+	if !d.has("kubeadm_patches") {
+		// A patch may set the size of a node's range, so the pods' range cannot be judged.
+		c.PodCIDR = netip.Prefix{}
+	}
+	rangeMisfits(c).report(diags, rangeMisfits(stored))
 	if spec.Minor(c.KubernetesVersion) > spec.NewestKubernetesMinor {
 		diags.AddAttributeWarning(path.Root("kubernetes_version"), "Kubernetes "+c.KubernetesVersion+" is newer than any that this provider knows",
 			fmt.Sprintf("The newest that it knows is 1.%d. A later kubeadm may refuse its configuration or the steps that it runs. "+

@@ -56,6 +56,7 @@ func (r *nodeResource) planCreate(ctx context.Context, req resource.ModifyPlanRe
 	r.checkAgainstSite(d, owner, n)
 	r.refuseRename(d.diags, planned)
 	r.checkFit(d, n, nil)
+	r.session.claims.checkMemberFit(d, spec.Managed{}, n)
 
 	if d.has("mac") {
 		m.ID = types.StringValue(string(n.MAC))
@@ -104,6 +105,7 @@ func (r *nodeResource) planUpdate(ctx context.Context, req resource.ModifyPlanRe
 		stored = r.misfits(old.Cluster, old.Node)
 	}
 	r.checkFit(d, n, stored)
+	r.session.claims.checkMemberFit(d, old, n)
 	if n.MAC == old.MAC && movesController(old.Node, n.Address) {
 		resp.RequiresReplace.Append(path.Root("address"))
 		d.diags.AddAttributeWarning(path.Root("address"), "A new address replaces controller "+old.Name,

@@ -32,7 +32,7 @@ func puppetSchema() schema.Attribute {
 			"interval":   withDefault(spec.DefaultPuppetInterval, "The average time between runs, in whole minutes or hours."),
 			"values": schema.StringAttribute{
 				Optional:            true,
-				MarkdownDescription: "The top layer of Hiera, as a mapping in YAML or JSON, such as `yamlencode` gives. It is stored in state. Default: none.",
+				MarkdownDescription: "The top layer of Hiera, as a mapping in YAML or JSON, such as `yamlencode` gives. [Unquoted values](../guides/puppet.md#values-and-facts) are read as Puppet reads them. It is stored in state. Default: none.",
 			},
 		},
 	}

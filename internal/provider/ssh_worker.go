@@ -71,6 +71,7 @@ func (r *sshWorkerResource) ModifyPlan(ctx context.Context, req resource.ModifyP
 	case req.State.Raw.IsNull():
 		m, n := decodeSSHWorker(ctx, d, req.Plan)
 		r.session.claims.add(d, cmp.Or(readMark(ctx, req.Private).Owner, rand.Text()), n)
+		r.session.claims.checkMemberFit(d, spec.Managed{}, n)
 		warnOfPoolExtensions(d, spec.Managed{}, n)
 		mark{Intent: intentCreate, MAC: n.MAC}.write(ctx, resp.Private, d.diags)
 		if d.has("address") {
@@ -94,6 +95,7 @@ func (r *sshWorkerResource) planUpdate(ctx context.Context, d *decoder, req reso
 	n := old
 	decodeHost(ctx, d, m, &n)
 	r.session.claims.add(d, owner, n)
+	r.session.claims.checkMemberFit(d, old, n)
 
 	// An address that is not known yet is that of a server which is being replaced.
 	for name, differs := range map[string]bool{

@@ -140,5 +140,8 @@ func TestTyphoonIssuerIsNotPatchedAway(t *testing.T) {
 		"service_account_issuer": `"https://issuer.example.com"`,
 		"kubeadm_patches":        `["kind: ClusterConfiguration\napiServer: {extraArgs: [{name: v, value: '2'}]}"]`,
 	})
-	w.fail("plan").has("add service-account-issuer to the patch")
+	w.apply()
+	patches := w.site.request("node1.example.com").Cluster.KubeadmPatches
+	prints(t, "the flags", string(spec.MergePatches(patches, spec.ClusterConfiguration).Field("apiServer.extraArgs")),
+		`[{"name":"service-account-issuer","value":"https://issuer.example.com"},{"name":"v","value":"2"}]`)
 }

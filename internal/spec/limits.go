@@ -35,6 +35,7 @@ const (
 	// MinKubernetesMinor is the first 1.x release with kubeadm's v1beta4 API.
 	MinKubernetesMinor = 31
 	// NewestKubernetesMinor is the last whose kubeadm and removals are known here.
+	// After raising it, run go generate in kubeadm/fields.
 	NewestKubernetesMinor = 37
 	// MaxKernelArgsBytes leaves half of the kernel's command line to liveboot.
 	MaxKernelArgsBytes = 1024

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 )
 
 // removedGates and removedKubeletFlags give the first minor version without
@@ -54,7 +52,7 @@ const etcd36Minor = 36
 var etcdTag = regexp.MustCompile(`^"?v?(\d+)\.(\d+)`)
 
 // CheckPatches returns an error for each thing that the patches, taken together,
-// set and that a version of Kubernetes no longer has.
+// set and that cannot work, or that a version of Kubernetes no longer has.
 func CheckPatches(patches []Patch, kubernetes string) (problems []error) {
 	minor := Minor(kubernetes)
 	refuseRemoved := func(what, name, field string, since int) {
@@ -83,7 +81,7 @@ func CheckPatches(patches []Patch, kubernetes string) (problems []error) {
 	if tag := cluster.Field("etcd.local.imageTag"); minor >= etcd36Minor && isBeforeEtcd36(tag) {
 		problems = append(problems, fmt.Errorf("version %s of Kubernetes needs etcd 3.6 or later, and etcd.local.imageTag is %s; remove the tag, or give one of 3.6", kubernetes, tag))
 	}
-	return problems
+	return slices.Concat(problems, checkAnonymousAuth(cluster), checkProxyMode(MergePatches(patches, KubeProxyConfiguration)), checkDeletions(patches))
 }
 
 // isBeforeEtcd36 is false for a tag that tells no version.
@@ -95,15 +93,4 @@ func isBeforeEtcd36(tag json.RawMessage) bool {
 	major, _ := strconv.Atoi(parts[1])
 	minor, _ := strconv.Atoi(parts[2])
 	return slices.Compare([]int{major, minor}, []int{3, 6}) < 0
-}
-
-// MergePatches returns what is left set once all patches of a kind have been applied.
-func MergePatches(patches []Patch, kind string) Patch {
-	document := []byte("{}")
-	for _, patch := range patches {
-		if patch.Kind == kind {
-			document, _ = jsonpatch.MergePatch(document, []byte(patch.JSON)) // both are objects
-		}
-	}
-	return Patch{Kind: kind, JSON: string(document)}
 }

@@ -31,7 +31,7 @@ func TestPatchesMustFitTheVersion(t *testing.T) {
 		{patches: gates("{PublicKeysECDSA: true}") + gates("{PublicKeysECDSA: null}"), lastGood: "1.37.3"},
 		{patches: gates("{PublicKeysECDSA: true}") + gates("null"), lastGood: "1.37.3"},
 		{patches: gates("{PublicKeysECDSA: true}"), lastGood: ""},
-		{patches: flag(JoinConfiguration, "containerd") + flag(JoinConfiguration, "housekeeping-interval"), lastGood: "1.37.3"},
+		{patches: flag(JoinConfiguration, "containerd") + flag(JoinConfiguration, "containerd, $patch: delete") + flag(JoinConfiguration, "housekeeping-interval"), lastGood: "1.37.3"},
 		{patches: tag("3.5.21-0") + tag("3.6.11-0"), lastGood: "1.36.8"},
 		{patches: tag("3.5.21-0") + tag("null"), lastGood: "1.36.8"},
 		{patches: tag("3.10.0"), lastGood: "1.36.8"},

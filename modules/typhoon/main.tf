@@ -34,13 +34,6 @@ resource "liveboot_cluster" "main" {
   os_signing_key       = var.os_signing_key
   ca_bundle            = var.ca_bundle
   ntp_servers          = var.ntp_servers
-
-  lifecycle {
-    precondition {
-      condition     = length(local.issuer_patches) == 0 || !can(regex("(?s)apiServer.*extraArgs", join("", var.kubeadm_patches)))
-      error_message = "apiServer.extraArgs in kubeadm_patches would replace the flag that service_account_issuer sets. Remove that variable, and add service-account-issuer to the patch."
-    }
-  }
 }
 
 resource "liveboot_controller" "all" {

@@ -14,7 +14,7 @@ nodeRegistration:
   imagePullSerial: false
   kubeletExtraArgs:
   - name: v
-    value: "2"
+    value: "3"
   - name: node-ip
     value: 192.0.2.11
   name: c1

@@ -53,7 +53,7 @@ func newSite(size int) (_ *site, err error) {
 	s.cluster = spec.Cluster{
 		ID: "0123456789abcdef0123456789abcdef", Name: "bench", Endpoint: spec.Endpoint{Host: endpoint, Port: apiPort},
 		KubernetesVersion: "1.34.3", OSChannel: spec.DefaultOSChannel, OSVersion: "4593.2.5", SSHAuthorizedKeys: []string{s.keys.sshPublic},
-		PodCIDR: netip.MustParsePrefix(spec.DefaultPodCIDR), ServiceCIDR: netip.MustParsePrefix(spec.DefaultServiceCIDR),
+		PodCIDR: netip.MustParsePrefix("10.240.0.0/12"), ServiceCIDR: netip.MustParsePrefix(spec.DefaultServiceCIDR),
 		KubeProxy: true, MaxUnavailable: spec.DefaultMaxUnavailable,
 		SnapshotInterval: spec.DefaultSnapshotInterval, SnapshotsKept: spec.DefaultSnapshotsKept,
 	}

@@ -15,6 +15,9 @@ resource "liveboot_cluster" "main" {
   kubernetes_version   = var.cluster.kubernetes_version
   os_version           = var.cluster.os_version
   ssh_authorized_keys  = [var.cluster.authorized_key]
+
+  # The default has ranges for only 256 nodes.
+  pod_cidr = "10.240.0.0/12"
 }
 
 resource "liveboot_controller" "controllers" {
