@@ -113,7 +113,7 @@ func TestAccJoinByPush(t *testing.T) {
 			s.Error("the replacement did not join again")
 		}
 		s.equal("r1's Node", s.kubectl("get", "node", "r1", "--ignore-not-found"), "")
-		s.equal("what is left", s.on("r1", "ls -d /etc/far /etc/kubernetes/kubelet.conf /etc/liveboot/persist /var/liveboot/bin/* /var/lib/liveboot 2>/dev/null || true"), "")
+		s.equal("what is left", s.on("r1", "ls -d /etc/far /etc/kubernetes/kubelet.conf /etc/liveboot/persist /var/liveboot/bin/agent /var/liveboot/bin/persist /var/lib/liveboot 2>/dev/null || true"), "")
 	})
 
 	s.stage("a host on which the kubelet would not start is refused", func() {

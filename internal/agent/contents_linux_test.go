@@ -237,7 +237,7 @@ func TestADeclaredProgramRunsByItsLinkInEtc(t *testing.T) {
 
 	check(t, m.putFiles(spec.File{Path: spec.ProgramDirectory + "/greet", Content: greeter, Mode: 0o755}))
 	m.expect("hello", `/etc/liveboot/greet`)
-	if status := m.reboot(); status.Revision != nodeapi.Revision || len(status.ChangedFiles) > 0 {
+	if status := m.reboot(); status.Revision != nodeapi.Revision || !slices.Contains(status.Programs, spec.ProgramDirectory+"/greet") || len(status.ChangedFiles) > 0 {
 		t.Errorf("the script is of revision %d, and %v have changed", status.Revision, status.ChangedFiles)
 	}
 	m.expect("hello", `/etc/liveboot/greet`)

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -106,6 +107,7 @@ func describeStore(n self.Node, s *nodeapi.Status) error {
 		}
 	}
 	s.Certificates = certificates()
+	s.Programs, _ = filepath.Glob(spec.ProgramDirectory + "/[^.]*")
 	if outcome, err := os.ReadFile(self.Run + "/puppet.json"); err == nil {
 		_ = json.Unmarshal(outcome, &s.Managed) // one that is damaged counts as none
 	}

@@ -56,6 +56,8 @@ type Status struct {
 	Volumes []VolumeStatus `json:"volumes,omitempty"`
 	// Unmoved are directories that would be kept, but whose data is still on the root filesystem.
 	Unmoved []string `json:"unmoved,omitempty"`
+	// Programs are the paths of those that the node has been given.
+	Programs []string `json:"programs,omitempty"`
 	// Managed is how the latest run of configuration management since the boot ended, if there was one.
 	Managed RunSummary `json:"puppet"`
 }

@@ -3,6 +3,7 @@ package puppet
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/addon"
 	"github.com/liveboot/terraform-provider-liveboot/internal/addon/puppet/onnode"
@@ -21,8 +22,8 @@ func (Addon) Files(n addon.Node) ([]spec.File, error) {
 
 // Hooks implements addon.Addon.
 func (Addon) Hooks(n addon.Node, stage addon.Stage) []addon.Hook {
-	switch record := n.Status.Record; {
-	case stage == addon.BeforeFiles && !n.Cluster.IsManaged() && record != nil && record.Cluster.IsManaged():
+	switch {
+	case stage == addon.BeforeFiles && !n.Cluster.IsManaged() && slices.Contains(n.Status.Programs, onnode.ProgramPath):
 		return []addon.Hook{addon.Order("stop Puppet", nodeapi.Systemctl{Verb: "stop", Unit: Timers})}
 	case stage == addon.AfterJoin && n.Cluster.IsManaged():
 		return []addon.Hook{{Name: "run Puppet", Run: restart}}
