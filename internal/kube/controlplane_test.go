@@ -3,17 +3,14 @@ package kube
 import (
 	"context"
 	"net"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
 
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/liveboot/terraform-provider-liveboot/internal/testenv"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kube/kubetest"
 )
 
 func check(t testing.TB, err error) {
@@ -40,49 +37,13 @@ type controlPlane struct {
 	creds                 Credentials
 }
 
-// issue has kubeadm write a cluster's certificates, and returns its admin.conf.
-func issue(t *testing.T, dir string) []byte {
-	t.Helper()
-	template, err := os.ReadFile("testdata/kubeadm.yaml")
-	check(t, err)
-	check(t, os.WriteFile(filepath.Join(dir, "kubeadm.yaml"), []byte(strings.ReplaceAll(string(template), "DIR", dir)), 0o600))
-	for _, phase := range []string{"certs ca", "certs apiserver", "certs sa", "kubeconfig admin --kubeconfig-dir ."} {
-		kubeadm(t, dir, "init phase "+phase+" --config kubeadm.yaml")
-	}
-	conf, err := os.ReadFile(filepath.Join(dir, "admin.conf"))
-	check(t, err)
-	return conf
-}
-
-func kubeadm(t *testing.T, dir, args string) string {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), testenv.Tool(t, "kubeadm"), strings.Fields(args)...)
-	cmd.Dir = dir
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("kubeadm %s: %v\n%s", args, err, out)
-	}
-	return string(out)
-}
-
 func startControlPlane(t *testing.T) *controlPlane {
 	t.Helper()
-	addresses := freeAddresses(t, 3)
-	p := &controlPlane{dir: t.TempDir(), address: addresses[0]}
+	started := kubetest.Start(t)
+	p := &controlPlane{dir: started.Dir, address: started.Address, etcdURL: started.EtcdURL}
 	var err error
-	p.creds, err = ParseCredentials(issue(t, p.dir), "lab")
+	p.creds, err = ParseCredentials(started.AdminConf, "lab")
 	check(t, err)
-
-	client, peer := "http://"+addresses[1], "http://"+addresses[2]
-	p.etcdURL = client
-	p.start(t, "etcd", "--listen-client-urls", client, "--advertise-client-urls", client,
-		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
-	_, port, _ := net.SplitHostPort(p.address)
-	p.start(t, "kube-apiserver", "--etcd-servers", client, "--bind-address=127.0.0.1", "--secure-port", port,
-		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/24",
-		"--client-ca-file=ca.crt", "--tls-cert-file=apiserver.crt", "--tls-private-key-file=apiserver.key",
-		"--service-account-issuer=test", "--service-account-key-file=sa.pub", "--service-account-signing-key-file=sa.key",
-		"--enable-bootstrap-token-auth", "--disable-admission-plugins=ServiceAccount")
 
 	// Only the dial function can find this name, as with an SSH tunnel.
 	p.Client, err = New(p.creds, "controller.invalid:6443", func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -100,32 +61,6 @@ func startControlPlane(t *testing.T) *controlPlane {
 	local.Clusters["lab"].Server, local.Clusters["lab"].TLSServerName = "https://"+p.address, "kubernetes"
 	check(t, clientcmd.WriteToFile(*local, filepath.Join(p.dir, "local.conf")))
 	return p
-}
-
-func (p *controlPlane) start(t *testing.T, program string, args ...string) {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), testenv.Tool(t, program), args...)
-	var log strings.Builder
-	cmd.Dir, cmd.Stderr, cmd.Env = p.dir, &log, []string{"ETCD_UNSUPPORTED_ARCH=" + runtime.GOARCH}
-	check(t, cmd.Start())
-	t.Cleanup(func() {
-		_ = cmd.Wait()
-		if text := log.String(); t.Failed() {
-			t.Logf("the end of the log of %s:\n%s", program, text[max(0, len(text)-2000):])
-		}
-	})
-}
-
-func freeAddresses(t *testing.T, n int) []string {
-	t.Helper()
-	var addresses []string
-	for range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		check(t, err)
-		defer listener.Close()
-		addresses = append(addresses, listener.Addr().String())
-	}
-	return addresses
 }
 
 func eventually(t *testing.T, try func() error) {

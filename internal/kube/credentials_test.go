@@ -6,10 +6,12 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/kube/kubetest"
 )
 
 func TestParseCredentials(t *testing.T) {
-	adminConf := issue(t, t.TempDir())
+	adminConf := kubetest.Issue(t, t.TempDir())
 	edited := func(edit func(*api.Config, *api.AuthInfo)) []byte {
 		config, err := clientcmd.Load(adminConf)
 		check(t, err)
@@ -54,7 +56,7 @@ func TestParseCredentials(t *testing.T) {
 }
 
 func testStranger(t *testing.T, p *controlPlane) {
-	creds, err := ParseCredentials(issue(t, t.TempDir()), "other")
+	creds, err := ParseCredentials(kubetest.Issue(t, t.TempDir()), "other")
 	check(t, err)
 	client, err := New(creds, p.address, nil, nil)
 	check(t, err)

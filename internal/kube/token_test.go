@@ -10,6 +10,8 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/kube/kubetest"
 )
 
 func (p *controlPlane) tokens(t *testing.T) []corev1.Secret {
@@ -33,7 +35,7 @@ func testToken(t *testing.T, p *controlPlane) {
 		Data:       map[string]string{"kubeconfig": "kind: Config"},
 	}, metav1.CreateOptions{})
 	check(t, err)
-	p.start(t, "kube-controller-manager", "--kubeconfig=local.conf", "--controllers=bootstrapsigner", "--leader-elect=false", "--secure-port=0")
+	kubetest.ControlPlane{Dir: p.dir}.Run(t, "kube-controller-manager", "--kubeconfig=local.conf", "--controllers=bootstrapsigner", "--leader-elect=false", "--secure-port=0")
 
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
@@ -52,7 +54,7 @@ func testToken(t *testing.T, p *controlPlane) {
 	if !slices.Contains(review.Status.User.Groups, joinGroup) {
 		t.Errorf("the token logs in as %+v", review.Status)
 	}
-	listed := kubeadm(t, p.dir, "token list --kubeconfig local.conf")
+	listed := kubetest.Kubeadm(t, p.dir, "token list --kubeconfig local.conf")
 	for _, want := range []string{token.Value, "59m", "authentication,signing", "join w1"} {
 		if !strings.Contains(listed, want) {
 			t.Errorf("kubeadm lists no %q:\n%s", want, listed)
@@ -64,7 +66,7 @@ func testToken(t *testing.T, p *controlPlane) {
 	}
 	same(t, len(p.tokens(t)), 0)
 
-	if command := kubeadm(t, p.dir, "token create --print-join-command --config kubeadm.yaml --kubeconfig local.conf"); !strings.Contains(command, " "+token.CAHash+" ") {
+	if command := kubetest.Kubeadm(t, p.dir, "token create --print-join-command --config kubeadm.yaml --kubeconfig local.conf"); !strings.Contains(command, " "+token.CAHash+" ") {
 		t.Errorf("the CA hash is %s, but kubeadm says: %s", token.CAHash, command)
 	}
 }
