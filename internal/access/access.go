@@ -78,6 +78,7 @@ type BMC interface {
 // API is a *kube.Client.
 type API interface {
 	Close()
+	Connection() kube.Connection
 	Ready(context.Context) error
 	Describe(context.Context) (kube.Description, error)
 	Check(context.Context, spec.HealthCheck) error

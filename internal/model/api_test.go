@@ -25,6 +25,8 @@ var (
 // modelAPI is one controller's API server.
 type modelAPI struct{ l *session }
 
+func (modelAPI) Connection() kube.Connection { return kube.Connection{} }
+
 func (a modelAPI) call(ctx context.Context, through func(context.Context, func() error) error, do func(*rack) error) error {
 	r := a.l.p.rack
 	return through(ctx, a.l.guarded(func() error {

@@ -42,6 +42,8 @@ type mark struct {
 	NameUnknown bool   `json:"name_unknown,omitempty"`
 	// Abandons is that node's abandon_cluster.
 	Abandons string `json:"abandons,omitempty"`
+	// Cluster is the id of that of the manifests to be created, or empty while it is unknown.
+	Cluster string `json:"cluster,omitempty"`
 	// Owner passes a resource's claims from the first ModifyPlan of a
 	// replacement to the second.
 	Owner string `json:"owner,omitempty"`

@@ -113,6 +113,7 @@ func (p *Provider) Resources(context.Context) []func() resource.Resource {
 		func() resource.Resource { return &nodeResource{role: spec.Controller} },
 		func() resource.Resource { return &nodeResource{role: spec.Worker} },
 		func() resource.Resource { return &sshWorkerResource{} },
+		func() resource.Resource { return &manifestsResource{} },
 	}
 }
 

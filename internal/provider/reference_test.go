@@ -55,6 +55,8 @@ func TestEveryAttributeHasARowThatSaysWhatChangingItDoes(t *testing.T) {
 		"liveboot_cluster": spec.ClusterResource, "liveboot_controller": spec.ControllerResource,
 		"liveboot_worker": spec.WorkerResource, "liveboot_ssh_worker": spec.SSHWorkerResource,
 	}
+	// No edit of manifests does anything to a node.
+	delete(schemas.ResourceSchemas, "liveboot_manifests")
 	for resource, schema := range schemas.ResourceSchemas {
 		rows := spec.Consequences(kinds[resource])
 		var walk func(prefix string, attributes []*tfprotov6.SchemaAttribute)

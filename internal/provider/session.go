@@ -23,6 +23,7 @@ type session struct {
 	forceRemoval bool
 
 	claims          claims
+	manifests       manifestClaims
 	embeddedWarning sync.Once
 }
 

@@ -42,6 +42,8 @@ type Nodes interface {
 
 // Clusters is a site.Clusters.
 type Clusters interface {
+	Manifests
+
 	CreateCluster(context.Context, spec.Cluster) error
 	DeleteCluster(context.Context, spec.Cluster) error
 	CheckBackup(spec.Cluster) (id string, err error)

@@ -28,6 +28,9 @@ const adminKey = "canary-admin-key"
 
 // recorder stands in for the machines, and notes what it is asked to change.
 type recorder struct {
+	// Manifests is set by the tests that apply any.
+	Manifests
+
 	mu          sync.Mutex
 	config      site.Config
 	calls       []string

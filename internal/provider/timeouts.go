@@ -29,26 +29,31 @@ type timeoutsModel struct {
 
 type timeouts struct{ create, update, delete time.Duration }
 
+func timeLimit(about string, fallback time.Duration) schema.Attribute {
+	return schema.StringAttribute{Optional: true, MarkdownDescription: fmt.Sprintf("%s Default: `%.0fm`.", about, fallback.Minutes())}
+}
+
 func timeoutsAttribute() schema.Attribute {
-	limit := func(about string, fallback time.Duration) schema.Attribute {
-		return schema.StringAttribute{Optional: true, MarkdownDescription: fmt.Sprintf("%s Default: `%.0fm`.", about, fallback.Minutes())}
-	}
 	return schema.SingleNestedAttribute{
 		Optional:            true,
 		MarkdownDescription: "Limits on the work for this node, as durations such as `90s`, `1h30m` or `1d`. Time spent waiting for its turn among other nodes does not count.",
 		Attributes: map[string]schema.Attribute{
-			"create": limit("For bringing the machine up and joining it.", createTimeout),
-			"update": limit("For an update, with its drain and reboot.", updateTimeout),
-			"delete": limit("For draining and erasing. A new value counts once it has been applied.", deleteTimeout),
+			"create": timeLimit("For bringing the machine up and joining it.", createTimeout),
+			"update": timeLimit("For an update, with its drain and reboot.", updateTimeout),
+			"delete": timeLimit("For draining and erasing. A new value counts once it has been applied.", deleteTimeout),
 		},
 	}
 }
 
-func decodeTimeouts(ctx context.Context, d *decoder, v types.Object) (t timeouts) {
+func decodeTimeouts(ctx context.Context, d *decoder, v types.Object) timeouts {
+	return decodeTimeoutsOver(ctx, d, v, timeouts{createTimeout, updateTimeout, deleteTimeout})
+}
+
+func decodeTimeoutsOver(ctx context.Context, d *decoder, v types.Object, fallback timeouts) (t timeouts) {
 	p := path.Root("timeouts")
 	m, _ := object[timeoutsModel](ctx, d, p, v)
 	optional(d, p.AtName("create"), m.Create, spec.ParseTimeout, &t.create)
 	optional(d, p.AtName("update"), m.Update, spec.ParseTimeout, &t.update)
 	optional(d, p.AtName("delete"), m.Delete, spec.ParseTimeout, &t.delete)
-	return timeouts{cmp.Or(t.create, createTimeout), cmp.Or(t.update, updateTimeout), cmp.Or(t.delete, deleteTimeout)}
+	return timeouts{cmp.Or(t.create, fallback.create), cmp.Or(t.update, fallback.update), cmp.Or(t.delete, fallback.delete)}
 }

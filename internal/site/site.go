@@ -17,6 +17,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/bmc"
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
 	"github.com/liveboot/terraform-provider-liveboot/internal/cluster"
+	"github.com/liveboot/terraform-provider-liveboot/internal/manifests"
 	"github.com/liveboot/terraform-provider-liveboot/internal/node"
 	"github.com/liveboot/terraform-provider-liveboot/internal/observe"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
@@ -45,6 +46,7 @@ type Clusters struct {
 	*cluster.Service
 	cluster.Importer
 	cluster.Inviter
+	*manifests.Applier
 }
 
 // New does no I/O.
@@ -54,7 +56,7 @@ func New(c Config) Site { return On(access.New(c.SSH, c.BMCCredentials, c.Log), 
 func On(network access.Network, c Config) Site {
 	store := trust.Store{Trust: c.Boot}
 	clusters := &cluster.Service{Network: network, Trust: store, BackupKeys: c.BackupKeys}
-	whole := Clusters{clusters, cluster.Importer{Service: clusters}, cluster.Inviter{Service: clusters}}
+	whole := Clusters{clusters, cluster.Importer{Service: clusters}, cluster.Inviter{Service: clusters}, manifests.New(clusters)}
 	return Site{Trust: store, Clusters: whole, Nodes: &node.Runner{
 		Network: network, Boot: c.Boot, Trust: store, Clusters: clusters,
 		Observer: &observe.Observer{Network: network, Boot: c.Boot, Trust: store, Clusters: clusters},

@@ -22,9 +22,17 @@ func yamlDocuments(text string) ([][]byte, error) { return readDocuments(text, k
 
 // readDocuments returns, as JSON with sorted keys, each document that holds more than
 // comments. It reads to the end of the text, and with an error returns the documents before it.
-func readDocuments(text string, scalar func(*yaml.Node) (json.RawMessage, error)) (documents [][]byte, err error) {
+func readDocuments(text string, scalar func(*yaml.Node) (json.RawMessage, error)) ([][]byte, error) {
+	return (&expander{scalar: scalar, limit: MaxExpandedBytes}).documents(text)
+}
+
+// ManifestDocuments is yamlDocuments with a limit of its own, since a chart can be far larger than a patch.
+func ManifestDocuments(text string, limit int) ([][]byte, error) {
+	return (&expander{scalar: kubernetesScalar, limit: limit}).documents(text)
+}
+
+func (e *expander) documents(text string) (documents [][]byte, err error) {
 	roots, unread := parseDocuments(unixText(text))
-	e := expander{scalar: scalar}
 	for _, root := range roots {
 		document, err := e.value(root, 0)
 		if err != nil {

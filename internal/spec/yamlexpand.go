@@ -12,6 +12,7 @@ import (
 type expander struct {
 	scalar func(*yaml.Node) (json.RawMessage, error)
 	size   int
+	limit  int
 }
 
 // visit counts a node against the limits, and returns what it stands for.
@@ -20,8 +21,8 @@ func (e *expander) visit(n *yaml.Node, depth int) (*yaml.Node, error) {
 		n = n.Alias
 	}
 	switch e.size += len(n.Value) + 1; {
-	case e.size > MaxExpandedBytes:
-		return nil, fmt.Errorf("with its aliases written out, the text passes the limit of %d bytes; use fewer of them", MaxExpandedBytes)
+	case e.size > e.limit:
+		return nil, fmt.Errorf("with its aliases written out, the text passes the limit of %d bytes; use fewer of them", e.limit)
 	case depth > MaxNesting:
 		return nil, fmt.Errorf("line %d: values nest deeper than the limit of %d levels, or an alias is inside its own anchor", n.Line, MaxNesting)
 	case n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!"):
