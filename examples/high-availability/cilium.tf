@@ -1,27 +1,13 @@
-# The credential reaches Helm, and neither state nor plan.
-ephemeral "liveboot_kubeconfig" "admin" {
-  depends_on = [liveboot_controller.all]
-  cluster    = liveboot_cluster.main.spec
-}
-
-provider "helm" {
-  kubernetes = {
-    host                   = ephemeral.liveboot_kubeconfig.admin.host
-    cluster_ca_certificate = ephemeral.liveboot_kubeconfig.admin.cluster_ca_certificate
-    client_certificate     = ephemeral.liveboot_kubeconfig.admin.client_certificate
-    client_key             = ephemeral.liveboot_kubeconfig.admin.client_key
-  }
-}
-
-resource "helm_release" "cilium" {
-  # So that it is also removed before the workers are.
-  depends_on = [liveboot_worker.all]
-
-  name       = "cilium"
-  namespace  = "kube-system"
-  repository = "https://helm.cilium.io"
-  chart      = "cilium"
-  version    = "1.18.4"
+# Helm only renders the chart. It needs no cluster and no credential, so a plan
+# works while no controller answers.
+data "helm_template" "cilium" {
+  name         = "cilium"
+  namespace    = "kube-system"
+  repository   = "https://helm.cilium.io"
+  chart        = "cilium"
+  version      = "1.18.4"
+  kube_version = local.kubernetes_version
+  include_crds = true
 
   values = [yamlencode({
     # Each Node's share of the cluster's pod_cidr.
@@ -31,5 +17,23 @@ resource "helm_release" "cilium" {
     kubeProxyReplacement = true
     k8sServiceHost       = local.virtual_ip
     k8sServicePort       = 6443
+
+    # For Hubble, the chart would make new keys in every plan, and Terraform
+    # would store them with this data source.
+    hubble = { enabled = false }
   })]
+}
+
+resource "liveboot_manifests" "cilium" {
+  depends_on = [liveboot_controller.all, liveboot_worker.all]
+
+  cluster        = liveboot_cluster.main.spec
+  name           = "cilium"
+  namespace      = "kube-system"
+  manifests      = [data.helm_template.cilium.manifest]
+  wait_for_ready = true
+  wait_for_nodes = true
+
+  # Pods need it to stop, so it stays while a destroy drains the nodes.
+  keep_on_destroy = true
 }

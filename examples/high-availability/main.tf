@@ -1,7 +1,8 @@
 # Three controllers behind a virtual IP, and two bonded ports on every machine.
 
 locals {
-  virtual_ip = "192.0.2.10"
+  virtual_ip         = "192.0.2.10"
+  kubernetes_version = "1.36.8"
 
   controllers = {
     cp1 = { macs = ["52:54:00:00:01:11", "52:54:00:00:02:11"], address = "192.0.2.11", bmc = "198.51.100.11" }
@@ -36,7 +37,7 @@ resource "liveboot_cluster" "main" {
   endpoint             = local.virtual_ip
   virtual_ip           = local.virtual_ip
   controller_addresses = [for c in local.controllers : c.address]
-  kubernetes_version   = "1.36.8"
+  kubernetes_version   = local.kubernetes_version
   os_version           = "4757.2.4"
   ssh_authorized_keys  = var.ssh_authorized_keys
 

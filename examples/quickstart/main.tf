@@ -50,6 +50,30 @@ resource "liveboot_worker" "all" {
   persist_disk   = each.value.disk
 }
 
+resource "liveboot_manifests" "network" {
+  count      = var.network_plugin == null ? 0 : 1
+  depends_on = [liveboot_controller.all, liveboot_worker.all]
+
+  cluster        = liveboot_cluster.main.spec
+  name           = "network"
+  manifests      = [file(var.network_plugin)]
+  wait_for_ready = true
+  wait_for_nodes = true
+
+  # Pods need it to stop, so it stays while a destroy drains the nodes.
+  keep_on_destroy = true
+}
+
+resource "liveboot_manifests" "workloads" {
+  count      = length(var.workloads) == 0 ? 0 : 1
+  depends_on = [liveboot_controller.all, liveboot_worker.all, liveboot_manifests.network]
+
+  cluster        = liveboot_cluster.main.spec
+  name           = "workloads"
+  manifests      = [for path in var.workloads : file(path)]
+  wait_for_ready = true
+}
+
 # This puts an administrator's credentials in the state. To configure other
 # providers, use the ephemeral resource of the same name, which does not.
 data "liveboot_kubeconfig" "main" {

@@ -19,6 +19,19 @@ variable "ssh_authorized_keys" {
   type        = list(string)
 }
 
+variable "network_plugin" {
+  description = "The path of a network plugin's YAML, such as kube-flannel.yml. Nodes are not Ready without one. Leave it out if the cluster has one already."
+  type        = string
+  default     = null
+}
+
+variable "workloads" {
+  description = "The paths of other YAML files, to apply once the Nodes are Ready."
+  type        = list(string)
+  default     = []
+  nullable    = false
+}
+
 variable "kubernetes_version" {
   description = "A version that Flatcar's sysext bakery has."
   type        = string

@@ -75,8 +75,7 @@ func TestAccLiveOwnRack(t *testing.T) {
 	rack("run", "terraform", "init")
 	rack("run", "terraform", "apply", "-auto-approve")
 	rack("run", "sh", "-c", "terraform output -raw kubeconfig >kubeconfig")
-	rack("run", "kubectl", "apply", "-f", lab.Dir+"/pod-network.yaml")
-	rack("run", "kubectl", "wait", "--for=condition=Ready", "--timeout=3m", "node/c1", "node/w1")
+	s.mentions(rack("run", "kubectl", "get", "nodes"), "c1 Ready", "w1 Ready")
 
 	bootID := rack("run", "sh", "-c", onW1+"cat /proc/sys/kernel/random/boot_id 2>/dev/null")
 	rack("cut", "link", "w1")

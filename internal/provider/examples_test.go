@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,8 +8,6 @@ import (
 	"testing"
 
 	"filippo.io/age"
-
-	"github.com/liveboot/terraform-provider-liveboot/internal/testenv"
 )
 
 // The documentation's examples refer to each other, so they are checked as one.
@@ -38,7 +35,7 @@ func TestExamplesAreValid(t *testing.T) {
 			w.write(filepath.Base(filepath.Dir(name))+"-"+filepath.Base(name), strings.ReplaceAll(own, "~/.ssh/", ""))
 		}
 	}
-	w.run("plan", "-var=backup_token=t", "-var=tailscale_key=k").has("Plan: 7 to add")
+	w.run("plan", "-var=backup_token=t", "-var=database_password=p", "-var=tailscale_key=k").has("Plan: 8 to add")
 }
 
 const repository = "../.."
@@ -86,16 +83,9 @@ func TestQuickstartExample(t *testing.T) {
 		`-var=workers={ w1 = { mac = "52:54:00:00:00:02", address = "192.0.2.2", bmc = "198.51.100.2", disk = "/dev/sdb" } }`,
 	}
 	w.run(plan...).has("Plan: 3 to add", `kubernetes_version = "1.36.8"`, `os_version = "4757.2.4"`).lacks("newer")
-}
-
-func TestHighAvailabilityExample(t *testing.T) {
-	helm := testenv.Tool(t, "terraform-provider-helm")
-	w := newExample(t, "high-availability")
-	w.write("cli.tfrc", fmt.Sprintf("provider_installation {\n dev_overrides {\n \"hashicorp/helm\" = %q\n}\n}\n", filepath.Dir(helm)))
-	w.env = append(w.env, "TF_CLI_CONFIG_FILE=cli.tfrc")
-	w.run("validate")
-	// Planning the release would download its chart.
-	w.run("plan", "-target=liveboot_worker.all").has("Plan: 6 to add")
+	w.write("plugin.yaml", configMapText("plugin", "x"))
+	w.write("web.yaml", configMapText("web", "x"))
+	w.run(append(plan, "-var=network_plugin=plugin.yaml", `-var=workloads=["web.yaml"]`)...).has("Plan: 5 to add", "wait_for_nodes = true")
 }
 
 func TestAirGappedExample(t *testing.T) {

@@ -7,9 +7,11 @@ package demo
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"os"
+	"path/filepath"
 	"text/template"
 	"time"
 
@@ -31,13 +33,13 @@ type Options struct {
 	Example  string
 }
 
-// Run starts a rack, applies the example and waits for a pod to run.
+// Run starts a rack, and applies the example with a network plugin and a pod.
 func Run(ctx context.Context, options Options, out io.Writer) error {
 	started := time.Now()
 	plan := lab.Plan{Machines: lab.Machines("c1", "w1", "w2")}
 	fmt.Fprintln(out, "==> Starting a rack of three machines, all switched off")
 	w, err := start(ctx, plan, options.Provider, out, func(w *lab.Workspace) (string, error) {
-		return w.Dir, w.UseQuickstart(options.Example, 1)
+		return w.Dir, errors.Join(w.UseQuickstart(options.Example, 1), addManifests(w.Dir))
 	})
 	if err != nil {
 		return err
@@ -51,23 +53,30 @@ func Run(ctx context.Context, options Options, out io.Writer) error {
 	}{time.Since(started).Round(time.Second), plan.Machines[1]})
 }
 
+func addManifests(dir string) (err error) {
+	for name, content := range map[string]string{
+		"pod-network.yaml":      lab.PodNetwork,
+		"hello.yaml":            hello,
+		"manifests.auto.tfvars": "network_plugin = \"pod-network.yaml\"\nworkloads      = [\"hello.yaml\"]\n",
+	} {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
+	}
+	return err
+}
+
 func bringUp(ctx context.Context, w *lab.Workspace, out io.Writer) error {
-	for _, step := range []struct{ title, stdin, command string }{
-		{"", "", "terraform init >/dev/null"},
-		{"terraform apply", "", apply},
-		{"", "", "terraform output -raw kubeconfig >kubeconfig"},
-		{"Installing a network plugin, and a pod", lab.PodNetwork, "kubectl apply -f -"},
-		{"", hello, "kubectl apply -f -"},
-		{"", "", "kubectl wait --for=condition=Ready --timeout=3m nodes --all"},
-		{"", "", "kubectl rollout status --timeout=3m deployment/hello"},
-		{"kubectl get nodes", "", "kubectl get nodes"},
-		{"kubectl get pods", "", "kubectl get pods -o wide"},
+	for _, step := range []struct{ title, command string }{
+		{"", "terraform init >/dev/null"},
+		{"terraform apply", apply},
+		{"", "terraform output -raw kubeconfig >kubeconfig"},
+		{"kubectl get nodes", "kubectl get nodes"},
+		{"kubectl get pods", "kubectl get pods -o wide"},
 	} {
 		if step.title != "" {
 			fmt.Fprintln(out, "\n==>", step.title)
 		}
 		cmd := w.Command(ctx, "bash", "-o", "pipefail", "-c", step.command)
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(step.stdin), out, out
+		cmd.Stdout, cmd.Stderr = out, out
 		if err := cmd.Run(); err != nil {
 			return fmt.Errorf("%s: %w", step.command, err)
 		}

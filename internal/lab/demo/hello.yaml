@@ -3,6 +3,7 @@ kind: Deployment
 metadata:
   name: hello
 spec:
+  replicas: 1
   selector:
     matchLabels: {app: hello}
   template:

@@ -39,7 +39,7 @@ func Up(ctx context.Context, size Size, provider string, out io.Writer) error {
 	}
 	plan := lab.Plan{Machines: lab.Machines(names...), Installs: size.Installs}
 	_, err := start(ctx, plan, provider, out, func(w *lab.Workspace) (string, error) {
-		w.Env = append(w.Env, "TF_CLI_ARGS_init=-plugin-dir="+w.PluginDir(), "KUBECONFIG=kubeconfig")
+		w.Env = append(w.Env, "TF_CLI_ARGS_init=-plugin-dir="+w.PluginDir(), "KUBECONFIG=kubeconfig", "TF_VAR_network_plugin="+podNetworkFile)
 		if err := w.OfferVariables(size.Controllers); err != nil {
 			return "", err
 		}
@@ -49,7 +49,7 @@ func Up(ctx context.Context, size Size, provider string, out io.Writer) error {
 		return err
 	}
 	return template.Must(template.New("").Parse(upText)).Execute(out, struct {
-		Machines          []lab.Machine
-		Spare, PodNetwork string
-	}{plan.Machines, lab.SpareAddress, podNetworkFile})
+		Machines []lab.Machine
+		Spare    string
+	}{plan.Machines, lab.SpareAddress})
 }

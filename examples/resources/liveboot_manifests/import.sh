@@ -1,0 +1,1 @@
+terraform import liveboot_manifests.shop shop
