@@ -45,6 +45,11 @@ func EtcdDigest(n Node) string {
 	return digest(append(inputs, mergedLists(n.Cluster.KubeadmPatches, "etcd.")...))
 }
 
+// MergesLists is true if a patch keeps entries of an earlier one's list. The first release dropped those.
+func MergesLists(n Node) bool {
+	return n.Member.Role == spec.Controller && len(mergedLists(n.Cluster.KubeadmPatches, "")) > 0
+}
+
 // mergedLists returns the lists below a path that do not end up as the last patch to set them has them.
 func mergedLists(patches []spec.Patch, below string) (inputs []string) {
 	for _, list := range spec.NamedLists {

@@ -35,6 +35,9 @@ func noteChecksums(ctx context.Context, op *operation, paths ...string) error {
 
 // rewriteKubeadm is for files that came from other inputs, or have been changed since.
 func rewriteKubeadm(ctx context.Context, op *operation, o evidence.Observation) error {
+	if err := plan.CheckRevived(o); err != nil {
+		return err
+	}
 	if o.IsController() {
 		harm := disruption.RestartsServices
 		if plan.RewritesEtcd(o) {

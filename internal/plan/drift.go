@@ -67,6 +67,7 @@ func machineDrift(o evidence.Observation) []string {
 	drift = append(drift, storageDrift(o)...)
 	note(!record.Joined, "the machine has not joined the cluster")
 	note(hasOldPrograms(o), "the machine has the programs of an earlier release of liveboot, which will be replaced while it runs")
+	note(revivesEntries(o), "the lists of kubeadm_patches merge by name, and the control plane will be restarted with the entries of all patches")
 	note(needsGuard(o), "etcd could start a new cluster if it lost its data, and may be restarted with a flag that forbids that")
 	note(HasLostEtcdData(o), "etcd's data has been lost or replaced, and unless its member is healthy the controller will join afresh")
 	recorded, itsCluster := record.Declared, o.Cluster

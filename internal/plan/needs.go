@@ -3,6 +3,8 @@ package plan
 import (
 	"cmp"
 	"maps"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -41,6 +43,22 @@ func changedConfig(o evidence.Observation) []string {
 
 func isStale(o evidence.Observation) bool {
 	return o.Joined() && (hasNewInputs(o) || len(changedConfig(o)) > 0)
+}
+
+// revivesEntries is true where a rewrite may put flags, volumes or variables into effect that the first release dropped.
+func revivesEntries(o evidence.Observation) bool {
+	return o.Joined() && kubeadm.MergesLists(KubeadmNode(o)) && hasNewInputs(o)
+}
+
+// CheckRevived refuses what Terraform's plan only warns of in stored patches, if it has had no effect so far.
+func CheckRevived(o evidence.Observation) error {
+	if !revivesEntries(o) {
+		return nil
+	}
+	if err := errors.Join(spec.CheckPatches(o.Cluster.KubeadmPatches, o.Cluster.KubernetesVersion)...); err != nil {
+		return fmt.Errorf("the lists of kubeadm_patches merge by name, and the control plane would not start with the result: %w", err)
+	}
+	return nil
 }
 
 // changesEtcd is true where an upgrade or a patch may give this member another version.

@@ -8,7 +8,8 @@ import (
 
 // checkRoomForWorker counts a cluster's workers as they are planned, and refuses one for which
 // pod_cidr has no range left. They come in any order, so one that exists may be the one too many.
-// It is only warned of, unless new ones are what has taken its place.
+// It is only warned of, unless new ones are what has taken its place. Terraform plans each node again
+// as it applies, with no refresh, and one that it has just destroyed for a replacement must not be refused then.
 func (c *claims) checkRoomForWorker(diags *diag.Diagnostics, n spec.Managed, exists bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -21,7 +22,9 @@ func (c *claims) checkRoomForWorker(diags *diag.Diagnostics, n spec.Managed, exi
 	}
 	workers := c.workers[cluster]
 	// A replacement is planned as an edit first.
-	workers[n.Name] = workers[n.Name] || exists
+	_, tainted := c.refreshed[n.MAC]
+	applying := len(c.refreshed) == 0 && len(c.pendingClusters) == 0
+	workers[n.Name] = workers[n.Name] || exists || tainted || applying
 
 	err := n.Cluster.CheckPodRanges(len(n.Cluster.ControllerAddresses) + len(workers))
 	if err == nil {

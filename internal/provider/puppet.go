@@ -53,7 +53,10 @@ func decodePuppet(ctx context.Context, d *decoder, v types.Object, c *spec.Clust
 	required(d, p.AtName("manifest"), orDefault(m.Manifest, spec.DefaultPuppetManifest), spec.ParsePuppetManifest, &c.Puppet.Manifest)
 	d.flag(p.AtName("enforce"), m.Enforce, false, &c.Puppet.Enforce)
 	required(d, p.AtName("interval"), orDefault(m.Interval, spec.DefaultPuppetInterval), spec.ParseInterval, &c.Puppet.Interval)
-	optional(d, p.AtName("values"), m.Values, spec.ParseHieraValues, &c.Puppet.Values)
+	// An empty mapping is stored for a text with no values, which is no edit.
+	if c.Puppet.Values != "{}" || !unset(m.Values) {
+		optional(d, p.AtName("values"), m.Values, spec.ParseHieraValues, &c.Puppet.Values)
+	}
 	if d.has("extensions") && c.Extensions[spec.PuppetExtension] == "" {
 		d.check(p, errors.New("Flatcar has no Puppet of its own; build the extension as the Puppet guide says, and add puppet to extensions")) //nolint:staticcheck // it begins with a name
 	}

@@ -54,7 +54,7 @@ func TestNamedListsMergeByName(t *testing.T) {
 		"a=1 b=2 a=3 | -a":           "b=2",
 		"a=1 | -a":                   "",
 		"a=1 | -a | a=2":             "a=2",
-		"a=1 | ":                     "a=1",
+		"a=1 | ":                     "",
 		"a=1 |null| b=2":             "b=2",
 		"a=1 d=4 | b=2 | c=3 -b a=5": "a=5 d=4 c=3",
 	} {

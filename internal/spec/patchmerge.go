@@ -99,7 +99,7 @@ func resolveLists(patches []Patch) (resolved []Patch, problems []error) {
 				continue
 			}
 			later := patch.entries(list.Path)
-			if later == nil {
+			if len(later) == 0 {
 				kept = nil
 				continue
 			}
