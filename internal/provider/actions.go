@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/action/schema"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -98,7 +97,7 @@ func (a *powerAction) Schema(_ context.Context, _ action.SchemaRequest, resp *ac
 			"node": nodeAttribute(netbootedNodes),
 			"state": schema.StringAttribute{
 				Required: true, MarkdownDescription: "`on`, `off` or `reset`. A reset starts a machine that is off.",
-				Validators: []validator.String{stringvalidator.OneOf(string(node.PowerOn), string(node.PowerOff), string(node.PowerReset))},
+				Validators: []validator.String{oneOf{string(node.PowerOn), string(node.PowerOff), string(node.PowerReset)}},
 			},
 			"force": schema.BoolAttribute{Optional: true, MarkdownDescription: "Whether to go ahead even if that costs etcd its quorum or exceeds `max_unavailable`, nothing is known of the machine, or another run has the lock. Default: `false`."},
 		},

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral/schema"
@@ -55,11 +54,13 @@ func (e *bootstrapEphemeral) Configure(_ context.Context, req ephemeral.Configur
 	e.session = sessionOf(req.ProviderData)
 }
 
+var bootstrapRoles = oneOf{roleInit, string(spec.Controller), string(spec.Worker)}
+
 func (e *bootstrapEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
 	attributes := inviteAttributes()
 	maps.Copy(attributes, map[string]schema.Attribute{
 		"role": schema.StringAttribute{
-			Required: true, Validators: []validator.String{stringvalidator.OneOf(roleInit, string(spec.Controller), string(spec.Worker))},
+			Required: true, Validators: []validator.String{bootstrapRoles},
 			MarkdownDescription: "`init` to start the cluster, or `controller` or `worker` to join it.",
 		},
 		"format": schema.StringAttribute{
@@ -132,6 +133,9 @@ func parseFormat(s string) (string, error) {
 // checkRole refuses what the role would ignore, or could not do.
 func (d *decoder) checkRole(m bootstrapModel, b userdata.Bootstrap, patches []spec.Patch) {
 	role, kind := m.Role.ValueString(), spec.JoinConfiguration
+	if !slices.Contains(bootstrapRoles, role) {
+		return // the schema has refused it
+	}
 	if b.Init {
 		kind = spec.InitConfiguration
 	}

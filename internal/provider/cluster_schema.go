@@ -137,8 +137,9 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 				MarkdownDescription: "A random identifier, which tells this cluster's disks from those of an earlier cluster of the same name.",
 			},
 			"spec": schema.StringAttribute{
-				Computed:            true,
-				MarkdownDescription: "All of the above in normal form, for the `cluster` attribute of nodes and data sources. It holds no secret, and changes only when the meaning of an attribute does. Pass it on as it is.",
+				Computed: true, Sensitive: true,
+				MarkdownDescription: "All of the above in normal form, for the `cluster` attribute of nodes and data sources. It changes only when the meaning of an attribute does. Pass it on as it is. " +
+					"It is sensitive, since any of the above may be.",
 			},
 		},
 	}

@@ -61,7 +61,7 @@ func (d *decoder) check(p path.Path, err error) bool {
 		return true
 	}
 	d.invalid[topLevel(p)] = true
-	d.diags.AddAttributeError(p, "Invalid "+p.String(), err.Error())
+	d.diags.AddAttributeError(p, "Invalid "+shownPath(p), withholdValues(err.Error(), p))
 	return false
 }
 

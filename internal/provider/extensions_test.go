@@ -28,7 +28,7 @@ func TestPoolsAndNodesHaveTheirOwnExtensions(t *testing.T) {
 	wants("map[a:1 b:2 c:2 kubernetes:1.34.3]")
 
 	declare(`{ b = "v2", c = "2" }`, `{ C = "3" }`)
-	w.apply().lacks("reboot", "do not reach")
+	w.apply().lacks("update reboots", "may reboot", "do not reach")
 	w.expect("update n2")
 	wants("map[a:1 b:2 c:3 kubernetes:1.34.3]")
 

@@ -36,9 +36,9 @@ func (ignitionDataSource) Metadata(_ context.Context, req datasource.MetadataReq
 
 func (ignitionDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "A node's boot data, for a boot server of your own (`boot_server.external`). Give it the same values as the node. It contacts nothing, and holds no secret.",
+		MarkdownDescription: "A node's boot data, for a boot server of your own (`boot_server.external`). Give it the same values as the node. It contacts nothing.",
 		Attributes: map[string]schema.Attribute{
-			"cluster":           schema.StringAttribute{Required: true, MarkdownDescription: aboutCluster},
+			"cluster":           schema.StringAttribute{Required: true, Sensitive: true, MarkdownDescription: aboutCluster},
 			"role":              schema.StringAttribute{Required: true, MarkdownDescription: "`controller` or `worker`."},
 			"name":              schema.StringAttribute{Required: true, MarkdownDescription: aboutName},
 			"mac":               schema.StringAttribute{Required: true, MarkdownDescription: aboutMAC},
@@ -55,10 +55,11 @@ func (ignitionDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, 
 			"ignition_snippets": schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutSnippets},
 			"containerd_config": schema.StringAttribute{Optional: true, MarkdownDescription: aboutContainerdConfig},
 
-			"rendered": schema.StringAttribute{Computed: true, MarkdownDescription: "The Ignition config, as JSON of spec 3.4.0."},
+			"rendered": schema.StringAttribute{Computed: true, Sensitive: true, MarkdownDescription: "The Ignition config, as JSON of spec 3.4.0. " + whyBootDataIsSensitive},
 			"kernel_cmdline": schema.StringAttribute{
-				Computed:            true,
-				MarkdownDescription: "The kernel's arguments, separated by spaces. The boot server must add `ignition.config.url=` with where it serves `rendered`, and for UEFI `initrd=` with the initrd's name.",
+				Computed: true,
+				MarkdownDescription: "The kernel's arguments, separated by spaces. The boot server must add `ignition.config.url=` with where it serves `rendered`, and for UEFI `initrd=` with the initrd's name. " +
+					"It is not sensitive, even if `kernel_args` is.",
 			},
 			"kernel_url": schema.StringAttribute{Computed: true, MarkdownDescription: "The kernel, on Flatcar's release server or the cluster's mirror. Its signature has `.sig` appended; the boot server must verify it."},
 			"initrd_url": schema.StringAttribute{Computed: true, MarkdownDescription: "The initrd, beside the kernel and signed in the same way."},

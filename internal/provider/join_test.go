@@ -82,7 +82,7 @@ func TestEditingAPoolPlansOnlyItsWorkers(t *testing.T) {
 	w.expect("provision n4", "update n2", "update rented")
 
 	labelled("2", worker(4, attrs{"pool": `"c"`}))
-	w.fail("plan").has(`the cluster has no pool "c"`)
+	w.fail("plan").has("the cluster has no pool")
 }
 
 func bootstrapData(layers ...attrs) string {

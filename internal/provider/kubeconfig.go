@@ -75,7 +75,7 @@ func (k *kubeconfigDataSource) Metadata(_ context.Context, req datasource.Metada
 }
 
 func (k *kubeconfigDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	attributes := map[string]dataschema.Attribute{"cluster": dataschema.StringAttribute{Required: true, MarkdownDescription: aboutCluster}}
+	attributes := map[string]dataschema.Attribute{"cluster": dataschema.StringAttribute{Required: true, Sensitive: true, MarkdownDescription: aboutCluster}}
 	for _, output := range kubeconfigOutputs {
 		attributes[output.name] = dataschema.StringAttribute{Computed: true, Sensitive: output.sensitive, MarkdownDescription: output.about}
 	}

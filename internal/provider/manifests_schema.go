@@ -25,7 +25,7 @@ func (r *manifestsResource) Schema(_ context.Context, _ resource.SchemaRequest, 
 			"A refresh shows which objects have drifted; an apply overwrites those, and prunes what has been dropped. " +
 			"Give it `depends_on` the controllers. See [the guide](../guides/manifests.md).",
 		Attributes: map[string]schema.Attribute{
-			"cluster": schema.StringAttribute{Required: true, MarkdownDescription: aboutCluster + " With that of another cluster, the objects are applied there, and then deleted here."},
+			"cluster": schema.StringAttribute{Required: true, Sensitive: true, MarkdownDescription: aboutCluster + " With that of another cluster, the objects are applied there, and then deleted here."},
 			"name": schema.StringAttribute{
 				Required:            true,
 				MarkdownDescription: "Tells these manifests from the cluster's others, and names their inventory there. Changing it keeps the objects.",

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/node"
@@ -48,7 +49,7 @@ func (s *session) refresh(ctx context.Context, m *memberModel, n spec.Managed, s
 	}
 	observation := s.site.Refresh(ctx, n)
 	report(diags, "refresh", n, observation.Warnings, nil)
-	m.setStatus(observation.Status, observation.Drift...)
+	m.setStatus(observation.Status, texts(observation.Drift, func(drift string) string { return withholdValues(drift, path.Empty()) })...)
 	m.setReadings(observation.Readings)
 	return true
 }

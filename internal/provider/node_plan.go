@@ -21,6 +21,7 @@ import (
 // Create or Update. Those two can therefore save what was planned.
 func (r *nodeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	switch {
+	case !requireCluster(ctx, &req, resp):
 	case req.Plan.Raw.IsNull():
 		mark{Intent: intentRemove}.write(ctx, resp.Private, &resp.Diagnostics)
 		// State that cannot be read must not stop a destroy here.
@@ -126,6 +127,7 @@ func (r *nodeResource) planUpdate(ctx context.Context, req resource.ModifyPlanRe
 		return
 	}
 	r.warn(d, old, change)
+	describeEdit(d, old, n, change)
 	warnOfVolumes(d, old, n)
 
 	m.findingsModel, m.Disk = prior.after(change, len(d.unknown) > 0), prior.Disk

@@ -23,6 +23,8 @@ const (
 	aboutInstallDisk  = "The disk for the OS, if `enable_install` is true: at least 16 GiB, with 512-byte sectors. Default: that of the persistent partition."
 	aboutOSVersion    = "A Flatcar release for this node alone, such as a canary. Default: the cluster's."
 	aboutArchitecture = "The processor: `amd64` or `arm64`."
+
+	whyBootDataIsSensitive = "liveboot puts no secret in it, but it is sensitive, since a snippet or another input may be."
 )
 
 var (
@@ -46,7 +48,7 @@ func (r *nodeResource) Schema(_ context.Context, _ resource.SchemaRequest, resp 
 		MarkdownDescription: summary + " Creating it netboots the machine and joins it to the cluster. Replacing it, by `taint` or `-replace`, gives it a fresh OS and keeps its persistent partition. " +
 			"Destroying it drains the node, erases that partition, removes an installed OS and turns the machine off. Workloads' data on `volumes` is left.",
 		Attributes: map[string]schema.Attribute{
-			"cluster":        schema.StringAttribute{Required: true, MarkdownDescription: aboutCluster},
+			"cluster":        nodeClusterAttribute(),
 			"name":           schema.StringAttribute{Required: true, MarkdownDescription: aboutName},
 			"mac":            schema.StringAttribute{Required: true, MarkdownDescription: aboutMAC},
 			"address":        schema.StringAttribute{Required: true, MarkdownDescription: aboutAddress},
@@ -73,7 +75,7 @@ func (r *nodeResource) Schema(_ context.Context, _ resource.SchemaRequest, resp 
 			"containerd_config": schema.StringAttribute{Optional: true, MarkdownDescription: aboutContainerdConfig},
 			"extensions":        schema.MapAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutNodeExtensions},
 			"id":                schema.StringAttribute{Computed: true, MarkdownDescription: "The MAC address, in lower case with colons."},
-			"ignition":          schema.StringAttribute{Computed: true, MarkdownDescription: "The Ignition config, as rendered when its inputs last changed. It holds no secret."},
+			"ignition":          schema.StringAttribute{Computed: true, Sensitive: true, MarkdownDescription: "The Ignition config, as rendered when its inputs last changed. " + whyBootDataIsSensitive},
 			"disk":              schema.StringAttribute{Computed: true, MarkdownDescription: "A stable name of the disk that holds the persistent partition."},
 		},
 	}

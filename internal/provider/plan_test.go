@@ -82,7 +82,7 @@ func TestABMCLoginIsCheckedByThePlan(t *testing.T) {
 			long = { username = "u", password = "` + tooLong + `" }
 			full = { username = "u", password = "` + tooLong[:20] + `" }
 		}`}))
-	w.fail("plan").has("set both LIVEBOOT_BMC_USERNAME and LIVEBOOT_BMC_PASSWORD", `no login named "missing"`, "longer than the 20 bytes", "Invalid bmc with liveboot_worker.n4").
+	w.fail("plan").has("set both LIVEBOOT_BMC_USERNAME and LIVEBOOT_BMC_PASSWORD", "no login named (not shown) for ipmi://missing", "longer than the 20 bytes", "Invalid bmc with liveboot_worker.n4").
 		lacks("é", "Invalid bmc with liveboot_worker.n5", "Invalid bmc with liveboot_worker.n6")
 }
 

@@ -57,7 +57,7 @@ func TestSecretsStayOutOfStatePlanAndLog(t *testing.T) {
 	t.Setenv("TF_VAR_file", "canary-second-file")
 	w.run("plan", "-detailed-exitcode")
 	w.configure(config("2"))
-	shown := w.apply().lacks("reboot")
+	shown := w.apply().lacks("update reboots", "may reboot")
 	w.expect("update n1")
 	if got := w.site.request("n1").Secrets; len(got) != 1 || got[0].Content != "canary-second-file" {
 		t.Errorf("Update got the secrets %v", got)

@@ -137,7 +137,7 @@ func TestForceRemovalComesFromTheEnvironmentUnlessGiven(t *testing.T) {
 		}
 	}
 	t.Setenv(envForceRemoval, "yes")
-	configure(t, newRecorder(), "{}").has("Invalid force_removal", `LIVEBOOT_FORCE_REMOVAL is "yes"`)
+	configure(t, newRecorder(), "{}").has("Invalid force_removal", `LIVEBOOT_FORCE_REMOVAL is (not shown)`)
 }
 
 func TestSecretsComeAsFilesHoldThem(t *testing.T) {

@@ -63,6 +63,7 @@ func (r *sshWorkerResource) ValidateConfig(ctx context.Context, req resource.Val
 func (r *sshWorkerResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	d := newDecoder(&resp.Diagnostics)
 	switch {
+	case !requireCluster(ctx, &req, resp):
 	case req.Plan.Raw.IsNull():
 		mark{Intent: intentRemove}.write(ctx, resp.Private, d.diags)
 		if _, old := decodeSSHWorker(ctx, newDecoder(new(diag.Diagnostics)), req.State); old.MAC != "" {
@@ -113,6 +114,7 @@ func (r *sshWorkerResource) planUpdate(ctx context.Context, d *decoder, req reso
 		return
 	}
 	warnOfPoolExtensions(d, old, n)
+	describeEdit(d, old, n, change)
 	m.findingsModel = prior.after(change, len(d.unknown) > 0)
 	if differsOnlyInOtherPools(d, old, n) {
 		m.Cluster = prior.Cluster

@@ -31,7 +31,7 @@ type sshWorkerModel struct {
 
 func (r *sshWorkerResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	attributes := map[string]schema.Attribute{
-		"cluster": schema.StringAttribute{Required: true, MarkdownDescription: aboutCluster},
+		"cluster": nodeClusterAttribute(),
 		"name":    schema.StringAttribute{Required: true, MarkdownDescription: fmt.Sprintf("The name of the Kubernetes Node: up to %d letters, digits, hyphens and dots.", spec.MaxNameLength)},
 		"address": schema.StringAttribute{Required: true, MarkdownDescription: "Where SSH reaches the host: an IP address or a DNS name."},
 		"user":    withDefault(spec.DefaultHostUser, "The account to log in to. Any but root needs sudo without a password."),

@@ -81,7 +81,7 @@ func TestRefusedValuesInStateAreEditedAndActedOn(t *testing.T) {
 		t.Errorf("the action got %v and %v", n.Labels, n.Cluster.Extensions)
 	}
 
-	w.apply().has("0 to add, 4 to change, 0 to destroy").lacks("reboots")
+	w.apply().has("0 to add, 4 to change, 0 to destroy").lacks("update reboots")
 	w.expect("update n1", "update n2", "update rented")
 	w.run("plan", "-detailed-exitcode")
 }

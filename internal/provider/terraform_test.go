@@ -128,13 +128,19 @@ func (o output) lacks(phrases ...string) output {
 
 func (w *workspace) exec(succeeds bool, args ...string) output {
 	w.t.Helper()
+	return output{w.t, strings.Join(strings.Fields(w.printed(succeeds, args...)), " ")}
+}
+
+// printed runs a command, and returns its output as it is.
+func (w *workspace) printed(succeeds bool, args ...string) string {
+	w.t.Helper()
 	command := exec.CommandContext(w.t.Context(), w.program, args...)
 	command.Dir, command.Env = w.dir, append(os.Environ(), w.env...)
 	text, err := command.CombinedOutput()
 	if (err == nil) != succeeds {
 		w.t.Fatalf("%s ended with error %v:\n%s", strings.Join(args, " "), err, text)
 	}
-	return output{w.t, strings.Join(strings.Fields(string(text)), " ")}
+	return string(text)
 }
 
 func (w *workspace) run(args ...string) output {

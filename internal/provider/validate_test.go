@@ -41,9 +41,9 @@ func TestAllBadInputIsReportedAtOnce(t *testing.T) {
 		"mirrors.os", "mirrors.extensions", `mirrors.registries["docker.io"]`, `mirrors.registries["quay.io"]`,
 		"cluster", "mac", "address", "persist_disk", "abandon_cluster", "bmc.url", "bmc.boot_mode", "architecture", "kernel_args[1]", "ignition_snippets[0]",
 		`files["relative"]`, `files["/etc/a"].mode`, `files["/etc/b"]`, `files["/etc/c"].content`, `static_pods["web"]`, `secret_files_wo["/usr/s"]`,
-		`node_labels["a b"]`, `node_taints[Value("a")]`, "timeouts.create", "role",
-		`extensions["kubernetes"]`, `extensions["tool"]`, "install_disk", "persist_size", `persist_paths[Value("/opt/bin")]`, "network.cidr", "network.gateway",
-		"network.dns_servers[0]", "network.vlan", "network.mtu", `network.bond_macs[Value("d")]`, "network.bond_mode",
+		`node_labels["a b"]`, "node_taints", "timeouts.create", "role",
+		`extensions["kubernetes"]`, `extensions["tool"]`, "install_disk", "persist_size", "persist_paths", "network.cidr", "network.gateway",
+		"network.dns_servers[0]", "network.vlan", "network.mtu", "network.bond_macs", "network.bond_mode",
 	} {
 		out.has("Invalid " + p + " with ")
 	}

@@ -61,6 +61,14 @@ type attribute struct {
 // saying is for a change about which there is more to tell than its effect.
 func (a attribute) saying(sentence string) attribute {
 	a.says = sentence
+	compare := a.compare
+	a.compare = func(c *Change, from, to declaration) {
+		before := len(c.Reasons)
+		compare(c, from, to)
+		for i := before; i < len(c.Reasons); i++ {
+			c.Reasons[i].Remark = sentence
+		}
+	}
 	return a
 }
 

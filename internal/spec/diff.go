@@ -30,6 +30,8 @@ type Reason struct {
 	Effect    Effect
 	// Text is a whole message, which names the attribute.
 	Text string
+	// Remark is what the attribute's description tells of a change beyond its effect, if anything.
+	Remark string
 }
 
 // Change is the difference between two declarations.
@@ -91,7 +93,7 @@ func (c *Change) neverBoot() {
 	*c = Change{}
 	for _, r := range reasons {
 		if r.Effect != Reboot {
-			c.add(r.Attribute, r.Effect, r.Text)
+			c.Effect, c.Reasons = max(c.Effect, r.Effect), append(c.Reasons, r)
 		} else if r.Attribute == "ssh_authorized_keys" {
 			c.inPlace(r.Attribute, false)
 		}

@@ -136,6 +136,9 @@ func ParseField(s string) (string, error) {
 	parsed, err := jsonpath.Parse("field", field)
 	if err == nil {
 		err = checkIsPath(parsed.Root)
+	} else {
+		// The library's errors repeat parts of the text.
+		err = errors.New("something in it is unterminated or malformed")
 	}
 	if err != nil {
 		return field, fmt.Errorf("%q is not the JSONPath of a field (%w); write it like .status.ceph.health", s, err)

@@ -64,7 +64,7 @@ func ParseTaints(list []string) ([]Taint, error) {
 		if !found {
 			taints = slices.Insert(taints, i, taint)
 		} else if taints[i] != taint {
-			problems = append(problems, fmt.Errorf("the taints %s and %s have the same key and effect; keep one", taints[i], taint))
+			problems = append(problems, fmt.Errorf("two taints %s have the same key and effect; keep one", taint.id()))
 		}
 	}
 	return taints, errors.Join(problems...)

@@ -69,7 +69,7 @@ func parsePatch(document []byte) (Patch, error) {
 		return Patch{}, errors.New("a patch must be a mapping with a kind and the fields to change, like a part of a kubeadm configuration file")
 	}
 	if want := APIVersion(head.Kind); want != "" && head.APIVersion != "" && head.APIVersion != want {
-		return Patch{}, fmt.Errorf("the %s patch has apiVersion %s; write it for %s, as kubeadm config migrate does", head.Kind, head.APIVersion, want)
+		return Patch{}, fmt.Errorf("the %s patch has apiVersion %q; write it for %s, as kubeadm config migrate does", head.Kind, head.APIVersion, want)
 	}
 	delete(body, "kind")
 	delete(body, "apiVersion")

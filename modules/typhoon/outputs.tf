@@ -12,5 +12,6 @@ output "kubeconfig-admin" {
 output "cluster" {
   description = "The cluster's spec, once its controllers are up: for more workers, and for the ephemeral liveboot_kubeconfig."
   value       = liveboot_cluster.main.spec
+  sensitive   = true
   depends_on  = [liveboot_controller.all]
 }
