@@ -89,8 +89,9 @@ func (n Node) Differences(m spec.Member) []string {
 	}
 	var found []string
 	for _, key := range slices.Sorted(maps.Keys(e.setLabels)) {
-		if got, ok := n.Labels[key]; ok {
-			found = append(found, fmt.Sprintf("label %s is %q, not %q", key, got, e.setLabels[key]))
+		// A value may be sensitive.
+		if _, ok := n.Labels[key]; ok {
+			found = append(found, fmt.Sprintf("label %s has another value", key))
 		} else {
 			found = append(found, fmt.Sprintf("label %s is missing", key))
 		}
@@ -99,8 +100,8 @@ func (n Node) Differences(m spec.Member) []string {
 		found = append(found, fmt.Sprintf("label %s is no longer declared", key))
 	}
 	for _, want := range e.setTaints {
-		if i := slices.IndexFunc(n.Taints, func(t spec.Taint) bool { return taintID(t) == taintID(want) }); i >= 0 {
-			found = append(found, fmt.Sprintf("taint %s is %q, not %q", taintID(want), n.Taints[i].Value, want.Value))
+		if slices.ContainsFunc(n.Taints, func(t spec.Taint) bool { return taintID(t) == taintID(want) }) {
+			found = append(found, fmt.Sprintf("taint %s has another value", taintID(want)))
 		} else {
 			found = append(found, fmt.Sprintf("taint %s is missing", taintID(want)))
 		}

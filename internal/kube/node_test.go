@@ -96,8 +96,8 @@ func testDeclare(t *testing.T, p *controlPlane) {
 		labels: map[string]string{"zone": "b"}, taints: []spec.Taint{otherGPU},
 		wantLabels: map[string]string{"theirs": "1", "zone": "b"},
 		differences: []string{
-			`label zone is "a", not "b"`, "label flag is no longer declared",
-			`taint gpu:NoSchedule is "a", not "b"`, "taint gpu:NoExecute is no longer declared",
+			"label zone has another value", "label flag is no longer declared",
+			"taint gpu:NoSchedule has another value", "taint gpu:NoExecute is no longer declared",
 		},
 	}, {
 		wantLabels:  map[string]string{"theirs": "1"},

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/node"
@@ -49,7 +48,7 @@ func (s *session) refresh(ctx context.Context, m *memberModel, n spec.Managed, s
 	}
 	observation := s.site.Refresh(ctx, n)
 	report(diags, "refresh", n, observation.Warnings, nil)
-	m.setStatus(observation.Status, texts(observation.Drift, func(drift string) string { return withholdValues(drift, path.Empty()) })...)
+	m.setStatus(observation.Status, observation.Drift...)
 	m.setReadings(observation.Readings)
 	return true
 }

@@ -72,7 +72,7 @@ func TestNoPlanPrintsASensitiveValue(t *testing.T) {
 		run("2", "-replace=liveboot_worker.n2").has("will be replaced")
 
 		w.site.change(func() {
-			w.site.observations["n2"] = plan.Report{Status: plan.Drifted, Drift: []string{`label a is "canary0", not "canary2"`}}
+			w.site.observations["n2"] = plan.Report{Status: plan.Drifted, Drift: []string{"label a has another value"}}
 		})
 		run("2").has("label a")
 		run("2", "-destroy").has("liveboot_cluster.main will be destroyed")
