@@ -68,7 +68,7 @@ func (s sighting) readiness() error {
 	if result.Status == status.CurrentStatus && !running {
 		return nil
 	}
-	text := s.Ref.String() + " is not ready"
+	text := s.String() + " is not ready"
 	if s.SecretVersion == 0 {
 		text += ": " + result.Message
 	}

@@ -60,12 +60,12 @@ func (s *server) drift(ctx context.Context, set Set) (drift []string, err error)
 	for _, seen := range sightings {
 		switch {
 		case seen.live == nil:
-			drift = append(drift, seen.Ref.String()+" is missing")
+			drift = append(drift, seen.String()+" is missing")
 		case seen.live.GetDeletionTimestamp() != nil:
-			drift = append(drift, seen.Ref.String()+" is being deleted")
+			drift = append(drift, seen.String()+" is being deleted")
 		case seen.isIntact(), declared.has(seen.Ref) && seen.matches(ctx, declared[seen.Ref]):
 		default:
-			drift = append(drift, seen.Ref.String()+" was changed")
+			drift = append(drift, seen.String()+" was changed")
 		}
 	}
 	return drift, nil

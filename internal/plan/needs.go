@@ -2,9 +2,9 @@ package plan
 
 import (
 	"cmp"
-	"maps"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 

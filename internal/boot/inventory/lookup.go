@@ -68,14 +68,15 @@ func (s *Store) Snapshot(ctx context.Context) Snapshot {
 
 // Lookup returns the entry of the machine that has this address on any port.
 func (s Snapshot) Lookup(ctx context.Context, mac spec.MAC) (Held, error) {
+	idx, err := s.index, s.err
 	// An unknown address may be a further port of a faulty entry's machine.
-	if r := s.index.byMAC[mac]; len(s.index.faulty) > 0 && (r == nil || r.err != nil) {
-		s.index, s.err = s.store.repaired(ctx)
+	if r := idx.byMAC[mac]; len(idx.faulty) > 0 && (r == nil || r.err != nil) {
+		idx, err = s.store.repaired(ctx)
 	}
-	if s.err != nil {
-		return Held{}, s.err
+	if err != nil {
+		return Held{}, err
 	}
-	r, ok := s.index.byMAC[mac]
+	r, ok := idx.byMAC[mac]
 	if !ok {
 		return Held{}, fmt.Errorf("the boot entry of %s is %w", mac, ErrNotFound)
 	}
