@@ -17,17 +17,18 @@ func (r *run) open(ctx context.Context, s *server) (books, error) {
 	if err != nil || b.own.Generation == r.Generation {
 		return b, err
 	}
-	// One that was never established is left of a creation that failed or was killed.
+	// One that is not established is left of a creation that was killed, or was released for this one.
 	if b.own.Established && !r.TakeOver {
 		declared := index(r.Objects)
 		for _, e := range b.own.Entries {
 			if !declared.has(e.Ref) {
 				return b, wait.Final(fmt.Errorf("another resource has applied manifests named %s to this cluster, and this one would prune its %s. "+
-					"Choose another name. If they are this resource's own, import it with the id %[1]s", r.Name, e.Ref))
+					"Choose another name. If they are this resource's own, import it with the id %[1]s. "+
+					"If it is being replaced under create_before_destroy, apply this edit without -replace, and after terraform untaint", r.Name, e.Ref))
 			}
 		}
 	}
-	b.own.Generation, b.own.Established = r.Generation, false
+	b.own.Generation = r.Generation
 	return b, nil
 }
 
@@ -50,12 +51,12 @@ func (r *run) apply(ctx context.Context, s *server) error {
 	}
 	for i := range sightings {
 		seen := &sightings[i]
-		if seen.UID == "" || seen.live == nil {
+		if seen.live == nil || seen.live.GetUID() != seen.UID {
 			seen.Found = seen.live != nil && !isOurMaking(seen.live)
 		}
 		b.own.put(seen.entry)
 	}
-	b.own.Edition, r.Touched = "", true
+	b.own.Edition, r.Touched, r.established = "", true, b.own.Established
 	if err := s.save(ctx, b.own); err != nil {
 		return err
 	}
@@ -85,7 +86,7 @@ func (r *run) apply(ctx context.Context, s *server) error {
 func (r *run) checkSecretsStay(inv *inventory) error {
 	declared := index(r.Objects)
 	for _, e := range inv.Entries {
-		if r.KeepSecrets && e.SecretVersion > 0 && e.SecretVersion == r.SecretVersion && !declared.has(e.Ref) {
+		if e.SecretVersion > 0 && e.SecretVersion == r.SecretVersion && !declared.has(e.Ref) {
 			return wait.Final(fmt.Errorf("%s has gone from secret_manifests_wo, whose version is the same. Put it back, or raise the version to have it pruned", e.Ref))
 		}
 	}
@@ -127,7 +128,8 @@ func (r *run) applyOne(ctx context.Context, o Object, seen sighting) (entry, err
 	if seen.live != nil && seen.live.GetDeletionTimestamp() != nil {
 		return entry{}, fmt.Errorf("%s is being deleted, and is made anew once it has gone. Its finalizers are %v", seen.Ref, seen.live.GetFinalizers())
 	}
-	if o.secret && r.KeepSecrets && seen.SecretVersion == r.SecretVersion && seen.isIntact() {
+	// A secret value may be new in every run, so only the version has it sent again.
+	if o.secret && seen.SecretVersion == r.SecretVersion && seen.isIntact() {
 		return seen.entry, nil
 	}
 	if !o.secret {

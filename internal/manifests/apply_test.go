@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -70,32 +71,33 @@ func testEditInTheWay(b bench) {
 
 func testSecrets(b bench) {
 	path := b.core("secrets/login")
-	withValue := func(value string, keep bool) Set {
+	withValue := func(value string, version int) Set {
 		set := b.set("", secret("login", value))
-		set.KeepSecrets = keep
+		set.SecretVersion = version
 		return set
 	}
-	b.apply(withValue("one", false))
+	b.apply(withValue("one", 1))
 	stored := b.get(b.inventory(), "data")
-	b.apply(withValue("two", true))
+	b.apply(withValue("two", 1))
 	same(b.T, b.get(path, "data", "word"), "b25l")
-	b.apply(withValue("two", false))
+	b.apply(withValue("two", 2))
 	same(b.T, b.get(path, "data", "word"), "dHdv")
-	same(b.T, b.get(b.inventory(), "data"), stored)
+	same(b.T, b.get(b.inventory(), "data"), strings.Replace(stored, `"secret_version":1`, `"secret_version":2`, 1))
 
 	// A refresh does not have the secret texts.
-	without := withValue("two", true)
+	without := withValue("two", 2)
 	without.Objects = nil
 	b.drifts(without)
 	b.edit(path, `{"stringData": {"word": "one"}}`)
 	b.drifts(without, "Secret "+b.namespace+"/login was changed")
-	b.apply(withValue("two", true))
+	b.apply(withValue("two", 2))
 	same(b.T, b.get(path, "data", "word"), "dHdv")
 
+	without.Generation, without.TakeOver = "imported", true
 	_, err := New(b).ApplyManifests(b.Context(), without)
 	wantError(b.T, err, "raise the version")
 	same(b.T, b.get(path), "there")
-	without.SecretVersion, without.KeepSecrets = 2, false
+	without.SecretVersion = 3
 	b.apply(without)
 	same(b.T, b.get(path), "gone")
 }
@@ -141,4 +143,26 @@ func testReady(b bench) {
 	wantError(b.T, look(), "the Node new is not Ready: no plugin")
 	b.edit("/api/v1/nodes/new/status", `{"status": {"conditions": [{"type": "Ready", "status": "True"}]}}`)
 	check(b.T, look())
+}
+
+func testGoneJob(b bench) {
+	var warnings string
+	vanish := func(r *run, ctx context.Context, s *server) error {
+		b.delete("/apis/batch/v1/namespaces/" + b.namespace + "/jobs/once")
+		// Such a deletion waits for a garbage collector, and there is none.
+		b.edit("/apis/batch/v1/namespaces/"+b.namespace+"/jobs/once", `{"metadata": {"finalizers": null}}`)
+		err := r.checkObjects(ctx, s)
+		warnings = fmt.Sprint(r.Warnings)
+		return err
+	}
+	wantError(b.T, b.once(b.set(job), (*run).apply, vanish), "/once was deleted meanwhile")
+	check(b.T, b.once(b.set(strings.Replace(job, "{template", "{ttlSecondsAfterFinished: 0, template", 1)), (*run).apply, vanish))
+	b.says(warnings, "may have failed")
+}
+
+func testImmutableClaim(b bench) {
+	const claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
+	b.apply(b.set(claim))
+	_, err := New(b).ApplyManifests(b.Context(), b.set(strings.Replace(claim, "Once", "Many", 1)))
+	wantError(b.T, err, "put the value back", "can lose the volume's data")
 }

@@ -41,6 +41,10 @@ func TestWithAPIServer(t *testing.T) {
 	run("a run that is killed at any request loses track of nothing", testKilled)
 	run("an object has one set", testTwoSets)
 	run("a name has one resource", testOneName)
+	run("a failed creation keeps its name until it is released", testTenure)
+	run("an object that is to be kept keeps its Namespace", testKeptContents)
+	run("a Job that has gone is not known to have succeeded", testGoneJob)
+	run("a claim that cannot be changed is not to be deleted", testImmutableClaim)
 	run("a Secret is mended, and nothing that is kept depends on its value", testSecrets)
 	run("a refusal names the object and quotes no secret", testRefusals)
 	run("an apply waits for workloads, Jobs and Nodes", testReady)
@@ -144,6 +148,9 @@ func (m *mortal) Connect(context.Context, spec.Cluster) (kube.Connection, error)
 }
 
 func (m *mortal) RoundTrip(req *http.Request) (*http.Response, error) {
+	if m.writes == 0 {
+		return nil, context.Canceled
+	}
 	resp, err := m.Connection.HTTP.Transport.RoundTrip(req)
 	if req.Method == http.MethodGet || err != nil {
 		return resp, err

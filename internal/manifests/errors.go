@@ -56,7 +56,7 @@ func explain(r Ref, secret bool, err error) error {
 		text = withoutValues(status, misfit)
 	}
 	if says("immutable") || says("may not change") || says("cannot change") || says("Forbidden: updates to") {
-		text += ". Kubernetes cannot change that in place; to have the object made anew, delete it with kubectl and apply again"
+		text += ". Kubernetes cannot change that in place; " + adviceOnImmutable(r)
 	}
 	err = fmt.Errorf("%s: %s", r, text)
 	switch code := status.Code; {
@@ -66,6 +66,21 @@ func explain(r Ref, secret bool, err error) error {
 		return err
 	}
 	return doubtful{err}
+}
+
+func adviceOnImmutable(r Ref) string {
+	if !r.isGuarded(nil) {
+		return "to have the object made anew, delete it with kubectl and apply again"
+	}
+	loss := "can lose the volume's data"
+	switch r.stage() {
+	case definitions:
+		loss = "would delete every object of its kind"
+	case namespaces:
+		loss = "would delete everything in it"
+	default:
+	}
+	return "put the value back. Deleting the " + r.Kind + " " + loss
 }
 
 // withoutValues keeps of a refusal only what cannot quote the object.

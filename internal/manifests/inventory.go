@@ -27,7 +27,7 @@ const (
 type inventory struct {
 	Format     int    `json:"format"`
 	Generation string `json:"generation"`
-	// Established is false until an apply of this generation has finished.
+	// Established is true while a resource in some state is known to have these objects.
 	Established bool `json:"established"`
 	// Edition is that of the last apply, and empty unless that finished.
 	Edition string  `json:"edition,omitempty"`
@@ -104,6 +104,7 @@ func (s *server) openBooks(ctx context.Context, set Set) (books, error) {
 		}
 	}
 	for _, inv := range b.former {
+		b.own.Established = b.own.Established || inv.Established
 		for _, e := range inv.Entries {
 			if _, has := b.own.find(e.Ref); !has {
 				b.own.put(e)

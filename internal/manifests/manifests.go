@@ -31,8 +31,6 @@ type Set struct {
 
 	// TakeOver says that an inventory of this name is the set's own, whatever its generation.
 	TakeOver bool
-	// KeepSecrets leaves alone the secret objects that are intact, since a value may be new in every run.
-	KeepSecrets bool
 }
 
 // Outcome is of use with an error too.
@@ -67,6 +65,8 @@ type run struct {
 	// applied has, for each declared object that is done, its entry.
 	applied map[Ref]entry
 	ready   map[Ref]bool
+	// established is as the inventory had it.
+	established bool
 }
 
 func (r *run) warn(title, format string, args ...any) {
@@ -120,6 +120,7 @@ func (a *Applier) ApplyManifests(ctx context.Context, set Set) (Outcome, error) 
 			return last
 		})
 		if err != nil {
+			a.establish(ctx, r)
 			return r.Outcome, fmt.Errorf("%s: %w", stage.name, err)
 		}
 	}

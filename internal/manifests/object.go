@@ -121,3 +121,8 @@ func Spared(before, after []Object, allowed []string) (spared []Ref) {
 	}
 	return spared
 }
+
+// Doomed returns the objects of the Guarded kinds that an edit drops, and has leave to delete.
+func Doomed(before, after []Object, allowed []string) []Ref {
+	return slices.DeleteFunc(Spared(before, after, nil), func(r Ref) bool { return r.isGuarded(allowed) })
+}

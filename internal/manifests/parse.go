@@ -71,17 +71,18 @@ func (r *Reader) add(body *unstructured.Unstructured, secret bool) error {
 	if err != nil {
 		return err
 	}
+	// A hook that is left out is in state all the same.
+	if o.secret = secret; o.groupKind() == "Secret" {
+		if err := o.encodeData(); err != nil {
+			return fmt.Errorf("%s: %w", o, err)
+		}
+	}
 	if !isInstalled(body) {
 		r.Hooks = append(r.Hooks, o.Ref)
 		return nil
 	}
 	if r.seen[o.Ref] {
 		return fmt.Errorf("%s is declared twice; keep one", o)
-	}
-	if o.secret = secret; o.groupKind() == "Secret" {
-		if err := o.encodeData(); err != nil {
-			return fmt.Errorf("%s: %w", o, err)
-		}
 	}
 	if r.seen == nil {
 		r.seen = map[Ref]bool{}

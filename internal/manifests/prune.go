@@ -49,6 +49,7 @@ func (r *run) remove(ctx context.Context, s *server) error {
 // deleteDropped goes through the stages backwards, and takes what it has dealt with out of the inventory.
 func (r *run) deleteDropped(ctx context.Context, s *server, b books) error {
 	declared := index(r.Objects)
+	var kept []Ref
 	for at := webhooks; at >= definitions; at-- {
 		isDue := func(e entry) bool { return e.stage() == at && !declared.has(e.Ref) }
 		due := slices.DeleteFunc(slices.Clone(b.own.Entries), func(e entry) bool { return !isDue(e) || b.owners[e.Ref] != "" })
@@ -61,9 +62,12 @@ func (r *run) deleteDropped(ctx context.Context, s *server, b books) error {
 			if seen.live == nil {
 				continue
 			}
+			if seen.asksToBeKept() {
+				kept = append(kept, seen.Ref)
+			}
 			why := r.whyKept(seen)
 			if why == "" {
-				if why, err = r.whatItHolds(ctx, s, b, seen); err != nil {
+				if why, err = r.whatItHolds(ctx, s, b, kept, seen); err != nil {
 					return err
 				}
 			}
@@ -94,14 +98,18 @@ func (r *run) whyKept(seen sighting) string {
 		return "somebody else has made the one that is there now"
 	case seen.isGuarded(r.AllowDelete):
 		return "allow_delete does not name its kind"
-	case seen.live.GetAnnotations()["helm.sh/resource-policy"] == "keep":
+	case seen.asksToBeKept():
 		return "its annotation helm.sh/resource-policy says to keep it"
 	}
 	return ""
 }
 
+func (s sighting) asksToBeKept() bool {
+	return s.live.GetAnnotations()["helm.sh/resource-policy"] == "keep"
+}
+
 // whatItHolds says what would go with a Namespace or a definition, and must not.
-func (r *run) whatItHolds(ctx context.Context, s *server, b books, seen sighting) (string, error) {
+func (r *run) whatItHolds(ctx context.Context, s *server, b books, kept []Ref, seen sighting) (string, error) {
 	if seen.stage() > namespaces {
 		return "", nil
 	}
@@ -112,10 +120,14 @@ func (r *run) whatItHolds(ctx context.Context, s *server, b books, seen sighting
 	for _, e := range b.own.Entries {
 		declared = append(declared, e.Ref)
 	}
-	for _, ref := range declared {
-		if seen.stage() == namespaces && ref.Namespace == seen.Name || ref.Group == group && ref.Kind == kind {
-			return ref.String() + " is still declared, and would go with it", nil
-		}
+	holds := func(ref Ref) bool {
+		return seen.stage() == namespaces && ref.Namespace == seen.Name || ref.Group == group && ref.Kind == kind
+	}
+	if i := slices.IndexFunc(declared, holds); i >= 0 {
+		return declared[i].String() + " is still declared, and would go with it", nil
+	}
+	if i := slices.IndexFunc(kept, holds); i >= 0 {
+		return kept[i].String() + " is to be kept, and would go with it", nil
 	}
 	if seen.stage() == definitions || slices.Contains(r.AllowDelete, "PersistentVolumeClaim") {
 		return "", nil

@@ -66,10 +66,13 @@ func testPrune(b bench) {
 	}
 	byHand("foreign")
 	byHand("found")
-	set := b.set(configMap("stays", "x") + configMap("dropped", "x") + configMap("found", "ours") + configMap("remade", "x") +
+	set := b.set(configMap("stays", "x") + configMap("dropped", "x") + configMap("found", "ours") + configMap("remade", "x") + configMap("reapplied", "x") +
 		configMap("kept\n  annotations: {helm.sh/resource-policy: keep}", "x"))
 	b.apply(set)
 	same(b.T, b.get(b.core("configmaps/found"), "data", "word"), "ours")
+	b.delete(b.core("configmaps/reapplied"))
+	byHand("reapplied")
+	b.apply(set)
 	b.delete(b.core("configmaps/remade"))
 	byHand("remade")
 
@@ -77,7 +80,7 @@ func testPrune(b bench) {
 	// It is not ours the second time either.
 	b.apply(b.set(configMap("stays", "x") + configMap("found", "ours")))
 	b.apply(b.set(configMap("stays", "x")))
-	for name, want := range map[string]string{"stays": "there", "dropped": "gone", "foreign": "there", "found": "there", "remade": "there", "kept": "there"} {
+	for name, want := range map[string]string{"stays": "there", "dropped": "gone", "foreign": "there", "found": "there", "remade": "there", "reapplied": "there", "kept": "there"} {
 		same(b.T, name+b.get(b.core("configmaps/"+name)), name+want)
 	}
 }
@@ -143,6 +146,41 @@ func testOneName(b bench) {
 	b.drifts(first, "another resource has applied manifests of this name")
 	b.remove(first)
 	same(b.T, b.get(b.core("configmaps/a"))+b.get(b.core("configmaps/b")), "gonethere")
+}
+
+func testTenure(b bench) {
+	first, second := b.set(configMap("a", "x")+"---\n{apiVersion: v1, kind: Pod, metadata: {name: bad}}"), b.set(configMap("b", "x"))
+	second.Generation = "a stranger"
+	fails := func(set Set, want string) {
+		b.Helper()
+		_, err := New(b).ApplyManifests(b.Context(), set)
+		wantError(b.T, err, want)
+	}
+	fails(first, "/bad")
+	fails(second, "would prune its ConfigMap")
+	first.Generation = "killed as it took over"
+	wantError(b.T, b.once(first, (*run).apply), "/bad")
+	fails(second, "would prune its ConfigMap")
+
+	other := b.set("")
+	other.Name, other.Generation = "taken", "taken"
+	b.apply(other)
+	wantError(b.T, New(b).ReleaseManifests(b.Context(), first, "taken"), "other manifests named taken")
+	check(b.T, New(b).ReleaseManifests(b.Context(), second, second.Name))
+	fails(second, "would prune its ConfigMap")
+
+	check(b.T, New(b).ReleaseManifests(b.Context(), first, first.Name))
+	same(b.T, b.get(b.core("configmaps/a")), "there")
+	b.apply(second)
+	same(b.T, b.get(b.core("configmaps/a"))+b.get(b.core("configmaps/b")), "gonethere")
+}
+
+func testKeptContents(b bench) {
+	set := b.set("{apiVersion: v1, kind: Namespace, metadata: {name: vault}}\n" + configMap("a\n  namespace: vault\n  annotations: {helm.sh/resource-policy: keep}", "x"))
+	set.AllowDelete = Guarded
+	b.apply(set)
+	b.says(b.remove(set), "ConfigMap vault/a is to be kept")
+	same(b.T, b.get("/api/v1/namespaces/vault"), "there")
 }
 
 func testRemoval(b bench) {

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/wait"
@@ -37,8 +38,12 @@ func (r *run) checkObjects(ctx context.Context, s *server) error {
 		return err
 	}
 	var waiting []error
+	declared := index(r.Objects)
 	for _, seen := range sightings {
 		switch err := seen.readiness(); {
+		case seen.live == nil && declared[seen.Ref].expires():
+			r.ready[seen.Ref] = true
+			r.warn("a Job's result is unknown", "%s had gone before it was seen to finish, and may have failed. Raise its ttlSecondsAfterFinished.", seen.Ref)
 		case err == nil:
 			r.ready[seen.Ref] = true
 		case wait.IsFinal(err):
@@ -50,13 +55,18 @@ func (r *run) checkObjects(ctx context.Context, s *server) error {
 	return summarize(waiting)
 }
 
+// expires is true for a Job that is declared to go once it has finished.
+func (o Object) expires() bool {
+	if o.groupKind() != "Job.batch" {
+		return false
+	}
+	ttl, _, _ := unstructured.NestedFieldNoCopy(o.body.Object, "spec", "ttlSecondsAfterFinished")
+	return ttl != nil
+}
+
 func (s sighting) readiness() error {
 	isJob := s.groupKind() == "Job.batch"
 	if s.live == nil {
-		// A Job may be set to go once it has finished.
-		if isJob {
-			return nil
-		}
 		return wait.Final(fmt.Errorf("%s was deleted meanwhile", s.Ref))
 	}
 	result, err := status.Compute(s.live)

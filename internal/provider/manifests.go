@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -31,6 +32,7 @@ var (
 type Manifests interface {
 	ApplyManifests(context.Context, manifests.Set) (manifests.Outcome, error)
 	ManifestsDrift(context.Context, manifests.Set) ([]string, error)
+	ReleaseManifests(ctx context.Context, set manifests.Set, successor string) error
 	RemoveManifests(ctx context.Context, set manifests.Set, force bool) (manifests.Outcome, error)
 }
 
@@ -80,6 +82,7 @@ func (r *manifestsResource) Create(ctx context.Context, req resource.CreateReque
 	}
 	_, set.TakeOver = r.session.manifests.replaced.Load(nameClaim(set))
 	set.Generation = newGeneration()
+	r.session.manifests.created.Store(nameClaim(set), true)
 	// Terraform saves one that failed as tainted, so that a destroy can clean up.
 	if r.apply(ctx, &m, set, timeout, diags) {
 		diags.Append(resp.State.Set(ctx, m)...)
@@ -110,6 +113,7 @@ func (r *manifestsResource) Read(ctx context.Context, req resource.ReadRequest, 
 	if diags.HasError() || r.session.site == nil || set.Generation == "" {
 		return
 	}
+	r.session.manifests.refreshed.Store(nameClaim(set), set)
 	switch drift, err := r.session.site.ManifestsDrift(ctx, set); {
 	case err != nil:
 		m.setStatus(plan.Unreachable)
@@ -134,7 +138,6 @@ func (r *manifestsResource) Update(ctx context.Context, req resource.UpdateReque
 	if set.TakeOver = old.Generation == ""; set.TakeOver {
 		set.Generation = newGeneration()
 	}
-	set.KeepSecrets = set.SecretVersion == old.SecretVersion
 	waitsForMore := set.WaitForReady && !old.WaitForReady || set.WaitForNodes && !old.WaitForNodes
 	if nameClaim(set) == nameClaim(old) && set.Edition == old.Edition && !waitsForMore && len(prior.Drift.Elements()) == 0 {
 		// An edit of the cluster comes here too, and must not wait for every workload.
@@ -161,11 +164,28 @@ func (r *manifestsResource) Delete(ctx context.Context, req resource.DeleteReque
 	}
 	// A successor takes the objects as they are. In doubt it is one, since they can still be deleted.
 	next := readMark(ctx, req.Private)
-	if next.Intent == intentCreate && (next.Name == "" || next.Name == set.Name) && (next.Cluster == "" || next.Cluster == set.Cluster.ID) {
-		r.session.manifests.replaced.Store(nameClaim(set), true)
+	successor := cmp.Or(next.Name, set.Name)
+	// Under create_before_destroy it has come already, and has what it wants.
+	_, hasCome := r.session.manifests.created.Load(manifestClaim{cluster: set.Cluster.ID, name: successor})
+	if next.Intent == intentCreate && !hasCome && (next.Cluster == "" || next.Cluster == set.Cluster.ID) {
+		r.release(ctx, set, successor, timeout, diags)
 		return
 	}
 	r.remove(ctx, set, timeout, diags)
+}
+
+// release needs the cluster only for a new name, since the same run may be about to repair it.
+func (r *manifestsResource) release(ctx context.Context, set manifests.Set, successor string, timeout time.Duration, diags *diag.Diagnostics) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up after %s", timeout))
+	defer cancel()
+	switch err := r.session.site.ReleaseManifests(ctx, set, successor); {
+	case err == nil:
+	case successor == set.Name:
+		r.session.manifests.replaced.Store(nameClaim(set), true)
+	default:
+		diags.AddError("Cannot hand manifests "+set.Name+" over to "+successor,
+			fmt.Sprintf("%v\n\nNo object was deleted. Try again once that is mended, or keep the name %s for this replacement.", err, set.Name))
+	}
 }
 
 func (r *manifestsResource) remove(ctx context.Context, set manifests.Set, timeout time.Duration, diags *diag.Diagnostics) {

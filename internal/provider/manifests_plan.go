@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -23,6 +22,7 @@ func (r *manifestsResource) ModifyPlan(ctx context.Context, req resource.ModifyP
 		mark{Intent: intentRemove}.write(ctx, resp.Private, diags)
 		if _, old := storedManifests(ctx, req.State, diags); !old.KeepOnDestroy {
 			warnOfSpared(diags, old.Name, manifests.Spared(old.Objects, nil, old.AllowDelete))
+			r.doom(diags, old, manifests.Doomed(old.Objects, nil, old.AllowDelete))
 		}
 		return
 	}
@@ -39,8 +39,19 @@ func (r *manifestsResource) ModifyPlan(ctx context.Context, req resource.ModifyP
 	r.claim(diags, cmp.Or(planned.Owner, readMark(ctx, req.Private).Owner, rand.Text()), set)
 	planned.write(ctx, resp.Private, diags)
 
-	if !req.State.Raw.IsNull() {
+	if req.State.Raw.IsNull() {
+		stored, _ := r.session.manifests.refreshed.Load(nameClaim(set))
+		if tainted, ok := stored.(manifests.Set); ok {
+			r.planDrops(d, tainted, set)
+		}
+	} else {
 		prior, old := storedManifests(ctx, req.State, diags)
+		if old.Generation == "" && set.Name != "" && set.Name != old.Name {
+			diags.AddError("The imported manifests have another name", fmt.Sprintf("The id was %s, and name is %s, so this would take over other objects than those imported. "+
+				"Make the two the same; the name can be changed after an apply. To undo terraform import, use terraform state rm.", old.Name, set.Name))
+			return
+		}
+		r.planDrops(d, old, set)
 		if req.Plan.Raw.Equal(req.State.Raw) && len(prior.Drift.Elements()) == 0 {
 			return
 		}
@@ -60,49 +71,23 @@ func (r *manifestsResource) ModifyPlan(ctx context.Context, req resource.ModifyP
 	diags.Append(resp.Plan.Set(ctx, m)...)
 }
 
+// planDrops takes the worst for what is not known yet.
+func (r *manifestsResource) planDrops(d *decoder, old, set manifests.Set) {
+	allowed := set.AllowDelete
+	if !d.has("allow_delete") {
+		allowed = manifests.Guarded
+	}
+	switch {
+	case set.Cluster.ID == "" || set.Cluster.ID == old.Cluster.ID:
+		r.doom(d.diags, set, manifests.Doomed(old.Objects, set.Objects, allowed))
+	case !old.KeepOnDestroy:
+		r.doom(d.diags, old, manifests.Doomed(old.Objects, nil, old.AllowDelete))
+	}
+}
+
 func warnOfSpared(diags *diag.Diagnostics, name string, spared []manifests.Ref) {
 	if len(spared) > 0 {
 		warn(diags, "manifests "+name, []notice.Warning{notice.Warn("objects will be left in the cluster",
 			"%s. To have them deleted, with all that they hold, name their kinds in allow_delete; before a destroy, apply that first.", joinRefs(spared))})
-	}
-}
-
-// manifestClaims is what the manifests of one run know of each other.
-type manifestClaims struct {
-	// holders has a holder for each manifestClaim.
-	holders sync.Map
-	// replaced has the claim on the name of each set whose successor is about to be created.
-	replaced sync.Map
-}
-
-// A manifestClaim is on a name or on an object.
-type manifestClaim struct {
-	cluster, name string
-	object        manifests.Ref
-}
-
-func nameClaim(set manifests.Set) manifestClaim {
-	return manifestClaim{cluster: set.Cluster.ID, name: set.Name}
-}
-
-// claim refuses two resources that have one name or one object. What the plan cannot know, the apply finds.
-func (r *manifestsResource) claim(diags *diag.Diagnostics, owner string, set manifests.Set) {
-	if set.Cluster.ID == "" && r.session.claims.onlyPendingCluster().Name == "" {
-		return
-	}
-	take := func(c manifestClaim) (other holder, taken bool) {
-		first, _ := r.session.manifests.holders.LoadOrStore(c, holder{owner: owner, description: set.Name})
-		other, _ = first.(holder)
-		return other, other.owner != owner
-	}
-	if _, taken := take(nameClaim(set)); taken && set.Name != "" {
-		diags.AddError("Two manifests have the same name", fmt.Sprintf("Two resources of one cluster are named %s, and would prune each other's objects. Rename one.", set.Name))
-		return
-	}
-	for _, o := range set.Objects {
-		if other, taken := take(manifestClaim{cluster: set.Cluster.ID, object: o.Ref}); taken {
-			diags.AddError("Two manifests have the same object", fmt.Sprintf("Both %s and %s declare %s. Drop it from one of them.", other.description, set.Name, o.Ref))
-			return
-		}
 	}
 }

@@ -41,8 +41,9 @@ func (r *manifestsResource) Schema(_ context.Context, _ resource.SchemaRequest, 
 					"Needs Terraform or OpenTofu 1.11. Default: none.",
 			},
 			"secret_manifests_wo_version": schema.Int64Attribute{
-				Optional:            true,
-				MarkdownDescription: "A number from 1 up, required with `secret_manifests_wo`. Changing it sends those again. Otherwise an apply sends only the ones that are new or have drifted.",
+				Optional: true,
+				MarkdownDescription: "A number from 1 up, required with `secret_manifests_wo`. Raise it whenever one of those is added, changed or dropped. " +
+					"Until then none that is intact is sent again, even after a replacement or an import.",
 			},
 			"namespace":      withDefault(defaultNamespace, "The namespace of the objects that need one and name none. It is not created unless it is declared."),
 			"wait_for_ready": flagWithDefault(false, "Whether an apply waits until every object is ready: workloads rolled out, Jobs complete, claims bound, and custom objects as their status says."),

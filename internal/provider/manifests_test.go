@@ -97,6 +97,7 @@ func TestManifestsWithAPIServer(t *testing.T) {
 	run("secrets with Terraform", with("terraform"), testSecretManifests)
 	run("secrets with OpenTofu", with("tofu"), testSecretManifests)
 	run("the objects outlast a failure, a replacement, a new name and an import", with("terraform"), testManifestsStay)
+	run("a move that would delete a Namespace is refused", with("terraform"), testManifestsMove)
 	run("the example with Cilium", example("high-availability"), testHighAvailabilityExample)
 	run("the example with Flannel", example("flannel-and-storage"), testFlannelExample)
 }
@@ -149,7 +150,7 @@ func testSecretManifests(a apiServer, w *workspace) {
 	output{w.t, w.read("terraform.tfstate")}.lacks(traces...)
 	a.run("plan", "-detailed-exitcode", "-var=password=second")
 	configure("1", "two")
-	a.apply("-var=password=second")
+	a.apply("-var=password=second", "-replace=liveboot_manifests.login")
 	holds(password)
 	configure("2", "two")
 	a.apply("-var=password=second")
@@ -168,10 +169,10 @@ func testManifestsStay(a apiServer, w *workspace) {
 	a.has("a=x c=x")
 	uid := a.uid("a")
 
-	configure("web", nil)
+	configure("store", nil)
 	a.apply("-replace=liveboot_manifests.web")
 	a.has("a=x")
-	configure("web", nil, configMapText("d", "x"))
+	configure("store", nil, configMapText("d", "x"))
 	w.write("main.tf", strings.TrimSuffix(w.read("main.tf"), "}\n")+"lifecycle { create_before_destroy = true }\n}\n")
 	a.apply("-replace=liveboot_manifests.web")
 	configure("shop", nil, configMapText("d", "x"))
@@ -181,6 +182,8 @@ func testManifestsStay(a apiServer, w *workspace) {
 	a.run("state", "rm", "liveboot_manifests.web")
 	configure("shop", nil)
 	w.fail("apply", "-auto-approve").has("would prune its ConfigMap default/d", "import it with the id shop")
+	w.write("import.tf", block("import", attrs{"to": "liveboot_manifests.web", "id": `"other"`}))
+	w.fail("plan").has("The imported manifests have another name")
 	w.write("import.tf", block("import", attrs{"to": "liveboot_manifests.web", "id": `"shop"`}))
 	a.apply().has("1 imported, 0 added, 1 changed")
 	a.has("a=x")
@@ -198,6 +201,29 @@ func testManifestsStay(a apiServer, w *workspace) {
 	w.fail("destroy", "-auto-approve").has("Cannot delete manifests shop", "no controller can be used", envForceRemoval)
 	w.t.Setenv(envForceRemoval, "1")
 	a.run("destroy", "-auto-approve").has("only forgotten")
+}
+
+func testManifestsMove(a apiServer, w *workspace) {
+	const refusal = "Moving an object would delete it"
+	has, lacks := attrs{"manifests": yamlList("{apiVersion: v1, kind: Namespace, metadata: {name: moved}}")}, attrs{"manifests": "[]"}
+	allow := attrs{"allow_delete": `["Namespace"]`}
+	after := func(label string) attrs { return attrs{"depends_on": "[liveboot_manifests." + label + "]"} }
+	w.configure(clusterBlock(), manifestsBlock("one", has, allow))
+	a.apply()
+	w.configure(clusterBlock(), manifestsBlock("one", lacks, allow, after("two")), manifestsBlock("two", has))
+	w.fail("plan").has(refusal)
+	w.configure(clusterBlock(), manifestsBlock("two", has))
+	w.fail("plan").has(refusal)
+	w.configure(clusterBlock(), manifestsBlock("one", lacks, allow), manifestsBlock("two", has, after("one")))
+	w.fail("plan").has(refusal)
+	a.run("taint", "liveboot_manifests.one")
+	w.fail("plan").has(refusal)
+
+	w.configure(clusterBlock(), manifestsBlock("one", lacks), manifestsBlock("two", has, after("one")))
+	a.apply()
+	if moved, err := a.CoreV1().Namespaces().Get(w.t.Context(), "moved", metav1.GetOptions{}); err != nil || moved.DeletionTimestamp != nil {
+		w.t.Errorf("the Namespace was deleted (%v)", err)
+	}
 }
 
 // The real Helm provider renders a chart of our own, since Cilium's would be downloaded.
