@@ -51,6 +51,7 @@ var samples = map[string]members{
 	"liveboot_ignition":       {"name": `"n"`, "mac": `"52:54:00:00:00:01"`, "address": `"192.0.2.2"`, "role": `"worker"`},
 	"liveboot_ssh_worker":     {"name": `"n"`, "address": `"192.0.2.2"`},
 	"liveboot_machine":        {"address": `"192.0.2.2"`},
+	"liveboot_manifests":      {"name": `"n"`, "manifests": "[]"},
 	"liveboot_bootstrap_data": {"role": `"worker"`},
 
 	"bastion":       {"host": `"b"`, "user": `"u"`, "host_key": `"` + publicKey + `"`},
@@ -146,7 +147,8 @@ func (r *trial) create(name string, schema *tfprotov6.Schema, m members) (comput
 		return nil
 	}
 	plan := answer(r.server.PlanResourceChange(ctx, &tfprotov6.PlanResourceChangeRequest{TypeName: name, Config: m.config(), ProposedNewState: m.config(), PriorState: none}))
-	if !r.note(plan.Diagnostics) {
+	// The recorder has no API server to apply manifests to.
+	if !r.note(plan.Diagnostics) || name == "liveboot_manifests" {
 		return nil
 	}
 	applied := answer(r.server.ApplyResourceChange(ctx, &tfprotov6.ApplyResourceChangeRequest{
