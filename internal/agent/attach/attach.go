@@ -97,9 +97,6 @@ func AtBoot(n self.Node, disk string) (warnings []string, err error) {
 	return warnings, sys.Do("systemctl", "--no-block", "try-restart", "containerd.service")
 }
 
-// StartKubelet does not wait for it.
-func StartKubelet() { sys.StartKubelet() }
-
 // Detach comes before an erasure, once the workloads have stopped.
 func Detach(n self.Node) (warnings []string) {
 	// Some are installed on the partition, or on an installed system's root filesystem.

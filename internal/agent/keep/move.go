@@ -34,6 +34,10 @@ func CheckMove(own []string) error {
 	if err != nil {
 		return err
 	}
+	return checkMoveFits(trees)
+}
+
+func checkMoveFits(trees []string) error {
 	if err := checkFitsHome(trees); err != nil {
 		return fmt.Errorf("%w. A reimage would lose them, so the node was not touched. Make room under %s, or remove what is not needed", err, self.Mount)
 	}
@@ -42,18 +46,19 @@ func CheckMove(own []string) error {
 
 // Move takes what is Unmoved to the partition, on a node that is running. The node is fit to go on without a reboot.
 func Move(own []string) (warnings []string, err error) {
-	if trees, err := Unmoved(own); err != nil || len(trees) == 0 {
-		return nil, errors.Join(err, Resume())
-	}
-	if err := CheckMove(own); err != nil {
-		return nil, errors.Join(err, Resume())
-	}
 	defer func() { err = errors.Join(err, Resume()) }()
+	trees, err := Unmoved(own)
+	if err != nil || len(trees) == 0 {
+		return nil, err
+	}
+	if err := checkMoveFits(trees); err != nil {
+		return nil, err
+	}
 	if err := stopWorkloads(); err != nil {
 		return nil, err
 	}
-	trees, err := Unmoved(own)
-	if err != nil {
+	// They may have written more until they stopped.
+	if trees, err = Unmoved(own); err != nil {
 		return nil, err
 	}
 	warnings = warnOfOlderData(trees)
@@ -88,11 +93,8 @@ func stopWorkloads() error {
 			return err
 		}
 	}
-	sys.SignalContainers("TERM")
-	for _, signal := range []string{"", "KILL"} {
-		if signal != "" {
-			sys.SignalContainers(signal)
-		}
+	for _, signal := range []string{"TERM", "KILL"} {
+		sys.SignalContainers(signal)
 		for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
 			if !sys.ContainersRun() {
 				return nil

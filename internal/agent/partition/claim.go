@@ -49,7 +49,7 @@ func Claim(n self.Node, r nodeapi.Record, consent spec.Consent) (nodeapi.Claimed
 			return nodeapi.Claimed{}, err
 		}
 	}
-	attach.StartKubelet()
+	sys.StartKubelet()
 	return c.Claimed, nil
 }
 
