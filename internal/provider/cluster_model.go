@@ -34,6 +34,8 @@ type clusterModel struct {
 	SnapshotsKept       types.Int64  `tfsdk:"snapshots_kept"`
 	RestoreFrom         types.String `tfsdk:"restore_from"`
 	HealthChecks        types.List   `tfsdk:"health_checks"`
+	SecretsKeyVersion   types.Int64  `tfsdk:"secrets_key_version"`
+	KubeconfigVersion   types.Int64  `tfsdk:"kubeconfig_version"`
 
 	ID   types.String `tfsdk:"id"`
 	Spec types.String `tfsdk:"spec"`
@@ -76,6 +78,8 @@ func decodeCluster(ctx context.Context, d *decoder, m clusterModel, c *spec.Clus
 	d.number(path.Root("snapshots_kept"), m.SnapshotsKept, spec.DefaultSnapshotsKept, spec.CheckSnapshotsKept, &c.SnapshotsKept)
 	optional(d, path.Root("restore_from"), m.RestoreFrom, parseLocalPath, &c.RestoreFrom)
 	decodeHealthChecks(ctx, d, m.HealthChecks, &c.HealthChecks)
+	d.number(path.Root("secrets_key_version"), m.SecretsKeyVersion, 0, spec.CheckCounter, &c.SecretsKeyVersion)
+	d.number(path.Root("kubeconfig_version"), m.KubeconfigVersion, 0, spec.CheckCounter, &c.KubeconfigVersion)
 
 	if !d.has("pod_cidr", "service_cidr") {
 		return

@@ -126,6 +126,14 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 				Optional: true, Computed: true, Default: int64default.StaticInt64(spec.DefaultSnapshotsKept),
 				MarkdownDescription: fmt.Sprintf("How many of those snapshots each controller keeps, up to %d. With 0 it takes none. Default: `%d`.", spec.MaxSnapshotsKept, spec.DefaultSnapshotsKept),
 			},
+			"secrets_key_version": schema.Int64Attribute{
+				Optional:            true,
+				MarkdownDescription: "A number to raise when the key that [encrypts Secrets](../guides/secrets.md) is to be replaced. Default: `0`.",
+			},
+			"kubeconfig_version": schema.Int64Attribute{
+				Optional:            true,
+				MarkdownDescription: "A number to raise when the [kubeconfigs](../guides/kubeconfig.md) that the provider has handed out are to stop working. Default: `0`.",
+			},
 			"restore_from": schema.StringAttribute{
 				Optional: true,
 				MarkdownDescription: "The path of a backup, which the provider's `backup_identity` opens. Setting or changing it permits one restore: the next controller that is created without data starts the cluster from it. " +

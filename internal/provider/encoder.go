@@ -76,6 +76,8 @@ func encodeCluster(e encoder, c spec.Cluster, foreign bool) {
 	set(e, "extensions", c.Extensions)
 	set(e, "snapshot_interval", c.SnapshotInterval)
 	set(e, "snapshots_kept", c.SnapshotsKept)
+	set(e, "secrets_key_version", orNull(c.SecretsKeyVersion))
+	set(e, "kubeconfig_version", orNull(c.KubeconfigVersion))
 	set(e, "restore_from", orNull(c.RestoreFrom))
 	encodePools(e, c.Pools)
 	encodePuppet(e, c.Puppet)

@@ -70,6 +70,10 @@ var clusterAttributes = []attribute{
 		saying(keepsProgram),
 	inPlace("snapshot_interval", ClusterResource, func(a, b declaration) bool { return a.c.SnapshotInterval == b.c.SnapshotInterval }),
 	inPlace("snapshots_kept", ClusterResource, func(a, b declaration) bool { return a.c.SnapshotsKept == b.c.SnapshotsKept }),
+	inPlace("secrets_key_version", ClusterResource, func(a, b declaration) bool { return a.c.SecretsKeyVersion == b.c.SecretsKeyVersion }).
+		saying("Changing it encrypts all Secrets with a new key, and restarts nothing."),
+	inPlace("kubeconfig_version", ClusterResource, func(a, b declaration) bool { return a.c.KubeconfigVersion == b.c.KubeconfigVersion }).
+		saying("Changing it revokes them all, and restarts nothing."),
 	inPlace("restore_from", ClusterResource, func(a, b declaration) bool { return a.c.RestoreFrom == b.c.RestoreFrom }),
 	inPlace("os_signing_key", ClusterResource, func(a, b declaration) bool { return a.c.OSSigningKey == b.c.OSSigningKey }),
 	inPlace("health_checks", ClusterResource, func(a, b declaration) bool {

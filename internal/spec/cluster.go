@@ -47,6 +47,10 @@ type Cluster struct {
 	RestoreFrom string `json:"restore_from,omitempty"`
 	// HealthChecks must all hold before a node that is in service goes down.
 	HealthChecks []HealthCheck `json:"health_checks,omitempty"`
+	// SecretsKeyVersion gives the Secrets a new key whenever it changes.
+	SecretsKeyVersion int `json:"secrets_key_version,omitempty"`
+	// KubeconfigVersion revokes the kubeconfigs that have been handed out whenever it changes.
+	KubeconfigVersion int `json:"kubeconfig_version,omitempty"`
 	// HasDroppedAddress is true once an address has left ControllerAddresses. The
 	// disks at those that remain then no longer prove that the cluster never started.
 	HasDroppedAddress bool `json:"has_dropped_address,omitempty"`

@@ -17,7 +17,7 @@ const newestFormat = 2
 // until it uses something new.
 func (c Cluster) format() int {
 	poolHasExtensions := slices.ContainsFunc(slices.Collect(maps.Values(c.Pools)), func(p Pool) bool { return len(p.Extensions) > 0 })
-	if len(c.HealthChecks) > 0 || c.HasDroppedAddress || poolHasExtensions {
+	if len(c.HealthChecks) > 0 || c.HasDroppedAddress || poolHasExtensions || c.SecretsKeyVersion != 0 || c.KubeconfigVersion != 0 {
 		return 2
 	}
 	return 1
@@ -94,6 +94,8 @@ func (c Cluster) Validate() error {
 	if c.SnapshotsKept > 0 {
 		add("snapshot_interval", normal(c.SnapshotInterval, ParseInterval))
 	}
+	add("secrets_key_version", CheckCounter(c.SecretsKeyVersion))
+	add("kubeconfig_version", CheckCounter(c.KubeconfigVersion))
 	add("kubeadm_patches", CheckCount("patches", len(c.KubeadmPatches), MaxPatches))
 	for _, patch := range c.KubeadmPatches {
 		add("kubeadm_patches", patch.check())
@@ -133,6 +135,14 @@ func (c Cluster) Validate() error {
 func CheckMaxUnavailable(n int) error {
 	if n < 1 {
 		return fmt.Errorf("with a limit of %d no node could ever be rebooted; use 1 or more", n)
+	}
+	return nil
+}
+
+// CheckCounter is for a number that the user raises to have something renewed.
+func CheckCounter(n int) error {
+	if n < 0 {
+		return fmt.Errorf("%d is negative; count up from 0", n)
 	}
 	return nil
 }
