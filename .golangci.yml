@@ -83,6 +83,7 @@ linters:
           allow:
             - $gostd
             - k8s.io/client-go/util/cert
+            - github.com/liveboot/terraform-provider-liveboot/internal/keyring$
             - github.com/liveboot/terraform-provider-liveboot/internal/kubeadm$
             - github.com/liveboot/terraform-provider-liveboot/internal/spec$
         spec:

@@ -77,7 +77,7 @@ func (s *clusterBench) isSeenDown(name string) {
 
 func (s *clusterBench) plantSecret() {
 	s.Helper()
-	s.kubectl("create", "secret", "generic", "keepsake", "--from-literal=word=kept")
+	s.kubectl("create", "secret", "generic", "keepsake", "--from-literal=word=kept", "--from-literal=trace="+plantedWord)
 }
 
 func (s *clusterBench) secretSurvives() {

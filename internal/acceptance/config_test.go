@@ -31,6 +31,7 @@ type clusterConfig struct {
 	Puppet              *puppetConfig          `json:"puppet,omitempty"`
 	SnapshotInterval    string                 `json:"snapshot_interval,omitempty"`
 	SnapshotsKept       int                    `json:"snapshots_kept,omitempty"`
+	SecretsKeyVersion   int                    `json:"secrets_key_version,omitempty"`
 	RestoreFrom         string                 `json:"restore_from,omitempty"`
 }
 

@@ -53,6 +53,7 @@ func TestAccFromRelease(t *testing.T) {
 		s.runs("w1", "live")
 		s.runs("w2", "installed")
 		s.plantSecret()
+		s.on("c1", "grep -rq "+plantedWord+" /var/lib/etcd")
 		for _, name := range withData {
 			s.on(name, "echo "+name+" | install -D -m 640 -o 1234 /dev/stdin "+replica+"; sync")
 		}
@@ -61,10 +62,12 @@ func TestAccFromRelease(t *testing.T) {
 		s.planIsEmpty()
 	})
 
-	s.stage("this provider takes it over, and disturbs nothing", func() {
+	s.stage("this provider takes it over, encrypts its Secrets, and disturbs no workload", func() {
 		containers := func() (ids string) {
 			for _, name := range all {
-				ids += s.on(name, "ctr --namespace k8s.io tasks list | grep RUNNING | sort")
+				// The API server gets new flags, and the two components that hold a lease exit while it is away.
+				ids += s.on(name, `ctr --namespace k8s.io containers list --quiet 'labels."io.kubernetes.pod.name"~=^kube-(apiserver|controller-manager|scheduler)' >/run/restarted
+					ctr --namespace k8s.io tasks list | grep RUNNING | grep -vFf /run/restarted | sort`)
 			}
 			return ids
 		}
@@ -81,15 +84,19 @@ func TestAccFromRelease(t *testing.T) {
 		s.serve()
 		s.must(os.Remove(s.path("terraform.log")))
 
-		s.mentions(s.apply(), "the programs of an earlier release", "0 added, 4 changed, 0 destroyed")
+		s.mentions(s.apply(), "the programs of an earlier release", "this release's defaults", "not all Secrets are known to be encrypted", "0 added, 4 changed, 0 destroyed")
 		if log := s.read(s.path("terraform.log")); strings.Contains(log, ": drain") {
 			s.Errorf("a node was drained:\n%s", log)
 		}
 		untouched()
 		s.equal("the running containers", containers(), running)
 		s.equal("the boot ids", bootIDs(), boots)
+		s.secretIsEncrypted("c1")
+		s.secretSurvives()
 		keepData()
-		s.equal("keepalived's faults", s.on("c1", "journalctl --unit keepalived --since @$(stat -c %Y /var/liveboot/bin/persist) | grep -c FAULT || true"), "0")
+		// Its check fails, rightly, while the API server restarts.
+		s.equal("keepalived's faults", s.on("c1", "journalctl --unit keepalived --since @$(stat -c %Y /var/liveboot/bin/persist) "+
+			"--until @$(stat -c %Y /etc/kubernetes/manifests/kube-apiserver.yaml) | grep -c FAULT || true"), "0")
 		for _, name := range all {
 			s.runsNothingFromEtc(name)
 		}

@@ -97,6 +97,9 @@ type API interface {
 	CreateToken(ctx context.Context, description string, ttl time.Duration) (kube.Token, error)
 	RevokeToken(context.Context, kube.Token) error
 
+	KeyReloads(context.Context) (int, error)
+	RewriteSecrets(context.Context) error
+
 	Lease(context.Context) (kube.Lease, error)
 	PutLease(context.Context, kube.Lease) (kube.Lease, error)
 }
@@ -108,6 +111,9 @@ type Etcd interface {
 	StepDown(context.Context) error
 	Snapshot(context.Context) (content io.Reader, size int64, err error)
 	Remove(ctx context.Context, id uint64) error
+	SecretPrefixes(context.Context) ([]string, error)
+	DropHistory(context.Context) error
+	TurnOverLog(context.Context) error
 }
 
 // Login gives a machine LoginTimeout to let us in.

@@ -21,6 +21,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sysext"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/volume"
+	"github.com/liveboot/terraform-provider-liveboot/internal/keyring"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
@@ -107,6 +108,11 @@ func describeStore(n self.Node, s *nodeapi.Status) error {
 		}
 	}
 	s.Certificates = certificates()
+	if text, err := os.ReadFile(keyring.Path); err == nil {
+		if ring, err := keyring.Parse(text); err == nil {
+			s.Encryption = &ring.Progress
+		}
+	}
 	s.Programs, _ = filepath.Glob(spec.ProgramDirectory + "/[^.]*")
 	if outcome, err := os.ReadFile(self.Run + "/puppet.json"); err == nil {
 		_ = json.Unmarshal(outcome, &s.Managed) // one that is damaged counts as none

@@ -24,7 +24,7 @@ import (
 
 // The archive holds the manifest, then the keys, and last the snapshot.
 const (
-	format       = 1
+	format       = 2
 	manifestName = "manifest.json"
 	keysPrefix   = "pki/"
 	snapshotName = "etcd.db"
@@ -81,7 +81,7 @@ func (m Manifest) Fits(c spec.Cluster) error {
 // Contents are a backup in the clear.
 type Contents struct {
 	Manifest
-	// Keys are the CAs and the service account key, at their paths on a controller.
+	// Keys are the CAs, the service account key and, from format 2 on, those that encrypt Secrets, at their paths on a controller.
 	Keys []spec.File
 	// Snapshot ends with an error, and not io.EOF, unless it has the checksum that etcd gave it.
 	Snapshot      io.Reader

@@ -16,6 +16,7 @@ import (
 	"filippo.io/age"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/keyring"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -85,11 +86,12 @@ func fails(t *testing.T, err error, phrase string) {
 
 func TestBackupsOfEveryFormatOpenWhole(t *testing.T) {
 	recipients, identities := testKey()
+	ring := spec.File{Path: keyring.Path, Content: "canary", Mode: 0o600}
 	fresh := filepath.Join(t.TempDir(), "new", "backup.age")
 	if err := save(fresh, recipients, contents(snapshotOf(512))); err != nil {
 		t.Fatal(err)
 	}
-	for path, keys := range map[string][]spec.File{fresh: allKeys(), fixture: keys} {
+	for path, keys := range map[string][]spec.File{fresh: allKeys(), fixture: keys, "testdata/format-2.tar.gz.age": append(allKeys(), ring)} {
 		err := Open(path, identities, func(c Contents) error {
 			if diff := cmp.Diff(keys, c.Keys); diff != "" || !bytes.Equal(must(io.ReadAll(c.Snapshot)), snapshotOf(512)) {
 				t.Errorf("%s has another snapshot, or other keys:\n%s", path, diff)
@@ -144,7 +146,7 @@ func TestWhatCannotBeRestoredIsRefused(t *testing.T) {
 	fails(t, verify(nil, func(*Contents) {}), "backup_identity")
 	fails(t, verify(Identities{must(age.GenerateX25519Identity())}, func(*Contents) {}), "another key")
 	for phrase, edit := range map[string]func(*Contents){
-		"upgrade the provider":  func(c *Contents) { c.Format = 2 },
+		"upgrade the provider":  func(c *Contents) { c.Format = format + 1 },
 		"whose id is other":     func(c *Contents) { c.ClusterID = "other" },
 		"whose endpoint is a:1": func(c *Contents) { c.Endpoint = "a:1" },
 		"of Kubernetes 1.35.0":  func(c *Contents) { c.KubernetesVersion = "1.35.0" },

@@ -39,6 +39,12 @@ func (s *Service) Backup(ctx context.Context, c spec.Cluster, path string, recip
 	if contents.Snapshot, contents.SnapshotBytes, err = client.Snapshot(ctx); err != nil {
 		return warnings, err
 	}
+	// Keys are only ever added, so those that are read after the snapshot was taken open all of it.
+	if ring, found, err := s.ringInUse(ctx, c, source.Session); err != nil {
+		return warnings, err
+	} else if found {
+		contents.Keys = append(contents.Keys, RingFile(ring))
+	}
 	kept, err := backup.Save(path, recipients, s.BackupKeys, contents)
 	if kept != "" {
 		warnings = append(warnings, notice.Warn("another file was in the backup's place",

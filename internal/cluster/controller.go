@@ -21,7 +21,8 @@ type Controller struct {
 	Session     access.Session
 	Credentials kube.Credentials
 	API         access.API
-	recorded    nodeapi.Etcd
+	// Record is as it was at the login. It is nil for a controller that liveboot did not build.
+	Record *nodeapi.Record
 }
 
 // Close ends the login.
@@ -71,7 +72,7 @@ func (s *Service) loginByPin(ctx context.Context, c spec.Cluster, address string
 }
 
 func enter(ctx context.Context, c spec.Cluster, session access.Session, pin inventory.Pin) (*Controller, error) {
-	recorded, err := requireMember(ctx, session, pin)
+	record, err := requireMember(ctx, session, pin)
 	if err != nil {
 		return nil, err
 	}
@@ -79,33 +80,33 @@ func enter(ctx context.Context, c spec.Cluster, session access.Session, pin inve
 	if err != nil {
 		return nil, err
 	}
-	return &Controller{Address: pin.Address, Session: session, Credentials: credentials, API: api, recorded: recorded}, nil
+	return &Controller{Address: pin.Address, Session: session, Credentials: credentials, API: api, Record: record}, nil
 }
 
 var errOutside = errors.New("it has not joined this cluster")
 
-func requireMember(ctx context.Context, node nodeapi.Reader, pin inventory.Pin) (recorded nodeapi.Etcd, err error) {
+func requireMember(ctx context.Context, node nodeapi.Reader, pin inventory.Pin) (*nodeapi.Record, error) {
 	if pin.Foreign {
 		membership, err := node.Membership(ctx)
 		if err == nil && membership.ClusterID != pin.ClusterID {
 			err = errOutside
 		}
-		return recorded, err
+		return nil, err
 	}
 	record, err := node.Record(ctx)
 	switch {
 	case err != nil:
-		return recorded, err
+		return nil, err
 	case record == nil || record.ClusterID != pin.ClusterID:
-		return recorded, errOutside
+		return nil, errOutside
 	case record.Joined:
-		return record.Etcd, nil
+		return record, nil
 	}
 	// kubeadm may have finished after the run that started it was killed.
 	if _, err := node.ReadFile(ctx, nodeapi.DoneFlag); err != nil {
-		return recorded, errOutside
+		return nil, errOutside
 	}
-	return recorded, nil
+	return record, nil
 }
 
 // Find tries all controllers but one at once, and returns the first that passes

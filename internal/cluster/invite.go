@@ -26,8 +26,9 @@ type Invitation struct {
 	kube.Token
 	Endpoint string
 	Expires  time.Time
-	// CertificateKey is set only in a controller's invitation.
+	// CertificateKey is set only in a controller's invitation, and so are the keys for Secrets, which the CAs open.
 	CertificateKey string
+	SealedRing     string
 	Warnings       []notice.Warning
 }
 
@@ -47,6 +48,9 @@ func (s Inviter) Invite(ctx context.Context, c spec.Cluster, role spec.Role, lif
 		}
 		if role == spec.Controller {
 			if i.CertificateKey, err = s.uploadKeys(ctx, c); err != nil {
+				return err
+			}
+			if i.SealedRing, err = s.sealedRing(ctx, c, controller.Session); err != nil {
 				return err
 			}
 		}

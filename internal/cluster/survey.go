@@ -37,11 +37,14 @@ var errImpostor = errors.New("the controller's etcd has lost the cluster's data"
 
 // Examine asks a controller's own etcd member and API server.
 func (c *Controller) Examine(ctx context.Context, cluster spec.Cluster) evidence.Controller {
-	seen := evidence.Controller{Address: c.Address, LetIn: true, Recorded: c.recorded}
+	seen := evidence.Controller{Address: c.Address, LetIn: true}
+	if c.Record != nil && c.Record.Joined {
+		seen.Recorded = c.Record.Etcd
+	}
 	seen.IP, _ = access.Resolve(ctx, c.Address) // the login has done so too
 	seen.Etcd = evidence.Of(c.viewEtcd(ctx))
 	view, err := seen.Etcd.Get()
-	seen.Impostor = err == nil && evidence.IsImpostor(view, c.recorded, len(cluster.ControllerAddresses))
+	seen.Impostor = err == nil && evidence.IsImpostor(view, seen.Recorded, len(cluster.ControllerAddresses))
 	switch {
 	case !seen.Impostor && wait.Briefly(ctx, c.API.Ready) == nil:
 		seen.Serving = evidence.Known(true)

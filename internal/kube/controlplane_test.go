@@ -37,9 +37,9 @@ type controlPlane struct {
 	creds                 Credentials
 }
 
-func startControlPlane(t *testing.T) *controlPlane {
+func startControlPlane(t *testing.T, flags ...string) *controlPlane {
 	t.Helper()
-	started := kubetest.Start(t)
+	started := kubetest.Start(t, flags...)
 	p := &controlPlane{dir: started.Dir, address: started.Address, etcdURL: started.EtcdURL}
 	var err error
 	p.creds, err = ParseCredentials(started.AdminConf, "lab")

@@ -74,7 +74,7 @@ func InitConfig(n Node) ([]byte, error) {
 	if n.EtcdHasData {
 		cluster.Etcd.Local.ExtraArgs = []argument{{Name: "initial-cluster-state", Value: "existing"}}
 	}
-	return render(n.initPatches(),
+	return render(slices.Concat(n.initPatches(), n.controlPlanePatches()),
 		initial,
 		cluster,
 		kubeletConfiguration{typeMeta: metaOf(spec.KubeletConfiguration), CgroupDriver: "systemd"},

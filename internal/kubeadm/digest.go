@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,7 +29,7 @@ func Digest(n Node) string {
 	}
 	// These add nothing where the patches' own text tells the result.
 	inputs = append(inputs, mergedLists(patches, "")...)
-	return digest(append(inputs, n.carriedSettings()...))
+	return digest(slices.Concat(inputs, n.carriedSettings(), n.patchFiles(""), n.controlPlaneInputs()))
 }
 
 // EtcdDigest identifies the inputs of etcd's manifest alone, so that a change
@@ -42,7 +43,7 @@ func EtcdDigest(n Node) string {
 			}
 		}
 	}
-	return digest(append(inputs, mergedLists(n.Cluster.KubeadmPatches, "etcd.")...))
+	return digest(slices.Concat(inputs, mergedLists(n.Cluster.KubeadmPatches, "etcd."), n.patchFiles("etcd"), n.fileInputs(etcdComponent)))
 }
 
 // MergesLists is true if a patch keeps entries of an earlier one's list. The first release dropped those.

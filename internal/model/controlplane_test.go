@@ -29,6 +29,7 @@ type controlPlane struct {
 	lease    kube.Lease
 	// version is the one that kubeadm has stored.
 	version string
+	secrets secretStore
 
 	// misleads is how many joins the endpoint will give to an API server that is not ready.
 	misleads int
@@ -114,6 +115,7 @@ func (r *rack) reconcile() {
 		return
 	}
 	r.revision++
+	r.useSecrets()
 	for _, name := range everyone {
 		s := r.servers[name]
 		if s.IsController() && r.inQuorum(s) {
@@ -171,7 +173,7 @@ func promote(r *rack, s *server) {
 
 func foundCluster(r *rack, s *server) {
 	r.etcdID, r.members, r.lease = fmt.Sprint("etcd ", r.next()), nil, kube.Lease{}
-	r.revision += 1e9
+	r.revision, r.secrets = r.revision+1e9, secretStore{}
 	s.disk.initiated, r.version = true, s.disk.extensions[spec.KubernetesExtension]
 	addMember(r, s)
 }
@@ -201,7 +203,7 @@ func (r *rack) join(s *server) error {
 		}
 	}
 	os := s.os
-	os.joining, s.disk.guarded = true, true
+	os.joining, s.disk.guarded, s.disk.keys.flag, os.keys = true, true, r.secrets.storedFlag, keysLoaded{}
 	addMember(r, s)
 	r.soon(2*time.Second, func() {
 		if os.joining = false; s.os == os && s.disk != nil && s.disk.etcd.member != 0 {

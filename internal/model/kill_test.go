@@ -54,6 +54,7 @@ var operations = map[string]operation{
 	"upgrade with a node off":     upgradeOffOperation,
 	"take over in a blackout":     firstReleaseOffOperation,
 	"take over from 0.1.0":        firstReleaseOperation,
+	"replace the Secrets' key":    rotateOperation,
 	"move the data":               moveOperation,
 	"change the volumes":          volumesOperation,
 	"restore":                     restoreOperation,

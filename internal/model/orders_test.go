@@ -11,6 +11,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/addon/keepalived"
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
 	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
+	"github.com/liveboot/terraform-provider-liveboot/internal/keyring"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
@@ -96,6 +97,9 @@ func (l *session) Do(ctx context.Context, order nodeapi.Order) (warnings []strin
 		case nodeapi.PutFiles:
 			return putFiles(r, t, s, o)
 		case nodeapi.WriteFile:
+			if o.File.Path == keyring.Path {
+				d.keys.ring = o.File.Content
+			}
 			l.os.marked = l.os.marked || o.File.Path == plan.RebootMarker
 			if d.etcd.marked = d.etcd.marked || o.File.Path == nodeapi.EtcdMarker; o.File.Path == ignition.ContainerdPath {
 				l.os.containerdConfig = o.File.Content
@@ -169,7 +173,7 @@ func (l *session) Kubeadm(ctx context.Context, task nodeapi.Task, config []byte)
 		return result, err
 	}
 	if err = l.write(ctx, func() error {
-		return l.runTask(taskOf(ctx), task, bytes.Contains(config, []byte("initial-cluster-state")))
+		return l.runTask(taskOf(ctx), task, config)
 	}); err != nil {
 		return result, err
 	}
@@ -184,15 +188,15 @@ func (l *session) awaitKubeadm(ctx context.Context, result *nodeapi.TaskResult) 
 	}
 }
 
-func (l *session) runTask(t task, task nodeapi.Task, guards bool) error {
-	r, s, d := l.p.rack, l.s, l.disk()
+func (l *session) runTask(t task, task nodeapi.Task, config []byte) error {
+	r, s, d, guards := l.p.rack, l.s, l.disk(), bytes.Contains(config, []byte("initial-cluster-state"))
 	if d == nil {
 		return errNoPartition
 	}
 	switch task {
 	case nodeapi.Init, nodeapi.Restore:
 		judgeStart(r, s, task == nodeapi.Restore)
-		d.guarded = guards
+		d.guarded, d.keys.flag, r.secrets.storedFlag, l.os.keys = guards, flagOf(config), flagOf(config), keysLoaded{}
 		finishKubeadm(r, s)
 	case nodeapi.Join:
 		if err := r.join(s); err != nil {
@@ -209,6 +213,7 @@ func (l *session) runTask(t task, task nodeapi.Task, guards bool) error {
 			r.violate("%s is upgraded without a snapshot", s.Name)
 		}
 		l.restartEtcd(t)
+		d.keys.flag, r.secrets.storedFlag, l.os.keys = flagOf(config), flagOf(config), keysLoaded{}
 		d.controlPlane, r.version, d.etcdVersion = d.record.Upgrade, d.record.Upgrade, etcdOf(d.record.Cluster)
 	case nodeapi.RenewKubelet:
 		d.certificates.Kubelet, l.os.registered = aYear(), false
@@ -222,15 +227,19 @@ func (l *session) runTask(t task, task nodeapi.Task, guards bool) error {
 		}
 	case nodeapi.RewriteKubelet:
 		l.os.registered = false
+	case nodeapi.RewriteControlPlane:
+		if d.keys.flag != flagOf(config) {
+			d.keys.flag, l.os.keys = flagOf(config), keysLoaded{}
+		}
 	case nodeapi.Upload:
-		if s.isImpostor() {
+		if r.secrets.storedFlag = flagOf(config); s.isImpostor() {
 			r.violate("the empty etcd of %s is made to look like the cluster's", s.Name)
 		}
 	case nodeapi.Forget:
 		if d.bootstrapped && d.etcd.cluster == r.etcdID && slices.ContainsFunc(r.members, func(m etcd.Member) bool { return m.ID == d.etcd.member }) && r.couldKnow(t) {
 			r.violate("%s gives up etcd's data, and is a member", s.Name)
 		}
-		d.bootstrapped, d.etcd, l.os.servesClients = false, etcdData{}, false
+		d.bootstrapped, d.etcd, d.keys.flag, l.os.servesClients = false, etcdData{}, "", false
 	}
 	return nil
 }

@@ -128,12 +128,14 @@ type boot struct {
 	stopped bool
 	// marked is true if it has the marker of a reboot that is due.
 	marked bool
+	keys   keysLoaded
 	// agentHangs has every order wait for ever.
 	agentHangs bool
 }
 
 type disk struct {
 	record nodeapi.Record
+	keys   keyFiles
 	// owner is the resource that last claimed it.
 	owner                   int
 	hostKey                 string

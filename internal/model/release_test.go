@@ -12,6 +12,7 @@ import (
 
 // asFirstRelease leaves every node as 0.1.0 would have.
 func (o *operator) asFirstRelease() {
+	o.withoutKeys()
 	o.each(everyone, func(s *server) {
 		d := s.disk
 		s.os.revision, d.record.Revision, d.files = 0, 0, nil
@@ -30,6 +31,7 @@ func firstReleaseOperation(o *operator) (func() error, func()) {
 	return o.apply, func() {
 		// A killed run may have left the last member restarting.
 		time.Sleep(time.Minute)
+		o.isEncrypted()
 		if o.isWhole(); o.resets() != resets || len(o.drained) > 0 {
 			o.t.Errorf("there were %d resets, and drains of %v", o.resets()-resets, o.drained)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/access"
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
+	"github.com/liveboot/terraform-provider-liveboot/internal/keyring"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
@@ -136,6 +137,8 @@ func (l *session) ReadFile(ctx context.Context, path string) ([]byte, error) {
 		switch {
 		case path == ignition.ContainerdPath:
 			content = []byte(l.os.containerdConfig)
+		case path == keyring.Path || path == nodeapi.APIServerManifest:
+			content, err = l.readKeys(path)
 		case l.s.own != nil && l.s.own.membership != nil:
 			content = []byte(cmp.Or(l.s.own.ca, string(content)))
 		case !l.s.runsOurs() || !l.disk().bootstrapped:
@@ -182,6 +185,9 @@ func (l *session) Status(ctx context.Context) (status nodeapi.Status, err error)
 		}
 		if d.record.Generated[plan.RebootMarker] != "" && !l.os.marked {
 			status.ChangedGenerated = append(status.ChangedGenerated, plan.RebootMarker)
+		}
+		if ring, err := keyring.Parse([]byte(d.keys.ring)); err == nil {
+			status.Encryption = &ring.Progress
 		}
 		if d.tampered != "" {
 			status.ChangedFiles = []string{d.tampered}

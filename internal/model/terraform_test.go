@@ -84,7 +84,8 @@ func newOperator(t *testing.T, seed uint64) *operator {
 	o.permits[clusterID] = ""
 	for i, name := range everyone {
 		s := &server{uuid: fmt.Sprint("00112233-4455-6677-8899-aabbccddee0", i+1)}
-		s.storage = blankStorage()
+		s.storage, s.space = blankStorage(), nodeapi.Space{SizeBytes: 100 << 30, FreeBytes: 90 << 30}
+		s.volumeSpace = s.space
 		s.Name, s.Role, s.Address, s.Install = name, spec.Worker, fmt.Sprint("192.0.2.", i+1), name == "c3" || name == "w2"
 		s.MAC, s.BMC, s.bmcUUID = spec.MAC(fmt.Sprint("52:54:00:00:00:0", i+1)), &spec.BMC{URL: "bmc of " + name}, s.uuid
 		if slices.Contains(controllers, name) {

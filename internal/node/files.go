@@ -47,6 +47,9 @@ func declaredFiles(op *operation, o evidence.Observation, firstRelease bool) (fi
 		}
 	}
 	files = o.Pooled().AllFiles()
+	if policy := kubeadm.AuditPolicy(); o.IsController() && !declares(files, policy.Path) {
+		files = append(files, policy)
+	}
 	for _, a := range op.r.Addons {
 		more, err := a.Files(n)
 		if err != nil {

@@ -134,9 +134,7 @@ func joinThrough(ctx context.Context, op *operation, o evidence.Observation, spo
 		return err
 	}
 	if o.IsController() {
-		// The CAs pass through memory, so that they are never in etcd.
-		keys, err := cluster.SharedKeys(ctx, sponsor.Session)
-		if err = cmp.Or(err, writeFiles(ctx, op, keys)); err != nil {
+		if err := takeFromSponsor(ctx, op, o, sponsor); err != nil {
 			return err
 		}
 	}
@@ -166,6 +164,27 @@ func joinThrough(ctx context.Context, op *operation, o evidence.Observation, spo
 	}
 	_, err = op.session.Kubeadm(ctx, nodeapi.Join, config)
 	return err
+}
+
+// takeFromSponsor passes the keys through memory, so that they are never in etcd.
+func takeFromSponsor(ctx context.Context, op *operation, o evidence.Observation, sponsor *cluster.Controller) error {
+	keys, err := cluster.SharedKeys(ctx, sponsor.Session)
+	if err = cmp.Or(err, writeFiles(ctx, op, keys)); err != nil {
+		return err
+	}
+	ring, found, err := op.r.Clusters.RingToJoin(ctx, o.Cluster, sponsor.Session)
+	if err == nil && found {
+		err = cluster.WriteRing(ctx, op.session, ring)
+	}
+	if err != nil {
+		return err
+	}
+	// A join takes the control plane's settings from the cluster, which has the declared ones only if its controllers do.
+	if record := sponsor.Record; record != nil && plan.HasCurrentInputs(*record, o.Cluster) {
+		return nil
+	}
+	op.record.KubeadmDigest = ""
+	return op.saveRecord(ctx)
 }
 
 // clearPredecessor removes what a lost partition or a broken-off join left. The

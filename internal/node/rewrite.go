@@ -33,6 +33,14 @@ func noteChecksums(ctx context.Context, op *operation, paths ...string) error {
 	return nil
 }
 
+// checkpoint lets the node go back to its present settings, if its components work with them.
+func checkpoint(ctx context.Context, op *operation, o evidence.Observation) error {
+	if o.IsController() && op.Decision.Boots && op.Verdict.WasReady {
+		giveControlPlaneTime(ctx, op)
+	}
+	return op.kubeadm(ctx, nodeapi.Checkpoint)
+}
+
 // rewriteKubeadm is for files that came from other inputs, or have been changed since.
 func rewriteKubeadm(ctx context.Context, op *operation, o evidence.Observation) error {
 	if err := plan.CheckRevived(o); err != nil {
@@ -52,7 +60,15 @@ func rewriteKubeadm(ctx context.Context, op *operation, o evidence.Observation) 
 		if err := op.kubeadm(ctx, nodeapi.RewriteEtcd); err != nil {
 			return err
 		}
-		op.record.Etcd.Guarded = true
+		// etcd is not rolled back with the other components, as a new version may have changed its data.
+		if err := noteChecksums(ctx, op, nodeapi.EtcdManifest); err != nil {
+			return err
+		}
+		op.record.Etcd.Guarded, op.record.EtcdDigest = true, kubeadm.EtcdDigest(plan.KubeadmNode(o))
+		op.record.KubeadmDigest = ""
+		if err := op.saveRecord(ctx); err != nil {
+			return err
+		}
 	}
 	ca, err := op.session.ReadFile(ctx, nodeapi.ClusterCA)
 	if err != nil {

@@ -45,6 +45,9 @@ func start(ctx context.Context, op *operation, o evidence.Observation) error {
 	if err := op.saveRecord(ctx); err != nil {
 		return err
 	}
+	if err := makeKeys(ctx, op, o); err != nil {
+		return err
+	}
 	workAhead(ctx, op, nodeapi.PrepareInit)
 	op.log.InfoContext(ctx, o.Name+": kubeadm init")
 	return op.kubeadm(ctx, nodeapi.Init)
@@ -61,7 +64,7 @@ func restore(ctx context.Context, op *operation, o evidence.Observation) error {
 		return err
 	}
 	err := backup.Open(o.Cluster.RestoreFrom, op.r.Clusters.BackupKeys, func(c backup.Contents) error {
-		if err := writeFiles(ctx, op, c.Keys); err != nil {
+		if err := restoreKeys(ctx, op, o.Cluster, c.Keys); err != nil {
 			return err
 		}
 		return op.do(ctx, nodeapi.PutSnapshot{Content: c.Snapshot, Size: c.SnapshotBytes})

@@ -12,6 +12,7 @@ const (
 	KubeletKubeconfig = "/etc/kubernetes/kubelet.conf"
 	ClusterCA         = PKI + "ca.crt"
 	EtcdManifest      = manifests + "etcd.yaml"
+	APIServerManifest = manifests + "kube-apiserver.yaml"
 	// DoneFlag is not kubeadm's, but its tasks': init or join has run to its end.
 	DoneFlag = "/etc/kubernetes/.liveboot-bootstrapped"
 	// EtcdMarker lies among etcd's data, and so vanishes with it.
@@ -26,8 +27,7 @@ const (
 func GeneratedFiles(role spec.Role) []string {
 	files := []string{KubeletKubeconfig, "/var/lib/kubelet/config.yaml", "/var/lib/kubelet/kubeadm-flags.env"}
 	if role == spec.Controller {
-		files = append(files, EtcdManifest,
-			manifests+"kube-apiserver.yaml", manifests+"kube-controller-manager.yaml", manifests+"kube-scheduler.yaml")
+		files = append(files, EtcdManifest, APIServerManifest, manifests+"kube-controller-manager.yaml", manifests+"kube-scheduler.yaml")
 	}
 	return files
 }
@@ -53,6 +53,8 @@ const (
 	RenewKubelet        Task = "renew-kubelet"
 	Restore             Task = "restore"
 	GuardEtcd           Task = "guard-etcd"
+	// Checkpoint notes the settings of components that work. A rewrite that keeps one from starting goes back to them.
+	Checkpoint Task = "checkpoint"
 	// Report waits for a running task, and says whether Init or Join has succeeded on this partition.
 	Report Task = "report"
 	// UploadKeys stores the CAs in the cluster for two hours, encrypted with a key.

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/keyring"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -51,6 +52,8 @@ type Status struct {
 	// Extensions maps the name of each stored extension to its SHA-256.
 	Extensions   map[string]string `json:"extensions"`
 	Certificates Certificates      `json:"certificates"`
+	// Encryption is nil unless the node has liveboot's keys for Secrets.
+	Encryption *keyring.Progress `json:"encryption,omitempty"`
 	// Space is the partition's.
 	Space   Space          `json:"space,omitzero"`
 	Volumes []VolumeStatus `json:"volumes,omitempty"`

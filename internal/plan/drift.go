@@ -72,7 +72,10 @@ func machineDrift(o evidence.Observation) []string {
 	note(HasLostEtcdData(o), "etcd's data has been lost or replaced, and unless its member is healthy the controller will join afresh")
 	recorded, itsCluster := record.Declared, o.Cluster
 	recorded.Consent, itsCluster.Pools = o.Consent, record.Cluster.Pools
-	note(spec.Diff(itsCluster, recorded, o.Cluster, o.Node).Effect != spec.None, "an earlier run left other settings on the machine")
+	edited := spec.Diff(itsCluster, recorded, o.Cluster, o.Node).Effect != spec.None
+	note(edited, "an earlier run left other settings on the machine")
+	note(!edited && o.Joined() && !o.IsHosted() && record.IP.IsValid() && !HasCurrentInputs(*record, o.Cluster),
+		"Kubernetes' components lack settings that they are to have, such as this release's defaults, and will be restarted with them; no pod is")
 	wanted := o.WantedExtensions()
 	note(!o.IsHosted() && (!maps.Equal(record.Extensions, wanted) || len(status.Extensions) != len(wanted)), "the machine has other extensions")
 	for _, path := range slices.Concat(status.ChangedFiles, changedConfig(o)) {

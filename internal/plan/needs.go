@@ -36,6 +36,12 @@ func hasNewInputs(o evidence.Observation) bool {
 	return o.Record().KubeadmDigest != kubeadm.Digest(KubeadmNode(o))
 }
 
+// HasCurrentInputs goes by a record alone, for a node whose own declaration and address are as they were.
+func HasCurrentInputs(r nodeapi.Record, c spec.Cluster) bool {
+	o := evidence.Observation{Subject: evidence.Subject{Managed: spec.Managed{Cluster: c, Node: r.Declared}, IP: r.IP}}
+	return r.KubeadmDigest == kubeadm.Digest(KubeadmNode(o))
+}
+
 // changedConfig lists those of kubeadm's files that have been changed since it wrote them.
 func changedConfig(o evidence.Observation) []string {
 	return slices.DeleteFunc(slices.Clone(o.Login.Status.ChangedGenerated), func(path string) bool { return path == nodeapi.EtcdMarker || path == RebootMarker })

@@ -65,7 +65,7 @@ func Compare(o evidence.Observation) Report {
 	case o.IsForeign():
 		return Report{Status: Observed}
 	}
-	r := Report{Status: InSync, Readings: ReadingsOf(o), Drift: slices.Concat(machineDrift(o), certificateDrift(o), EntryDrift(o))}
+	r := Report{Status: InSync, Readings: ReadingsOf(o), Drift: slices.Concat(machineDrift(o), encryptionDrift(o), certificateDrift(o), EntryDrift(o))}
 	if node, err := o.KubeNode(); err != nil {
 		r.Warnings = append(r.Warnings, notice.Warn("its Node could not be checked", "%v", err))
 	} else {
@@ -78,7 +78,7 @@ func Compare(o evidence.Observation) Report {
 		}
 		r.Warnings = append(r.Warnings, notice.Warn("its etcd member is down", "The machine answers.%s %s", margin, cure))
 	}
-	r.Warnings = slices.Concat(r.Warnings, storageWarnings(o), lossWarnings(o))
+	r.Warnings = slices.Concat(r.Warnings, storageWarnings(o), lossWarnings(o), encryptionWarnings(o))
 	if len(r.Drift) > 0 {
 		r.Status = Drifted
 	}

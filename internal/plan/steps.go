@@ -38,6 +38,8 @@ const (
 	OpenPartition      Step = "open the persistent partition"
 	AwaitVolumes       Step = "wait for the volumes"
 	AwaitClock         Step = "wait for the right time"
+	GiveKeys           Step = "check the Secrets' keys"
+	Checkpoint         Step = "note the working settings"
 	PushFiles          Step = "push the files"
 	PushSecrets        Step = "push the secret files"
 	RenewControlPlane  Step = "renew the certificates"
@@ -60,6 +62,7 @@ const (
 	DeclareNode        Step = "set labels and taints"
 	AwaitReady         Step = "wait until Ready"
 	AwaitDaemons       Step = "wait for the DaemonSets"
+	EncryptSecrets     Step = "encrypt the Secrets"
 	ForgetOldAddress   Step = "forget the old address"
 	LeaveEtcd          Step = "leave etcd"
 	DeleteNode         Step = "delete the Node"
@@ -176,6 +179,9 @@ func prepare(s Situation) []Step {
 	list.add(o.Login.Identity.Skew.Abs() > MaxSkew, AwaitClock)
 	list.add(true, HooksBeforeFiles)
 	list.add(needsPrograms(s), UpdatePrograms)
+	// Both come before the files, among which a component's present ones may be replaced or dropped.
+	list.add(needsKeys(o), GiveKeys)
+	list.add(isStale(o) && !IsUpgrading(o), Checkpoint)
 	list.add(true, PushFiles)
 	list.add(sendsSecrets(s), PushSecrets)
 	list.add(true, HooksAfterFiles)
@@ -217,6 +223,7 @@ func finish(s Situation) []Step {
 	list.add(o.WaitForReady || s.Verdict.WasReady, AwaitReady)
 	list.add(true, AwaitDaemons)
 	list.add(s.Before.Address != o.Address, ForgetOldAddress)
+	list.add(needsEncryption(o), EncryptSecrets)
 	return list
 }
 

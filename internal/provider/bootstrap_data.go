@@ -187,6 +187,7 @@ func (e *bootstrapEphemeral) render(ctx context.Context, order inviteOrder, b us
 		b.KubeadmConfig, warnings, err = e.session.site.InitConfig(ctx, b.Cluster, b.Node.Member)
 		warnOfCluster(diags, b.Cluster, warnings)
 	} else if invitation, ok := e.session.invite(ctx, order, b.Node.Role, diags); ok {
+		b.SealedRing = invitation.SealedRing
 		b.KubeadmConfig, err = e.session.site.JoinConfig(ctx, b.Cluster, b.Node.Member, invitation)
 	}
 	switch {

@@ -81,6 +81,9 @@ func decodeCluster(ctx context.Context, d *decoder, m clusterModel, c *spec.Clus
 	d.number(path.Root("secrets_key_version"), m.SecretsKeyVersion, 0, spec.CheckCounter, &c.SecretsKeyVersion)
 	d.number(path.Root("kubeconfig_version"), m.KubeconfigVersion, 0, spec.CheckCounter, &c.KubeconfigVersion)
 
+	if d.has("kubeadm_patches", "secrets_key_version") {
+		d.check(path.Root("kubeadm_patches"), c.CheckEncryption())
+	}
 	if !d.has("pod_cidr", "service_cidr") {
 		return
 	}

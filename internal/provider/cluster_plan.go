@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/keyring"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -59,6 +60,10 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 // cluster's settings, so after one a patch may only repeat what the cluster has.
 func checkPatchEdit(diags *diag.Diagnostics, u clusterUpdate, imported bool) {
 	p := path.Root("kubeadm_patches")
+	if u.from.EncryptsSecrets() && !u.to.EncryptsSecrets() && !imported {
+		diags.AddAttributeWarning(p, "The new encryption-provider-config must hold the present keys",
+			"Copy the providers from "+keyring.Path+" on a controller, or the API servers cannot read the Secrets of cluster "+u.from.Name+".")
+	}
 	// What is unknown may be an upgrade. The apply plans again.
 	upgrades := u.from.KubernetesVersion != u.to.KubernetesVersion || u.model.KubernetesVersion.IsUnknown()
 	for _, edit := range spec.IdleEdits(u.from.KubeadmPatches, u.to.KubeadmPatches, upgrades) {

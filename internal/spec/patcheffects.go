@@ -12,13 +12,21 @@ import (
 
 // This file has what patches that are well formed would still break, or fail to do.
 
+type flag struct{ Name, Value string }
+
+// flags gives the names as the components read them, with a hyphen for an underscore.
+func (p Patch) flags(path string) (list []flag) {
+	_ = json.Unmarshal(p.Field(path), &list) // checkArgs has passed it, if it is set
+	for i := range list {
+		list[i].Name = strings.ReplaceAll(list[i].Name, "_", "-")
+	}
+	return list
+}
+
 // flag returns the last value of any of these names, which is the one that counts.
 func (p Patch) flag(path string, names ...string) (value string) {
-	var args []struct{ Name, Value string }
-	_ = json.Unmarshal(p.Field(path), &args) // checkArgs has passed it, if it is set
-	for _, arg := range args {
-		// The components read an underscore as a hyphen.
-		if slices.Contains(names, strings.ReplaceAll(arg.Name, "_", "-")) {
+	for _, arg := range p.flags(path) {
+		if slices.Contains(names, arg.Name) {
 			value = arg.Value
 		}
 	}

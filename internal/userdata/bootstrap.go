@@ -7,6 +7,8 @@ import (
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/flatcar"
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
+	"github.com/liveboot/terraform-provider-liveboot/internal/keyring"
+	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -28,6 +30,8 @@ type Bootstrap struct {
 	Init bool
 	// KubeadmConfig is nil for a cluster that has been started, and then the machine only says so.
 	KubeadmConfig []byte
+	// SealedRing has the keys for Secrets, for a controller that joins.
+	SealedRing string
 }
 
 func (b Bootstrap) files() []spec.File {
@@ -46,6 +50,16 @@ func (b Bootstrap) files() []spec.File {
 			servers.WriteString(b.Cluster.Endpoint.On(address) + "\n")
 		}
 		files = append(files, spec.File{Path: "/etc/liveboot/api-servers", Mode: 0o644, Content: servers.String()})
+	}
+	if b.Init && b.Cluster.EncryptsSecrets() {
+		files = append(files, spec.File{Path: "/etc/liveboot/keys.blank", Mode: 0o600, Content: keyring.Blank(b.Cluster.SecretsKeyVersion)})
+	}
+	if b.SealedRing != "" {
+		files = append(files, spec.File{Path: "/etc/liveboot/keys.sealed", Mode: 0o600, Content: b.SealedRing})
+	}
+	policy := kubeadm.AuditPolicy()
+	if b.Node.Role == spec.Controller && !slices.ContainsFunc(b.Node.Files, func(f spec.File) bool { return f.Path == policy.Path }) {
+		files = append(files, policy)
 	}
 	return slices.Concat(files, b.Node.Files)
 }

@@ -18,6 +18,7 @@ variable "cluster" {
     extensions           = optional(map(string))
     snapshot_interval    = optional(string)
     snapshots_kept       = optional(number)
+    secrets_key_version  = optional(number)
     restore_from         = optional(string)
     mirrors              = object({ os = string, extensions = string, packages = optional(string), registries = map(string) })
     puppet               = optional(object({ repository = string, tag = string, enforce = bool, values = string }))

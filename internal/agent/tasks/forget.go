@@ -14,7 +14,7 @@ import (
 // forget makes the node a stranger to the cluster again. Unlike kubeadm reset, it keeps
 // the user's files and a copy of etcd's data, and leaves etcd's membership to the caller.
 func forget(config) error {
-	if err := clearDoneFlag(); err != nil {
+	if err := inOrder(dropCheckpoint, clearDoneFlag); err != nil {
 		return err
 	}
 	if traces, err := anyExists(pki, etcdData, kubeletConfig); !traces {

@@ -4,11 +4,13 @@ package tasks
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 )
 
 const (
@@ -28,8 +30,8 @@ func awaitKubelet(limit time.Duration) error {
 			return nil
 		}
 	}
-	_ = run("journalctl", "--unit", kubeletUnit, "--lines", "4", "--no-pager", "--output", "cat")
-	return errors.New("the kubelet does not stay up; see journalctl -u kubelet, and its settings")
+	log, _ := sys.Run("journalctl", "--identifier", "kubelet", "--lines", "4", "--no-pager", "--quiet", "--output", "cat")
+	return fmt.Errorf("the kubelet does not stay up; see journalctl -u kubelet, and its settings. Its log ends:\n%s", strings.TrimSpace(log))
 }
 
 // withKubelet runs kubeadm, and ends it if the kubelet does not stay up, which it would wait four minutes for.
@@ -56,7 +58,10 @@ func rewriteKubelet(config) error {
 			return err
 		}
 	}
-	return awaitKubelet(40 * time.Second)
+	if err := awaitKubelet(40 * time.Second); err != nil || sys.Exists(nodeapi.APIServerManifest) {
+		return err
+	}
+	return dropCheckpoint()
 }
 
 // managerPolicies goes by lines, as the file may be one that an edit has spoilt.

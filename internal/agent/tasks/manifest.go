@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -40,26 +41,42 @@ type probe struct {
 	} `json:"httpGet"`
 }
 
-// readContainer returns a static pod's own container, beside which a patch may have put others.
-func readContainer(pod string) (container, error) {
-	text, err := os.ReadFile(manifestOf(pod))
-	if err != nil {
-		return container{}, err
+type manifest struct {
+	Spec struct {
+		Containers []container `json:"containers"`
+		Volumes    []struct {
+			HostPath struct {
+				Path string `json:"path"`
+			} `json:"hostPath"`
+		} `json:"volumes"`
+	} `json:"spec"`
+}
+
+func readManifest(pod string) (text []byte, m manifest, err error) {
+	if text, err = os.ReadFile(manifestOf(pod)); err == nil {
+		err = named(manifestOf(pod), yaml.Unmarshal(text, &m))
 	}
-	var manifest struct {
-		Spec struct {
-			Containers []container `json:"containers"`
-		} `json:"spec"`
-	}
-	if err := yaml.Unmarshal(text, &manifest); err != nil {
-		return container{}, named(manifestOf(pod), err)
-	}
-	for _, c := range manifest.Spec.Containers {
-		if c.Name == pod {
-			return c, nil
+	return text, m, err
+}
+
+func (m manifest) hostPaths() (paths []string) {
+	for _, v := range m.Spec.Volumes {
+		if v.HostPath.Path != "" {
+			paths = append(paths, filepath.Clean(v.HostPath.Path))
 		}
 	}
-	return container{}, nil
+	return paths
+}
+
+// readContainer returns a static pod's own container, beside which a patch may have put others.
+func readContainer(pod string) (container, error) {
+	_, m, err := readManifest(pod)
+	for _, c := range m.Spec.Containers {
+		if c.Name == pod {
+			return c, err
+		}
+	}
+	return container{}, err
 }
 
 // flag returns the value that counts, which is the last.
@@ -73,7 +90,18 @@ func (c container) flag(name string) (value string) {
 }
 
 // healthURL is where the kubelet's own probe asks.
-func (c container) healthURL(defaultPort string) string {
+func (c container) healthURL() string {
+	if c.Name == "etcd" {
+		first, _, _ := strings.Cut(c.flag("listen-metrics-urls"), ",")
+		return first + "/health"
+	}
+	port, path := "10257", "/healthz"
+	switch c.Name {
+	case "kube-apiserver":
+		port, path = "6443", "/readyz"
+	case "kube-scheduler":
+		port = "10259"
+	}
 	host := cmp.Or(c.StartupProbe.HTTPGet.Host, c.ReadinessProbe.HTTPGet.Host, c.LivenessProbe.HTTPGet.Host, "127.0.0.1")
-	return "https://" + net.JoinHostPort(host, cmp.Or(c.flag("secure-port"), defaultPort)) + "/healthz"
+	return "https://" + net.JoinHostPort(host, cmp.Or(c.flag("secure-port"), port)) + path
 }

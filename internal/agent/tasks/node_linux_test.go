@@ -12,6 +12,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/files"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/tasks"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
@@ -42,6 +44,14 @@ func TestMain(m *testing.M) {
 			})
 		}
 		all.Wait()
+	case "declare":
+		n, err := self.Load()
+		if err == nil {
+			err = files.Put(n, []spec.File{{Path: os.Args[2], Content: os.Args[3], Mode: 0o600}, {Path: "/etc/motd", Content: os.Args[3], Mode: 0o644}}, false)
+		}
+		if err != nil {
+			panic(err)
+		}
 	case "stopped":
 		fmt.Println(tasks.StoppedUnit())
 	}

@@ -61,12 +61,19 @@ func rewriteControlPlane(config) error {
 	if err := os.Remove(fresh); err != nil {
 		return err
 	}
+	// Without etcd no component starts, whatever its settings. Other controllers may have to be mended first.
+	judged := sys.Exists(checkpointPath) || isHealthy("etcd")
 	for _, name := range []string{"apiserver", "controller-manager", "scheduler"} {
-		if err := rewrite("kube-"+name, "control-plane", name); err != nil {
+		logs := logsOf("kube-" + name)
+		err := rewrite("kube-"+name, "control-plane", name)
+		if err == nil && judged {
+			err = awaitStart("kube-"+name, logs)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	return nil
+	return dropCheckpoint()
 }
 
 // rewriteEtcd writes a manifest that names this member alone as the initial cluster. etcd ignores
@@ -80,8 +87,12 @@ func rewriteEtcd(config) error {
 	if err := reissueEtcdCertificates(); err != nil {
 		return err
 	}
+	logs := logsOf("etcd")
 	if err := rewrite("etcd", "etcd", "local"); err != nil {
 		return err
+	}
+	if sys.Exists(checkpointPath) {
+		return inOrder(func() error { return awaitStart("etcd", logs) }, keepEtcd)
 	}
 	// A kubelet that is down is mended next, and what is wrong with etcd is reported later.
 	deadline := time.Now().Add(2 * time.Minute)

@@ -72,7 +72,8 @@ func prepareUpgrade(config) error {
 // upgradeController runs "upgrade apply", which does all that "upgrade node" would, so no
 // controller need know whether it is the first. The add-ons are upgraded with the last.
 func upgradeController(c config) error {
-	if err := preferBorrowed(); err != nil {
+	// A checkpoint that an earlier edit has left would lead back to the old version.
+	if err := inOrder(dropCheckpoint, preferBorrowed); err != nil {
 		return err
 	}
 	version, err := kubeadmVersion()
@@ -101,10 +102,7 @@ func upgradeController(c config) error {
 }
 
 func upgradeWorker(c config) error {
-	if err := run(borrowed+"/kubeadm", "upgrade", "node", c.waiving()); err != nil {
-		return err
-	}
-	return tidyAfterUpgrade()
+	return inOrder(dropCheckpoint, func() error { return run(borrowed+"/kubeadm", "upgrade", "node", c.waiving()) }, tidyAfterUpgrade)
 }
 
 // tidyAfterUpgrade also removes kubeadm's backups. Among them is a copy of etcd's data, for which there is the snapshot.

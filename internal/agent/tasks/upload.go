@@ -3,9 +3,7 @@
 package tasks
 
 import (
-	"fmt"
 	"strings"
-	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 )
@@ -13,8 +11,8 @@ import (
 // upload updates the copies that joining nodes and kube-proxy read, once the settings are seen to work.
 func upload(config) error {
 	err := inOrder(
-		func() error { return awaitHealth("kube-controller-manager", "10257") },
-		func() error { return awaitHealth("kube-scheduler", "10259") },
+		func() error { return awaitStart("kube-controller-manager", logsOf("kube-controller-manager")) },
+		func() error { return awaitStart("kube-scheduler", logsOf("kube-scheduler")) },
 		func() error { return phase("upload-config", "all") },
 	)
 	if err != nil {
@@ -30,18 +28,4 @@ func upload(config) error {
 		return err
 	}
 	return phase("addon", "kube-proxy")
-}
-
-func awaitHealth(pod, defaultPort string) error {
-	c, err := readContainer(pod)
-	if err != nil {
-		return err
-	}
-	url := c.healthURL(defaultPort)
-	for deadline := time.Now().Add(4 * time.Minute); !answers(url, "5"); time.Sleep(500 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			return fmt.Errorf("%s is not healthy at %s; see its log, and the settings that were changed", pod, url)
-		}
-	}
-	return nil
 }

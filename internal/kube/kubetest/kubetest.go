@@ -28,7 +28,7 @@ type ControlPlane struct {
 }
 
 // Start does not wait for the API server to be ready.
-func Start(t *testing.T) ControlPlane {
+func Start(t *testing.T, apiServerFlags ...string) ControlPlane {
 	t.Helper()
 	addresses := freeAddresses(t, 3)
 	p := ControlPlane{Dir: t.TempDir(), Address: addresses[0], EtcdURL: "http://" + addresses[1]}
@@ -38,11 +38,11 @@ func Start(t *testing.T) ControlPlane {
 	p.Run(t, "etcd", "--listen-client-urls", p.EtcdURL, "--advertise-client-urls", p.EtcdURL,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
 	_, port, _ := net.SplitHostPort(p.Address)
-	p.Run(t, "kube-apiserver", "--etcd-servers", p.EtcdURL, "--bind-address=127.0.0.1", "--secure-port", port,
+	p.Run(t, "kube-apiserver", append(apiServerFlags, "--etcd-servers", p.EtcdURL, "--bind-address=127.0.0.1", "--secure-port", port,
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/24",
 		"--client-ca-file=ca.crt", "--tls-cert-file=apiserver.crt", "--tls-private-key-file=apiserver.key",
 		"--service-account-issuer=test", "--service-account-key-file=sa.pub", "--service-account-signing-key-file=sa.key",
-		"--enable-bootstrap-token-auth", "--disable-admission-plugins=ServiceAccount")
+		"--enable-bootstrap-token-auth", "--disable-admission-plugins=ServiceAccount")...)
 	return p
 }
 

@@ -21,6 +21,29 @@ apiServer:
   certSANs:
   - 2001:db8::11
   - 2001:db8::12
+  extraArgs:
+  - name: encryption-provider-config
+    value: /etc/kubernetes/pki/apiserver-encryption.yaml
+  - name: encryption-provider-config-automatic-reload
+    value: "true"
+  - name: audit-policy-file
+    value: /etc/kubernetes/liveboot/audit-policy.yaml
+  - name: audit-log-path
+    value: /persist/audit/audit.log
+  - name: audit-log-maxsize
+    value: "50"
+  - name: audit-log-maxbackup
+    value: "3"
+  extraVolumes:
+  - hostPath: /etc/kubernetes/liveboot
+    mountPath: /etc/kubernetes/liveboot
+    name: liveboot-audit-policy
+    pathType: DirectoryOrCreate
+    readOnly: true
+  - hostPath: /persist/audit
+    mountPath: /persist/audit
+    name: liveboot-audit-log
+    pathType: DirectoryOrCreate
 apiVersion: kubeadm.k8s.io/v1beta4
 clusterName: lab
 controlPlaneEndpoint: '[2001:db8::10]:8443'

@@ -21,6 +21,29 @@ apiServer:
   certSANs:
   - 192.0.2.12
   - c1.example.com
+  extraArgs:
+  - name: encryption-provider-config
+    value: /etc/kubernetes/pki/apiserver-encryption.yaml
+  - name: encryption-provider-config-automatic-reload
+    value: "true"
+  - name: audit-policy-file
+    value: /etc/kubernetes/liveboot/audit-policy.yaml
+  - name: audit-log-path
+    value: /persist/audit/audit.log
+  - name: audit-log-maxsize
+    value: "50"
+  - name: audit-log-maxbackup
+    value: "3"
+  extraVolumes:
+  - hostPath: /etc/kubernetes/liveboot
+    mountPath: /etc/kubernetes/liveboot
+    name: liveboot-audit-policy
+    pathType: DirectoryOrCreate
+    readOnly: true
+  - hostPath: /persist/audit
+    mountPath: /persist/audit
+    name: liveboot-audit-log
+    pathType: DirectoryOrCreate
 apiVersion: kubeadm.k8s.io/v1beta4
 clusterName: lab
 controlPlaneEndpoint: k8s.example.com:8443

@@ -1,0 +1,3 @@
+resource "liveboot_cluster" "main" {
+  secrets_key_version = local.cluster.secrets_key_version
+}
