@@ -14,6 +14,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
 	"github.com/liveboot/terraform-provider-liveboot/internal/keyring"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
+	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/wait"
 )
@@ -69,7 +70,7 @@ func (all keyHolders) each(do func(*keyHolder) error) error {
 }
 
 // Encrypt must be called under the cluster's lock. It can be cut short and run again.
-func (s *Service) Encrypt(ctx context.Context, c spec.Cluster, say func(string)) error {
+func (s *Service) Encrypt(ctx context.Context, c spec.Cluster, say func(string), warn func(...notice.Warning)) error {
 	all, err := s.openMembers(ctx, c)
 	defer func() { all.close() }()
 	if err != nil {
@@ -102,6 +103,9 @@ func (s *Service) Encrypt(ctx context.Context, c spec.Cluster, say func(string))
 	say("dropping the Secrets' earlier forms from etcd")
 	if err := all.dropHistory(ctx, clean); err != nil {
 		return err
+	}
+	if !clean {
+		warn(notice.Warn("earlier snapshots have the Secrets in the clear", "The Secrets are encrypted now. Make a new backup, and then delete the earlier files in /persist/snapshots on each controller."))
 	}
 	known.Writer, known.Progress = key, keyring.Progress{Done: &c.SecretsKeyVersion, Clean: true}
 	return all.each(func(h *keyHolder) error { return WriteRing(ctx, h.Session, known) })

@@ -62,7 +62,7 @@ func encryptSecrets(ctx context.Context, op *operation, o evidence.Observation) 
 		return disruption.Verdict{Activity: disruption.Disrupting}, nil
 	})
 	if err == nil {
-		err = op.r.Clusters.Encrypt(ctx, o.Cluster, func(text string) { op.say(ctx, text) })
+		err = op.r.Clusters.Encrypt(ctx, o.Cluster, func(text string) { op.say(ctx, text) }, op.warn)
 	}
 	switch {
 	case err == nil, errors.Is(err, cluster.ErrNotRestarted):
