@@ -45,24 +45,29 @@ func ParseCredentials(adminConf []byte, clusterName string) (Credentials, error)
 		return Credentials{}, fmt.Errorf("admin.conf embeds no usable client certificate and key: %w", err)
 	}
 
-	kubeconfig, err := clientcmd.Write(api.Config{
-		Clusters: map[string]*api.Cluster{
-			clusterName: {Server: cluster.Server, CertificateAuthorityData: cluster.CertificateAuthorityData},
-		},
-		AuthInfos: map[string]*api.AuthInfo{
-			clusterName: {ClientCertificateData: user.ClientCertificateData, ClientKeyData: user.ClientKeyData},
-		},
-		Contexts:       map[string]*api.Context{clusterName: {Cluster: clusterName, AuthInfo: clusterName}},
-		CurrentContext: clusterName,
-	})
-	if err != nil {
-		return Credentials{}, fmt.Errorf("writing the kubeconfig: %w", err)
-	}
 	return Credentials{
 		Host:              cluster.Server,
 		CACertificate:     string(cluster.CertificateAuthorityData),
 		ClientCertificate: string(user.ClientCertificateData),
 		ClientKey:         string(user.ClientKeyData),
-		Kubeconfig:        string(kubeconfig),
-	}, nil
+	}.withKubeconfig(clusterName)
+}
+
+func (c Credentials) withKubeconfig(name string) (Credentials, error) {
+	kubeconfig, err := clientcmd.Write(c.Config(name, name))
+	if err != nil {
+		return Credentials{}, fmt.Errorf("writing the kubeconfig: %w", err)
+	}
+	c.Kubeconfig = string(kubeconfig)
+	return c, nil
+}
+
+// Config returns a kubeconfig whose user and context are both named login.
+func (c Credentials) Config(cluster, login string) api.Config {
+	return api.Config{
+		Clusters:       map[string]*api.Cluster{cluster: {Server: c.Host, CertificateAuthorityData: []byte(c.CACertificate)}},
+		AuthInfos:      map[string]*api.AuthInfo{login: {ClientCertificateData: []byte(c.ClientCertificate), ClientKeyData: []byte(c.ClientKey)}},
+		Contexts:       map[string]*api.Context{login: {Cluster: cluster, AuthInfo: login}},
+		CurrentContext: login,
+	}
 }

@@ -46,6 +46,7 @@ type Clusters struct {
 	*cluster.Service
 	cluster.Importer
 	cluster.Inviter
+	cluster.Kubeconfigs
 	*manifests.Applier
 }
 
@@ -56,11 +57,12 @@ func New(c Config) Site { return On(access.New(c.SSH, c.BMCCredentials, c.Log), 
 func On(network access.Network, c Config) Site {
 	store := trust.Store{Trust: c.Boot}
 	clusters := &cluster.Service{Network: network, Trust: store, BackupKeys: c.BackupKeys}
-	whole := Clusters{clusters, cluster.Importer{Service: clusters}, cluster.Inviter{Service: clusters}, manifests.New(clusters)}
+	kubeconfigs := cluster.Kubeconfigs{Service: clusters}
+	whole := Clusters{clusters, cluster.Importer{Service: clusters}, cluster.Inviter{Service: clusters}, kubeconfigs, manifests.New(clusters)}
 	return Site{Trust: store, Clusters: whole, Nodes: &node.Runner{
 		Network: network, Boot: c.Boot, Trust: store, Clusters: clusters,
 		Observer: &observe.Observer{Network: network, Boot: c.Boot, Trust: store, Clusters: clusters},
-		Addons:   []addon.Addon{puppet.Addon{}, upkeep.Addon{}, keepalived.Addon{}},
+		Addons:   []addon.Addon{puppet.Addon{}, upkeep.Addon{}, keepalived.Addon{}, revoker{kubeconfigs}},
 		Holder:   holder(),
 		Log:      c.Log,
 	}}
