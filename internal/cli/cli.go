@@ -35,7 +35,7 @@ func run(ctx context.Context, version string, args []string, stdout, stderr io.W
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(serveCommand(version), statusCommand(), backupCommand(), joinCommand(), versionCommand(version))
+	root.AddCommand(serveCommand(version), statusCommand(), backupCommand(), joinCommand(), kubeconfigCommand(), versionCommand(version))
 	root.SetVersionTemplate(versionLine(version))
 	// Given nil, cobra would read os.Args.
 	root.SetArgs(append([]string{}, args...))
