@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	kubelet "github.com/liveboot/terraform-provider-liveboot/internal/addon/kubelet/onnode"
 	puppet "github.com/liveboot/terraform-provider-liveboot/internal/addon/puppet/onnode"
 	upkeep "github.com/liveboot/terraform-provider-liveboot/internal/addon/upkeep/onnode"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent"
@@ -34,6 +35,8 @@ func run(command string, args []string) error {
 	switch command {
 	case "upkeep":
 		return upkeep.Main(args)
+	case "kubelet":
+		return kubelet.Main(args)
 	case "puppet":
 		return puppet.Main(args)
 	}
