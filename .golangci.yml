@@ -189,6 +189,8 @@ linters:
               desc: &puppet an add-on is named only by the schema and the wiring
             - pkg: github.com/liveboot/terraform-provider-liveboot/internal/addon/keepalived$
               desc: *puppet
+            - pkg: github.com/liveboot/terraform-provider-liveboot/internal/addon/kubelet$
+              desc: *puppet
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -42,6 +42,8 @@ func TestAccSecure(t *testing.T) {
 		s.planIsEmpty()
 	})
 
+	s.stage("kubelets have verified certificates, a reserve and time to shut down", func() { checkKubeletDefaults(s, "c1", "w1") })
+
 	s.stage("a rotation restarts nothing, and fails no read", func() {
 		untouched, servers := s.untouched(threeControllers...), s.apiServers()
 		stop := s.readSecrets()

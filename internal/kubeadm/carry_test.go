@@ -61,13 +61,14 @@ func TestARewriteKeepsTheFlagsOfAJoin(t *testing.T) {
 	}
 }
 
-// formerDigest is what release 0.1.0 recorded for a controller, had it known of encryption and the audit log.
+// formerDigest is what release 0.1.0 recorded for a controller, had it known of the later defaults.
 func formerDigest(n Node) string {
 	c := n.Cluster
 	inputs := []string{n.Member.Name, n.ip(), c.Endpoint.String(), c.KubernetesVersion, n.Member.Address, c.Name, c.PodCIDR.String(), c.ServiceCIDR.String(), "true"}
 	for _, patch := range c.KubeadmPatches {
 		inputs = append(inputs, patch.Kind, patch.JSON)
 	}
+	inputs = append(inputs, "certificate", "memory", "shutdown")
 	return digest(append(inputs, n.controlPlaneInputs()...))
 }
 

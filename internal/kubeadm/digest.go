@@ -27,6 +27,10 @@ func Digest(n Node) string {
 	for _, patch := range patches {
 		inputs = append(inputs, patch.Kind, patch.JSON)
 	}
+	// The kubelet takes these up when it is restarted.
+	for _, d := range c.KubeletDefaults(n.Member) {
+		inputs = append(inputs, string(d))
+	}
 	// These add nothing where the patches' own text tells the result.
 	inputs = append(inputs, mergedLists(patches, "")...)
 	return digest(slices.Concat(inputs, n.carriedSettings(), n.patchFiles(""), n.controlPlaneInputs()))

@@ -118,7 +118,12 @@ func (a modelAPI) DeleteNode(ctx context.Context, name string) error {
 }
 
 func (a modelAPI) Declare(ctx context.Context, m spec.Member) error {
-	return a.edit(ctx, m.Name, func(*rack, *kube.Node) {})
+	return a.edit(ctx, m.Name, func(_ *rack, n *kube.Node) {
+		labels := map[string]string{}
+		maps.Copy(labels, n.Labels)
+		labels[spec.AddressLabel] = m.Labels[spec.AddressLabel]
+		n.Labels = labels
+	})
 }
 
 func (a modelAPI) Drain(ctx context.Context, name string) (unmanaged []string, err error) {

@@ -72,7 +72,7 @@ func declareNode(ctx context.Context, op *operation, o evidence.Observation) err
 	var node kube.Node
 	err := op.withAPI(ctx, func(api access.API) (err error) {
 		node, err = api.Node(ctx, o.Name)
-		return cmp.Or(err, api.Declare(ctx, o.Pooled()))
+		return cmp.Or(err, api.Declare(ctx, o.Labelled(o.IP)))
 	})
 	if err != nil || !node.Drained && !node.Returning {
 		return err

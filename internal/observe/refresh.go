@@ -51,6 +51,10 @@ func (ob *Observer) Refresh(ctx context.Context, n spec.Managed) evidence.Observ
 	if session, o.Login = ob.quickLogin(ctx, n, power); session != nil {
 		defer session.Close()
 	}
+	// A host's node_interface has another address than the one that we log in at.
+	if record := o.Record(); record != nil && record.IP.IsValid() && o.IsHosted() && o.Host.Interface != "" {
+		o.IP = record.IP
+	}
 	if !o.LetIn() && !o.Login.OtherKey {
 		o.Power = power.answer(ctx)
 	}

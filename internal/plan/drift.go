@@ -116,9 +116,9 @@ func nodeDrift(o evidence.Observation, node *kube.Node) []string {
 	case node == nil:
 		return []string{"the cluster has no Node of this name"}
 	case node.Drained:
-		return append(node.Differences(o.Pooled()), "an earlier run left the Node cordoned")
+		return append(node.Differences(o.Labelled(o.IP)), "an earlier run left the Node cordoned")
 	case node.Returning:
-		return append(node.Differences(o.Pooled()), "an earlier run did not see the Node come back with its DaemonSet pods")
+		return append(node.Differences(o.Labelled(o.IP)), "an earlier run did not see the Node come back with its DaemonSet pods")
 	}
-	return node.Differences(o.Pooled())
+	return node.Differences(o.Labelled(o.IP))
 }

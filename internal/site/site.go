@@ -11,6 +11,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/access"
 	"github.com/liveboot/terraform-provider-liveboot/internal/addon"
 	"github.com/liveboot/terraform-provider-liveboot/internal/addon/keepalived"
+	"github.com/liveboot/terraform-provider-liveboot/internal/addon/kubelet"
 	"github.com/liveboot/terraform-provider-liveboot/internal/addon/puppet"
 	"github.com/liveboot/terraform-provider-liveboot/internal/addon/upkeep"
 	"github.com/liveboot/terraform-provider-liveboot/internal/backup"
@@ -62,7 +63,7 @@ func On(network access.Network, c Config) Site {
 	return Site{Trust: store, Clusters: whole, Nodes: &node.Runner{
 		Network: network, Boot: c.Boot, Trust: store, Clusters: clusters,
 		Observer: &observe.Observer{Network: network, Boot: c.Boot, Trust: store, Clusters: clusters},
-		Addons:   []addon.Addon{puppet.Addon{}, upkeep.Addon{}, keepalived.Addon{}, revoker{kubeconfigs}},
+		Addons:   []addon.Addon{puppet.Addon{}, upkeep.Addon{}, keepalived.Addon{}, kubelet.Addon{}, revoker{kubeconfigs}},
 		Holder:   holder(),
 		Log:      c.Log,
 	}}
