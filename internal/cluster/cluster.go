@@ -101,16 +101,6 @@ func (s *Service) Nodes(ctx context.Context, c spec.Cluster) ([]kube.Node, error
 	return wait.Look(ctx, controller.API.Nodes)
 }
 
-// Credentials returns an administrator's credentials, from any controller.
-func (s *Service) Credentials(ctx context.Context, c spec.Cluster) (kube.Credentials, error) {
-	controller, err := s.Find(ctx, c, "", nil)
-	if err != nil {
-		return kube.Credentials{}, err
-	}
-	defer controller.Close()
-	return controller.Credentials, nil
-}
-
 // CreateCluster permits one controller to run kubeadm init.
 func (s *Service) CreateCluster(ctx context.Context, c spec.Cluster) error {
 	return s.Trust.GrantPermit(ctx, c.ID)

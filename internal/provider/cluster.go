@@ -89,16 +89,18 @@ func newClusterID() string {
 	return hex.EncodeToString(id)
 }
 
-// Read has nothing to look at: the nodes observe what there is.
+// Read looks only at the revocation of kubeconfigs: the nodes observe the rest.
 func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	if m, ok := load[clusterModel](ctx, req.State, &resp.Diagnostics); ok {
 		m.identify(ctx, resp.Identity, &resp.Diagnostics)
+		r.refreshRevocation(ctx, m, resp)
 	}
 }
 
-// Update records the change, which the nodes carry out.
+// Update revokes kubeconfigs, and records any other change, which the nodes carry out.
 func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	if prior, ok := load[clusterModel](ctx, req.State, &resp.Diagnostics); ok {
+	prior, ok := load[clusterModel](ctx, req.State, &resp.Diagnostics)
+	if ok {
 		prior.identify(ctx, resp.Identity, &resp.Diagnostics)
 	}
 	earlierMinor, _ := req.Private.GetKey(ctx, earlierMinorKey)
@@ -112,6 +114,9 @@ func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest
 		if err := permit(ctx, u.to); err != nil {
 			resp.Diagnostics.AddAttributeError(path.Root("restore_from"), "Cannot change restore_from of cluster "+u.to.Name, err.Error())
 		}
+	}
+	if !resp.Diagnostics.HasError() && !prior.KubeconfigVersion.Equal(u.model.KubeconfigVersion) {
+		r.revoke(ctx, u.to, &resp.Diagnostics)
 	}
 	if resp.Diagnostics.HasError() {
 		return

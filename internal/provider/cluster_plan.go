@@ -41,6 +41,7 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	earlierMinor, _ := req.Private.GetKey(ctx, earlierMinorKey)
 	u := planClusterUpdate(ctx, req.State, req.Plan, string(earlierMinor), &resp.Diagnostics)
 	known, _ := checkClusterFit(ctx, req.Plan, u.from, &resp.Diagnostics)
+	checkKubeconfigVersion(&resp.Diagnostics, u)
 	r.session.refuseLockout(&resp.Diagnostics, u)
 	imported, _ := req.Private.GetKey(ctx, importedKey)
 	checkPatchEdit(&resp.Diagnostics, u, imported != nil)

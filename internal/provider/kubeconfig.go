@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	dataschema "github.com/hashicorp/terraform-plugin-framework/datasource/schema"
@@ -9,9 +10,10 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
 	ephemeralschema "github.com/hashicorp/terraform-plugin-framework/ephemeral/schema"
 	"github.com/hashicorp/terraform-plugin-framework/path"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/cluster"
+	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -22,7 +24,16 @@ var (
 	_ ephemeral.EphemeralResourceWithValidateConfig = (*kubeconfigEphemeral)(nil)
 )
 
-const aboutKubeconfig = "The cluster's administrator credential, read over SSH from a controller. Give it `depends_on` the controllers, so that it is not read before they exist."
+// Kubeconfigs is a cluster.Kubeconfigs.
+type Kubeconfigs interface {
+	StoredKubeconfig(context.Context, spec.Cluster) (cluster.Kubeconfig, error)
+	RunKubeconfig(ctx context.Context, c spec.Cluster, lifetime time.Duration) (cluster.Kubeconfig, error)
+	RevokeKubeconfigs(context.Context, spec.Cluster) ([]notice.Warning, error)
+	RevocationHolds(context.Context, spec.Cluster) (bool, error)
+}
+
+const aboutKubeconfig = "An [administrator's credential](../guides/kubeconfig.md), which raising the cluster's `kubeconfig_version` revokes. " +
+	"It takes a login to a controller, so give it `depends_on` the controllers."
 
 var kubeconfigOutputs = []struct {
 	name, about string
@@ -44,28 +55,34 @@ type kubeconfigModel struct {
 	ClientKey         types.String `tfsdk:"client_key"`
 }
 
-func decodeKubeconfig(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics) (m kubeconfigModel, c spec.Cluster, ok bool) {
-	m, ok = load[kubeconfigModel](ctx, config, diags)
-	ok = ok && required(newDecoder(diags), path.Root("cluster"), m.Cluster, spec.ReadCluster, &c)
-	return m, c, ok
+type runKubeconfigModel struct {
+	kubeconfigModel
+	Lifetime types.String `tfsdk:"lifetime"`
 }
 
-func (s *session) kubeconfig(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics) (kubeconfigModel, bool) {
-	m, c, ok := decodeKubeconfig(ctx, config, diags)
-	if !ok || !s.ready(diags) {
-		return m, false
-	}
-	credentials, err := s.site.Credentials(ctx, c)
+func (m *kubeconfigModel) decode(diags *diag.Diagnostics) (c spec.Cluster, ok bool) {
+	ok = required(newDecoder(diags), path.Root("cluster"), m.Cluster, spec.ReadCluster, &c)
+	return c, ok
+}
+
+func (m *runKubeconfigModel) decode(diags *diag.Diagnostics) (c spec.Cluster, lifetime time.Duration, ok bool) {
+	c, ok = m.kubeconfigModel.decode(diags)
+	ok = required(newDecoder(diags), path.Root("lifetime"), orDefault(m.Lifetime, spec.DefaultRunLifetime), spec.ParseRunLifetime, &lifetime) && ok
+	return c, lifetime, ok
+}
+
+func (m *kubeconfigModel) fill(diags *diag.Diagnostics, c spec.Cluster, k cluster.Kubeconfig, err error) bool {
+	warnOfCluster(diags, c, k.Warnings)
 	if err != nil {
 		diags.AddError("Cannot read the kubeconfig of cluster "+c.Name, err.Error())
-		return m, false
+		return false
 	}
-	m.Kubeconfig = types.StringValue(credentials.Kubeconfig)
-	m.Host = types.StringValue(credentials.Host)
-	m.CACertificate = types.StringValue(credentials.CACertificate)
-	m.ClientCertificate = types.StringValue(credentials.ClientCertificate)
-	m.ClientKey = types.StringValue(credentials.ClientKey)
-	return m, true
+	m.Kubeconfig = types.StringValue(k.Kubeconfig)
+	m.Host = types.StringValue(k.Host)
+	m.CACertificate = types.StringValue(k.CACertificate)
+	m.ClientCertificate = types.StringValue(k.ClientCertificate)
+	m.ClientKey = types.StringValue(k.ClientKey)
+	return true
 }
 
 type kubeconfigDataSource struct{ session *session }
@@ -80,7 +97,7 @@ func (k *kubeconfigDataSource) Schema(_ context.Context, _ datasource.SchemaRequ
 		attributes[output.name] = dataschema.StringAttribute{Computed: true, Sensitive: output.sensitive, MarkdownDescription: output.about}
 	}
 	resp.Schema = dataschema.Schema{
-		MarkdownDescription: aboutKubeconfig + " This data source stores the credential in state; the ephemeral resource of the same name does not.",
+		MarkdownDescription: aboutKubeconfig + " This one is the same at every plan, lasts as long as the cluster's CA, and is stored in state. The ephemeral resource of the same name is short-lived, and is not stored.",
 		Attributes:          attributes,
 	}
 }
@@ -90,11 +107,18 @@ func (k *kubeconfigDataSource) Configure(_ context.Context, req datasource.Confi
 }
 
 func (k *kubeconfigDataSource) ValidateConfig(ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
-	decodeKubeconfig(ctx, req.Config, &resp.Diagnostics)
+	if m, ok := load[kubeconfigModel](ctx, req.Config, &resp.Diagnostics); ok {
+		m.decode(&resp.Diagnostics)
+	}
 }
 
 func (k *kubeconfigDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	if m, ok := k.session.kubeconfig(ctx, req.Config, &resp.Diagnostics); ok {
+	m, _ := load[kubeconfigModel](ctx, req.Config, &resp.Diagnostics)
+	c, ok := m.decode(&resp.Diagnostics)
+	if !ok || !k.session.ready(&resp.Diagnostics) {
+		return
+	}
+	if made, err := k.session.site.StoredKubeconfig(ctx, c); m.fill(&resp.Diagnostics, c, made, err) {
 		resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
 	}
 }
@@ -106,12 +130,18 @@ func (k *kubeconfigEphemeral) Metadata(_ context.Context, req ephemeral.Metadata
 }
 
 func (k *kubeconfigEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
-	attributes := map[string]ephemeralschema.Attribute{"cluster": ephemeralschema.StringAttribute{Required: true, MarkdownDescription: aboutCluster}}
+	attributes := map[string]ephemeralschema.Attribute{
+		"cluster": ephemeralschema.StringAttribute{Required: true, MarkdownDescription: aboutCluster},
+		"lifetime": ephemeralschema.StringAttribute{
+			Optional:            true,
+			MarkdownDescription: "How long the credential lasts, from `1m` to `7d`. It is not renewed during a run, so allow for your longest apply. Default: `" + spec.DefaultRunLifetime + "`.",
+		},
+	}
 	for _, output := range kubeconfigOutputs {
 		attributes[output.name] = ephemeralschema.StringAttribute{Computed: true, Sensitive: output.sensitive, MarkdownDescription: output.about}
 	}
 	resp.Schema = ephemeralschema.Schema{
-		MarkdownDescription: aboutKubeconfig + " It is stored in neither state nor plan, and suits the `helm` and `kubernetes` providers.",
+		MarkdownDescription: aboutKubeconfig + " Each plan and each apply makes a new, short-lived one. It is stored in neither state nor plan, and suits the `helm` and `kubernetes` providers.",
 		Attributes:          attributes,
 	}
 }
@@ -121,7 +151,9 @@ func (k *kubeconfigEphemeral) Configure(_ context.Context, req ephemeral.Configu
 }
 
 func (k *kubeconfigEphemeral) ValidateConfig(ctx context.Context, req ephemeral.ValidateConfigRequest, resp *ephemeral.ValidateConfigResponse) {
-	decodeKubeconfig(ctx, req.Config, &resp.Diagnostics)
+	if m, ok := load[runKubeconfigModel](ctx, req.Config, &resp.Diagnostics); ok {
+		m.decode(&resp.Diagnostics)
+	}
 }
 
 func (k *kubeconfigEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
@@ -132,7 +164,12 @@ func (k *kubeconfigEphemeral) Open(ctx context.Context, req ephemeral.OpenReques
 		}
 		return
 	}
-	if m, ok := k.session.kubeconfig(ctx, req.Config, &resp.Diagnostics); ok {
+	m, _ := load[runKubeconfigModel](ctx, req.Config, &resp.Diagnostics)
+	c, lifetime, ok := m.decode(&resp.Diagnostics)
+	if !ok {
+		return
+	}
+	if made, err := k.session.site.RunKubeconfig(ctx, c, lifetime); m.fill(&resp.Diagnostics, c, made, err) {
 		resp.Diagnostics.Append(resp.Result.Set(ctx, m)...)
 	}
 }

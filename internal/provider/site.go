@@ -7,7 +7,6 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/addon"
 	"github.com/liveboot/terraform-provider-liveboot/internal/backup"
 	"github.com/liveboot/terraform-provider-liveboot/internal/cluster"
-	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/node"
 	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
 	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
@@ -43,13 +42,13 @@ type Nodes interface {
 // Clusters is a site.Clusters.
 type Clusters interface {
 	Manifests
+	Kubeconfigs
 
 	CreateCluster(context.Context, spec.Cluster) error
 	DeleteCluster(context.Context, spec.Cluster) error
 	CheckBackup(spec.Cluster) (id string, err error)
 	PermitRestore(context.Context, spec.Cluster) error
 	Backup(ctx context.Context, c spec.Cluster, path string, to backup.Recipients) ([]notice.Warning, error)
-	Credentials(context.Context, spec.Cluster) (kube.Credentials, error)
 
 	Invite(ctx context.Context, c spec.Cluster, role spec.Role, lifetime time.Duration) (cluster.Invitation, error)
 	JoinConfig(context.Context, spec.Cluster, spec.Member, cluster.Invitation) ([]byte, error)

@@ -30,6 +30,7 @@ const adminKey = "canary-admin-key"
 type recorder struct {
 	// Manifests is set by the tests that apply any.
 	Manifests
+	Kubeconfigs
 
 	mu          sync.Mutex
 	config      site.Config
@@ -47,7 +48,7 @@ type recorder struct {
 type failure struct{ touchesMachine bool }
 
 func newRecorder() *recorder {
-	return &recorder{requests: map[string]node.Request{}, observations: map[string]plan.Report{}, failures: map[string]failure{}}
+	return &recorder{Kubeconfigs: cannedKubeconfigs{}, requests: map[string]node.Request{}, observations: map[string]plan.Report{}, failures: map[string]failure{}}
 }
 
 func (r *recorder) provider() *Provider {
@@ -104,13 +105,6 @@ func (r *recorder) PermitRestore(_ context.Context, c spec.Cluster) error {
 func (r *recorder) Backup(_ context.Context, c spec.Cluster, path string, to backup.Recipients) ([]notice.Warning, error) {
 	r.change(func() { r.calls = append(r.calls, fmt.Sprintf("back up %s to %s for %d", c.Name, path, len(to))) })
 	return nil, nil
-}
-
-func (r *recorder) Credentials(_ context.Context, c spec.Cluster) (kube.Credentials, error) {
-	return kube.Credentials{
-		Host: "https://" + c.Endpoint.String(), CACertificate: "ca", ClientCertificate: "certificate",
-		ClientKey: adminKey, Kubeconfig: "client-key-data: " + adminKey,
-	}, nil
 }
 
 func (r *recorder) act(ctx context.Context, verb string, req node.Request) (node.Outcome, error) {

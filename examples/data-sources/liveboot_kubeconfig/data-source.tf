@@ -3,7 +3,8 @@ data "liveboot_kubeconfig" "admin" {
   depends_on = [liveboot_controller.all]
 }
 
-# terraform output -raw kubeconfig > kubeconfig
+# It works until the cluster's kubeconfig_version is raised.
+# (umask 077; terraform output -raw kubeconfig >kubeconfig)
 output "kubeconfig" {
   value     = data.liveboot_kubeconfig.admin.kubeconfig
   sensitive = true

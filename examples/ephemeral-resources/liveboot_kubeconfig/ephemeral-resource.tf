@@ -1,6 +1,9 @@
 ephemeral "liveboot_kubeconfig" "admin" {
   cluster    = liveboot_cluster.main.spec
   depends_on = [liveboot_controller.all]
+
+  # It must outlast the apply.
+  lifetime = "4h"
 }
 
 provider "helm" {
