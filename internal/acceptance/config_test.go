@@ -18,6 +18,25 @@ type config struct {
 	ImportUser    string                       `json:"import_user,omitempty"`
 	Bastion       *bastionConfig               `json:"bastion,omitempty"`
 	Veil          string                       `json:"veil,omitempty"`
+
+	// These are the variables of testdata/in_place.tf.
+	Settings            *settingsConfig  `json:"settings,omitempty"`
+	RegistryCredentials map[string]login `json:"registry_credentials,omitempty"`
+}
+
+type settingsConfig struct {
+	CABundle       string            `json:"ca_bundle,omitempty"`
+	NTPServers     []string          `json:"ntp_servers,omitempty"`
+	Proxy          *proxyConfig      `json:"proxy,omitempty"`
+	RegistryLogins []string          `json:"registry_logins,omitempty"`
+	Sysctls        map[string]string `json:"sysctls,omitempty"`
+	KernelModules  []string          `json:"kernel_modules,omitempty"`
+	WorkerSysctls  map[string]string `json:"worker_sysctls,omitempty"`
+}
+
+type proxyConfig struct {
+	URL     string   `json:"url"`
+	NoProxy []string `json:"no_proxy"`
 }
 
 type clusterConfig struct {

@@ -70,7 +70,7 @@ func newScenario(t *testing.T, cli string, machines []lab.Machine) *scenario {
 		Puppet:   is("TestAccPuppet"),
 		Machines: machines, RealFlatcar: onRealFlatcar(),
 		FormerOS: is("TestAccFromRelease", "TestAccVolumesKeepData"),
-		Installs: is("TestAccInstall", "TestAccFromRelease", "TestAccVolumesKeepData"),
+		Installs: is("TestAccInstall", "TestAccInPlace", "TestAccFromRelease", "TestAccVolumesKeepData"),
 		Upgrades: is("TestAccUpgrade"),
 	}
 	for i := range machines {

@@ -51,6 +51,8 @@ type Target struct {
 	// Host is nil for the usual login, which has no password.
 	Host     *spec.Host
 	Password string
+	// OnlyKeys, unless it is nil, keeps the login to those of our keys that these authorized keys admit.
+	OnlyKeys []string
 }
 
 // Session is a login to a running machine.

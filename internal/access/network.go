@@ -35,6 +35,9 @@ func (n network) Login(ctx context.Context, t Target) (Session, error) {
 	if t.Host != nil {
 		dialer = dialer.As(t.Host.User, t.Host.Port, t.Password)
 	}
+	if t.OnlyKeys != nil {
+		dialer = dialer.Only(t.OnlyKeys)
+	}
 	conn, err := dialer.Dial(ctx, t.Address, t.Pin)
 	if err != nil {
 		return nil, err

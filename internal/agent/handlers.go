@@ -13,7 +13,9 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/keep"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/partition"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/programs"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/reload"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/settings"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sysext"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/tasks"
@@ -35,6 +37,10 @@ var handlers = []handler{
 	onStore(func(n self.Node, o nodeapi.SaveRecord) ([]string, error) { return nil, n.SaveRecord(o.Record) }),
 	onStore(func(n self.Node, o nodeapi.PutFiles) ([]string, error) { return nil, files.Put(n, o.Files, o.Secret) }),
 	on(writeFile),
+	onStore(settings.SetKeys),
+	onStore(settings.Put),
+	onStore(reloadFiles),
+	onStore(settings.Tune),
 
 	on(func(q nodeapi.TaskQuery) (nodeapi.TaskResult, error) { return tasks.Run(q.Task, q.Config) }),
 	on(func(nodeapi.StoppedUnitQuery) (string, error) { return tasks.StoppedUnit(), nil }),
@@ -80,6 +86,13 @@ func putPrograms(o nodeapi.PutPrograms) ([]string, error) {
 		}
 		return nil, programs.Install(n)
 	})
+}
+
+// reloadFiles first gives its own content back to a path of the settings that is no longer declared.
+func reloadFiles(n self.Node, _ nodeapi.Reload) ([]string, error) {
+	restoreErr := settings.RestoreSystem(n)
+	warnings, err := reload.Now()
+	return warnings, errors.Join(restoreErr, err)
 }
 
 func writeFile(o nodeapi.WriteFile) ([]string, error) {

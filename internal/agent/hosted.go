@@ -9,7 +9,9 @@ import (
 	"path/filepath"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/files"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/reload"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/settings"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/persist"
@@ -39,9 +41,11 @@ func leaveHost(n self.Node, clusterID string) error {
 		}
 	}
 	if n.IsOpen() {
-		if err := files.DropAll(n); err != nil {
+		if err := errors.Join(files.DropAll(n), settings.Leave(n)); err != nil {
 			return err
 		}
+		// containerd forgets the logins. If it does not start again, that keeps no host from leaving.
+		_, _ = reload.Now()
 	}
 	if err := sys.Do("kubeadm", "reset", "--force", "--cri-socket", "unix:///run/containerd/containerd.sock"); err != nil {
 		return err

@@ -18,6 +18,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/keep"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/programs"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/settings"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sysext"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/volume"
@@ -117,6 +118,7 @@ func describeStore(n self.Node, s *nodeapi.Status) error {
 	if outcome, err := os.ReadFile(self.Run + "/puppet.json"); err == nil {
 		_ = json.Unmarshal(outcome, &s.Managed) // one that is damaged counts as none
 	}
+	s.Settings = settings.Status(n)
 	if s.ChangedFiles, err = files.Changed(n); err != nil || n.Hosted {
 		return err
 	}

@@ -39,6 +39,8 @@ type Subject struct {
 	PinIsForeign bool
 	// Packages is the version of Kubernetes that a host with an OS of its own has been seen to have.
 	Packages string
+	// LoginDigests has, by host, those of the cluster's registry logins that the provider has.
+	LoginDigests map[string]string
 }
 
 // Answer is what came of an attempt to log in.

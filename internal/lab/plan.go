@@ -47,6 +47,10 @@ const (
 	OperatorAddress = "10.77.0.2"
 	// Domain is the DNS domain of the machines.
 	Domain = "rack.test"
+	// PrivateRegistry takes a login and a CA of its own. Only the proxy at ProxyAddress knows its name.
+	PrivateRegistry  = "registry." + Domain
+	RegistryUsername = "puller"
+	ProxyAddress     = OperatorAddress + ":3128"
 	// BMCUsername logs in to every BMC.
 	BMCUsername = "admin"
 )

@@ -17,6 +17,9 @@ type Info struct {
 	// SSHPublicKey and SSHPrivateKey are the pair in the rack's SSH agent.
 	SSHPublicKey  string
 	SSHPrivateKey string
+	// RegistryCertificate is that of PrivateRegistry, and then its CA's, in PEM.
+	RegistryCertificate string
+	RegistryPassword    string
 	// SigningKey verifies the OS images on the rack's mirror, unless they are Flatcar's own.
 	SigningKey string
 }

@@ -81,7 +81,7 @@ func (s service) Publish(ctx context.Context, e inventory.Entry) error {
 		judgeAgent(r, t, r.servers[t.Name], "publishing an entry for")
 		r.publishes++
 		r.entries[e.MAC], r.servers[t.Name].oldEntry = e, false
-		config := nodeapi.Config{ClusterID: e.ClusterID, Name: e.Name, MAC: e.MAC, Install: t.Install, Paths: t.PersistPaths, BootDigest: e.BootDigest}
+		config := nodeapi.Config{ClusterID: e.ClusterID, Name: e.Name, MAC: e.MAC, Install: t.Install, Paths: t.PersistPaths, BootDigest: t.BootDigest()}
 		for _, v := range t.Volumes {
 			config.Volumes = append(config.Volumes, nodeapi.Mount{Name: v.Name, Path: v.Path})
 		}

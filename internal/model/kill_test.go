@@ -57,6 +57,7 @@ var operations = map[string]operation{
 	"replace the Secrets' key":    rotateOperation,
 	"move the data":               moveOperation,
 	"change the volumes":          volumesOperation,
+	"edit the settings":           settingsOperation,
 	"restore":                     restoreOperation,
 	"destroy": func(o *operator) (func() error, func()) {
 		o.must(o.apply())

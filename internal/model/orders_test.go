@@ -79,6 +79,9 @@ func (l *session) Do(ctx context.Context, order nodeapi.Order) (warnings []strin
 		if d == nil {
 			return errNoPartition
 		}
+		if played, err := putSettings(r, s, order); played {
+			return err
+		}
 		switch o := order.(type) {
 		case nodeapi.SaveRecord:
 			d.record = o.Record

@@ -134,6 +134,8 @@ func (n network) Login(ctx context.Context, t access.Target) (login access.Sessi
 			return &sshconn.HostKeyError{Want: t.Pin, Got: s.os.hostKey}
 		case s.refusal != nil:
 			return s.refusal
+		case !s.admits(t.OnlyKeys):
+			return sshconn.ErrAuthentication
 		}
 		if n.blind == s {
 			n.blind = nil

@@ -32,6 +32,8 @@ type rack struct {
 	bootServer
 	controlPlane
 	referee
+	// registryLogins are those that the next run of the provider is given.
+	registryLogins map[string]spec.RegistryLogin
 
 	// outages counts the bastion's failures, each of which ends every login.
 	outages     int
@@ -134,8 +136,9 @@ type boot struct {
 }
 
 type disk struct {
-	record nodeapi.Record
-	keys   keyFiles
+	record   nodeapi.Record
+	keys     keyFiles
+	settings nodeapi.Settings
 	// owner is the resource that last claimed it.
 	owner                   int
 	hostKey                 string

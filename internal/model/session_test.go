@@ -176,6 +176,7 @@ func (l *session) Status(ctx context.Context) (status nodeapi.Status, err error)
 			return
 		}
 		l.s.describeStorage(&status)
+		status.Settings = d.settings
 		status.State, status.Record, status.Extensions, status.Certificates = nodeapi.Open, new(d.record), maps.Clone(d.extensions), d.certificates
 		if d.record.Upgrade != "" && d.record.Upgrade == d.controlPlane {
 			status.ChangedGenerated = []string{"a manifest"}

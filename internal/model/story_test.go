@@ -183,7 +183,8 @@ func (o *storyteller) kill(names ...string) {
 
 // editBoot makes an edit that reboots every node.
 func (o *storyteller) editBoot() {
-	o.cluster.NTPServers = append(slices.Clone(o.cluster.NTPServers), "ntp.example.com")
+	channels := []string{"stable", "beta", "alpha", "lts"}
+	o.cluster.OSChannel = channels[(slices.Index(channels, o.cluster.OSChannel)+1)%len(channels)]
 }
 
 func (o *storyteller) pinEtcd(tag string) {

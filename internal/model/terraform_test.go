@@ -107,7 +107,7 @@ type run struct {
 func (o *terraform) start() run {
 	ctx, cancel := context.WithCancel(o.t.Context())
 	p := &process{rack: o.rack, cancel: cancel}
-	return run{o, site.On(network{p}, site.Config{Boot: service{p}, BackupKeys: o.backupKeys, Log: slog.New(slog.DiscardHandler)}), p, ctx}
+	return run{o, site.On(network{p}, site.Config{Boot: service{p}, BackupKeys: o.backupKeys, RegistryLogins: o.registryLogins, Log: slog.New(slog.DiscardHandler)}), p, ctx}
 }
 
 // startApply gives the run the kill or the outage that is due.

@@ -113,9 +113,7 @@ func TestAnUpgradeSetsThePauseImageUnlessTheSettingsAreTheUsers(t *testing.T) {
 		o.cluster.KubernetesVersion = "1.35.12"
 		o.servers["c1"].Files = []spec.File{{Path: ignition.ContainerdPath}}
 		o.must(o.apply())
-		files, err := ignition.ContainerdFiles(o.cluster)
-		o.must(err)
-		ours, theirs := files[0].Content, `sandbox_image = "example.com/pause:1"`
+		ours, theirs := ignition.ContainerdFiles(o.cluster)[0].Content, `sandbox_image = "example.com/pause:1"`
 		first := regexp.MustCompile("sandbox_image.*\n").ReplaceAllString(ours, "")
 		for name, content := range map[string]string{"c1": ours, "c2": ours + "added = true\n", "c3": first, "w1": theirs, "w2": ours} {
 			o.servers[name].os.containerdConfig = content

@@ -44,7 +44,7 @@ func publish(ctx context.Context, op *operation, o evidence.Observation) error {
 		ClusterID:        o.Cluster.ID,
 		Name:             o.Name,
 		Generation:       o.Generation,
-		BootDigest:       o.BootDigest(),
+		BootDigest:       o.BootDataDigest(),
 		Release:          flatcar.ReleaseOf(o.Cluster, o.Node),
 		KernelArgs:       ignition.KernelArgs(o.Cluster, o.Node),
 		Ignition:         config,
@@ -149,7 +149,7 @@ func checkBoot(op *operation, oldBoot string, live bool) error {
 		return errors.New("the machine has netbooted again, rather than boot from its disk")
 	case !status.Live && live:
 		return errors.New("the machine has booted from a disk, rather than netboot")
-	case status.Config.BootDigest != o.BootDigest():
+	case !plan.RunsBootData(o, op.Before.Cluster):
 		return errors.New("the machine runs something other than its boot entry")
 	}
 	return nil

@@ -133,11 +133,14 @@ func setPauseImage(ctx context.Context, op *operation, o evidence.Observation) e
 	}
 	// An upgrade that was cut short may have left out only the restart.
 	upgrades := slices.Contains(op.Done, plan.Upgrade)
-	content, ours := ignition.WithPauseImage(string(present), o.Cluster, upgrades)
-	if !ours || content == string(present) && !upgrades {
+	config, logins := nodeapi.CutLogins(string(present))
+	content, ours := ignition.WithPauseImage(config, o.Cluster, upgrades)
+	if !ours || content == config && !upgrades {
 		return nil
 	}
-	return op.do(ctx,
-		nodeapi.WriteFile{File: spec.File{Path: ignition.ContainerdPath, Mode: 0o644, Content: content}},
-		nodeapi.Systemctl{Verb: "restart", Unit: "containerd.service"})
+	file := spec.File{Path: ignition.ContainerdPath, Mode: 0o644, Content: nodeapi.WithLogins(content, logins)}
+	if logins != "" {
+		file.Mode = 0o600
+	}
+	return op.do(ctx, nodeapi.WriteFile{File: file}, nodeapi.Systemctl{Verb: "restart", Unit: "containerd.service"})
 }

@@ -21,11 +21,13 @@ import (
 
 func checkSettings(ctx context.Context, op *operation, o evidence.Observation) error {
 	// After an edit of the authorized keys, the provider's key must still be
-	// among them, or the reboot would lock it out.
-	if err := op.r.Network.CheckKeys(o.Cluster.SSHAuthorizedKeys); err != nil {
+	// among them, or the edit would lock it out.
+	if err := cmp.Or(op.r.Network.CheckKeys(o.Cluster.SSHAuthorizedKeys), checkRegistryLogins(op, o)); err != nil {
 		return err
 	}
-	return recall(ctx, op, o)
+	err := recall(ctx, op, o)
+	op.Seen.LoginDigests = op.r.loginDigests(o.Cluster)
+	return err
 }
 
 // recall gathers what is known of the node without asking it.

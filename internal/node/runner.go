@@ -30,6 +30,8 @@ type Runner struct {
 	Clusters *cluster.Service
 	Observer *observe.Observer
 	Addons   []addon.Addon
+	// RegistryLogins are the provider's, by host.
+	RegistryLogins map[string]spec.RegistryLogin
 	// Holder tells this run from all others, in the cluster's lock.
 	Holder string
 	Log    *slog.Logger
@@ -96,6 +98,7 @@ func (r *Runner) Refresh(ctx context.Context, n spec.Managed) plan.Report {
 	// State is the truth, so an inventory that was lost gets its pins back.
 	err := r.Trust.Remember(ctx, n)
 	o := r.Observer.Refresh(ctx, n)
+	o.LoginDigests = r.loginDigests(n.Cluster)
 	report := plan.Compare(o)
 	if err == nil && (report.Status == plan.InSync || report.Status == plan.Drifted) {
 		// The machine has just proved this key, whatever the inventory has.

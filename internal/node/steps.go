@@ -34,6 +34,7 @@ var hookStages = map[plan.Step]addon.Stage{
 }
 
 var actions = map[plan.Step]action{
+	plan.AuthorizeKeys:      authorizeKeys,
 	plan.AwaitBoot:          awaitBoot,
 	plan.AwaitClock:         awaitClock,
 	plan.AwaitControlPlane:  awaitControlPlane,
@@ -79,7 +80,9 @@ var actions = map[plan.Step]action{
 	plan.Publish:            publishEntry,
 	plan.PushFiles:          pushFiles,
 	plan.PushSecrets:        pushSecrets,
+	plan.PushSettings:       pushSettings,
 	plan.RecordEtcd:         recordEtcd,
+	plan.Reload:             reloadFiles,
 	plan.RenewControlPlane:  renewControlPlane,
 	plan.RenewKubelet:       renewKubelet,
 	plan.Reset:              reset,
@@ -88,6 +91,7 @@ var actions = map[plan.Step]action{
 	plan.RunKubeadmChecks:   runKubeadmChecks,
 	plan.SetPauseImage:      setPauseImage,
 	plan.SnapshotEtcd:       snapshotEtcd,
+	plan.TuneKernel:         tuneKernel,
 	plan.UpdatePrograms:     unlessForced("its programs were not updated", forcedCheckLimit, updatePrograms),
 	plan.Upgrade:            upgrade,
 	plan.Withdraw:           withdraw,

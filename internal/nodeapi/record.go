@@ -28,6 +28,8 @@ type Record struct {
 	Extensions map[string]string `json:"extensions,omitempty"`
 	// Revision is that of liveboot's programs among the declared files.
 	Revision int `json:"revision,omitempty"`
+	// FirstDigests maps a boot digest of the first release, which also covers settings that now change in place, to the one that it stands for.
+	FirstDigests map[string]string `json:"first_digests,omitempty"`
 	// BMCUUID is that of the BMC that was seen to boot the machine with this MAC.
 	BMCUUID string `json:"bmc_uuid,omitempty"`
 	// Start says whether a controller that has not joined may start its cluster.

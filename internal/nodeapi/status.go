@@ -47,6 +47,7 @@ type Status struct {
 	Record *Record `json:"-"`
 	// ChangedFiles are the declared or secret files that differ or are missing.
 	ChangedFiles []string `json:"changed_files"`
+	Settings     Settings `json:"settings,omitzero"`
 	// ChangedGenerated are the same among the record's Generated.
 	ChangedGenerated []string `json:"changed_generated"`
 	// Extensions maps the name of each stored extension to its SHA-256.

@@ -43,7 +43,7 @@ func EntryDrift(o evidence.Observation) []string {
 		return []string{"the boot server still has an entry for the installed machine"}
 	case entry == nil:
 		return []string{"the boot server has no entry for the machine"}
-	case entry.BootDigest != o.BootDigest():
+	case entry.BootDigest != o.BootDataDigest():
 		return []string{"the boot server's entry differs"}
 	}
 	return nil
@@ -57,7 +57,7 @@ func machineDrift(o evidence.Observation) []string {
 		}
 	}
 	status, record := o.Login.Status, o.Record()
-	note(status.Config.BootDigest != o.BootDigest() && !o.IsHosted(), "the machine booted with other settings, and will get a fresh OS")
+	note(!o.IsHosted() && !RunsBootData(o), "the machine booted with other settings, and will get a fresh OS")
 	if o.Install && status.Live {
 		return append(drift, "the machine runs the installer, and its install will be finished")
 	}

@@ -151,6 +151,7 @@ func NextRecord(s Situation) nodeapi.Record {
 	} else if o.Pin != "" {
 		r.Start = nodeapi.StartBarred
 	}
+	noteFirstDigest(s, &r)
 	secrets := r.Declared.SecretsVersion
 	r.ClusterID, r.Generation, r.Name, r.Role, r.MAC = o.Cluster.ID, o.Generation, o.Name, o.Role, o.MAC
 	r.Declared, r.Cluster, r.BMCUUID = o.Node, o.Cluster, trust.ProvenBMC(o)

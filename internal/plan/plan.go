@@ -65,7 +65,7 @@ func Decide(s Situation) (Decision, error) {
 		return boot, nil
 	case !o.LetIn():
 		return boot, checkBootIsDue(s)
-	case !o.IsHosted() && (o.Login.Status.Config.BootDigest != o.BootDigest() || !slices.Contains(o.Login.Identity.Addresses, o.IP) || awaitsReboot(o)):
+	case !o.IsHosted() && (!RunsBootData(o, s.Before.Cluster) || !slices.Contains(o.Login.Identity.Addresses, o.IP) || awaitsReboot(o)):
 		return boot, nil
 	}
 	return Decision{Harm: HarmInPlace(o)}, nil
@@ -79,7 +79,7 @@ func checkBootIsDue(s Situation) error {
 		return nil
 	case strayed(o) != nil:
 		return strayed(o)
-	case len(causesOfSilence(o)) > 0:
+	case len(causesOfSilence(beforeEdit(s))) > 0:
 		return nil
 	}
 	return fmt.Errorf("%w\nIf the node does not come back, reset or taint it", o.Silence())
@@ -91,13 +91,13 @@ func HarmInPlace(o evidence.Observation) disruption.Harm {
 	switch {
 	case IsUpgrading(o):
 		return disruption.Drains
-	case !o.IsController() && o.Joined() && hasNewInputs(o):
+	case !o.IsController() && o.Joined() && (hasNewInputs(o) || restartsRuntime(o)):
 		return disruption.RestartsServices
 	case !o.IsController():
 		return disruption.Harmless
 	case record == nil || RewritesEtcd(o) || needsGuard(o) || HasLostEtcdData(o) || record.Upgrade != "" || CheckVolumes(o.Login.Status) != nil:
 		return disruption.RestartsEtcd
-	case isStale(o) || isControlPlaneDue(o):
+	case isStale(o) || isControlPlaneDue(o) || restartsRuntime(o):
 		return disruption.RestartsServices
 	}
 	return disruption.Harmless

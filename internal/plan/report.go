@@ -65,7 +65,7 @@ func Compare(o evidence.Observation) Report {
 	case o.IsForeign():
 		return Report{Status: Observed}
 	}
-	r := Report{Status: InSync, Readings: ReadingsOf(o), Drift: slices.Concat(machineDrift(o), encryptionDrift(o), certificateDrift(o), EntryDrift(o))}
+	r := Report{Status: InSync, Readings: ReadingsOf(o), Drift: slices.Concat(machineDrift(o), settingsDrift(o), encryptionDrift(o), certificateDrift(o), EntryDrift(o))}
 	if node, err := o.KubeNode(); err != nil {
 		r.Warnings = append(r.Warnings, notice.Warn("its Node could not be checked", "%v", err))
 	} else {

@@ -37,11 +37,14 @@ const (
 	ClaimVolumes       Step = "claim the volumes"
 	OpenPartition      Step = "open the persistent partition"
 	AwaitVolumes       Step = "wait for the volumes"
+	AuthorizeKeys      Step = "authorize the SSH keys"
+	PushSettings       Step = "push the settings"
 	AwaitClock         Step = "wait for the right time"
 	GiveKeys           Step = "check the Secrets' keys"
 	Checkpoint         Step = "note the working settings"
 	PushFiles          Step = "push the files"
 	PushSecrets        Step = "push the secret files"
+	Reload             Step = "put the changed files into effect"
 	RenewControlPlane  Step = "renew the certificates"
 	RenewKubelet       Step = "renew the kubelet's certificate"
 	CheckMembership    Step = "check etcd's membership"
@@ -52,6 +55,7 @@ const (
 	InstallExtensions  Step = "install the extensions"
 	RunBeforeJoin      Step = "run before_join"
 	CheckRuntime       Step = "check the host's runtime"
+	TuneKernel         Step = "set sysctls and load modules"
 	FindAddress        Step = "find the node's address"
 	JoinCluster        Step = "join the cluster"
 	RewriteKubeadm     Step = "rewrite kubeadm's files"
@@ -176,6 +180,8 @@ func volumes(s Situation) []Step {
 func prepare(s Situation) []Step {
 	var list steps
 	o := s.Seen
+	// The settings have the time servers.
+	list.add(true, AuthorizeKeys, PushSettings)
 	list.add(o.Login.Identity.Skew.Abs() > MaxSkew, AwaitClock)
 	list.add(true, HooksBeforeFiles)
 	list.add(needsPrograms(s), UpdatePrograms)
@@ -184,7 +190,7 @@ func prepare(s Situation) []Step {
 	list.add(isStale(o) && !IsUpgrading(o), Checkpoint)
 	list.add(true, PushFiles)
 	list.add(sendsSecrets(s), PushSecrets)
-	list.add(true, HooksAfterFiles)
+	list.add(true, Reload, HooksAfterFiles)
 	list.add(isControlPlaneDue(o), RenewControlPlane)
 	// A controller that has lapsed is given both at once.
 	lapsed := o.IsController() && o.Login.Status.Certificates.Kubelet.EndsWithin(0)
@@ -207,6 +213,8 @@ func join(s Situation) []Step {
 	list.add(!o.IsHosted(), InstallExtensions)
 	list.add(true, HooksAfterExtensions)
 	list.add(o.IsHosted() && !o.Joined() && len(o.Host.BeforeJoin) > 0, RunBeforeJoin, CheckRuntime)
+	// An extension or a script may bring a module.
+	list.add(true, TuneKernel)
 	list.add(o.IsHosted(), FindAddress)
 	list.add(!o.Joined(), JoinCluster)
 	return list

@@ -36,6 +36,9 @@ type clusterModel struct {
 	HealthChecks        types.List   `tfsdk:"health_checks"`
 	SecretsKeyVersion   types.Int64  `tfsdk:"secrets_key_version"`
 	KubeconfigVersion   types.Int64  `tfsdk:"kubeconfig_version"`
+	Proxy               types.Object `tfsdk:"proxy"`
+	RegistryLogins      types.Set    `tfsdk:"registry_logins"`
+	kernelModel
 
 	ID   types.String `tfsdk:"id"`
 	Spec types.String `tfsdk:"spec"`
@@ -80,6 +83,7 @@ func decodeCluster(ctx context.Context, d *decoder, m clusterModel, c *spec.Clus
 	decodeHealthChecks(ctx, d, m.HealthChecks, &c.HealthChecks)
 	d.number(path.Root("secrets_key_version"), m.SecretsKeyVersion, 0, spec.CheckCounter, &c.SecretsKeyVersion)
 	d.number(path.Root("kubeconfig_version"), m.KubeconfigVersion, 0, spec.CheckCounter, &c.KubeconfigVersion)
+	decodeNodeSettings(ctx, d, m, c)
 
 	if d.has("kubeadm_patches", "secrets_key_version") {
 		d.check(path.Root("kubeadm_patches"), c.CheckEncryption())

@@ -33,6 +33,7 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	if req.State.Raw.IsNull() {
 		c, whole := checkClusterFit(ctx, req.Plan, spec.Cluster{}, &resp.Diagnostics)
 		r.session.claims.addPendingCluster(c)
+		r.session.checkRegistryLogins(&resp.Diagnostics, spec.Cluster{}, c)
 		if whole {
 			r.planRestore(&resp.Diagnostics, c)
 		}
@@ -43,6 +44,7 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	known, _ := checkClusterFit(ctx, req.Plan, u.from, &resp.Diagnostics)
 	checkKubeconfigVersion(&resp.Diagnostics, u)
 	r.session.refuseLockout(&resp.Diagnostics, u)
+	r.session.checkRegistryLogins(&resp.Diagnostics, u.from, u.to)
 	imported, _ := req.Private.GetKey(ctx, importedKey)
 	checkPatchEdit(&resp.Diagnostics, u, imported != nil)
 	if resp.Diagnostics.HasError() {

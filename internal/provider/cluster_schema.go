@@ -101,7 +101,8 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 					},
 					"registries": schema.MapAttribute{
 						Optional: true, ElementType: types.StringType,
-						MarkdownDescription: fmt.Sprintf("Mirrors of up to %d container registries, by the registry's host, such as `registry.k8s.io`, or `*` for all others. Default: none.", spec.MaxRegistries),
+						MarkdownDescription: fmt.Sprintf("Mirrors of up to %d container registries, by the registry's host, such as `registry.k8s.io`, or `*` for all others. "+
+							"A `liveboot_ssh_worker` has them only from `liveboot_user_data`. Default: none.", spec.MaxRegistries),
 					},
 				},
 			},
@@ -112,12 +113,16 @@ func (r *clusterResource) Schema(_ context.Context, _ resource.SchemaRequest, re
 			},
 			"ca_bundle": schema.StringAttribute{
 				Optional:            true,
-				MarkdownDescription: fmt.Sprintf("PEM certificates, up to %d KiB, that nodes and downloads trust beside the system's. Default: none.", spec.MaxCABundleBytes>>10),
+				MarkdownDescription: fmt.Sprintf("PEM certificates, up to %d KiB, that nodes and downloads trust beside the system's. A `liveboot_ssh_worker` has them only from `liveboot_user_data`. Default: none.", spec.MaxCABundleBytes>>10),
 			},
 			"ntp_servers": schema.ListAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: fmt.Sprintf("Up to %d time servers, as DNS names or IP addresses. Default: those from DHCP, or else Flatcar's.", spec.MaxNTPServers),
+				MarkdownDescription: fmt.Sprintf("Up to %d time servers, as DNS names or IP addresses. A host with Debian or Ubuntu keeps its own. Default: those from DHCP, or else Flatcar's.", spec.MaxNTPServers),
 			},
+			"proxy":             proxySchema(),
+			"registry_logins":   registryLoginsSchema(),
+			"sysctls":           sysctlsSchema("for every node but a machine with bootstrap data"),
+			"kernel_modules":    kernelModulesSchema("on every node but a machine with bootstrap data"),
 			"health_checks":     healthChecksSchema(),
 			"pools":             poolsSchema(),
 			"puppet":            puppetSchema(),

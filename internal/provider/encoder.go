@@ -80,6 +80,7 @@ func encodeCluster(e encoder, c spec.Cluster, foreign bool) {
 	set(e, "kubeconfig_version", orNull(c.KubeconfigVersion))
 	set(e, "restore_from", orNull(c.RestoreFrom))
 	encodePools(e, c.Pools)
+	encodeNodeSettings(e, c)
 	encodePuppet(e, c.Puppet)
 	encodeHealthChecks(e, c.HealthChecks)
 	set(e, "ca_bundle", orNull(c.CABundle))
@@ -137,6 +138,7 @@ func encodeMember(e encoder, n spec.Managed) {
 	set(e, "startup_taints", texts(n.StartupTaints, spec.Taint.String))
 	set(e, "puppet_values", orNull(n.PuppetValues))
 	set(e, "wait_for_ready", n.WaitForReady)
+	encodeKernel(e, n.Kernel)
 	taints := texts(n.Taints, spec.Taint.String)
 	if n.Role == spec.Worker {
 		set(e, "pool", orNull(n.Pool))

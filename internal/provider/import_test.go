@@ -21,6 +21,7 @@ func everything() string {
 		"puppet":      `{ repository = "https://git.example.com/site", tag = "v1", values = "a: 1" }`,
 		"pools":       `{ GPU = { node_labels = { a = "c" }, startup_taints = ["s:noschedule"], kubelet_config = "maxPods: 9", extensions = { a = "v1" } }, empty = {} }`,
 		"ntp_servers": `["NTP.example.com"]`, "max_unavailable": "2",
+		"proxy": `{ url = "Proxy:3128", no_proxy = ["b, a"] }`, "sysctls": `{ "vm/a" = 1 }`, "kernel_modules": `["a-b"]`,
 		"snapshot_interval": `"120m"`, "snapshots_kept": "9", "health_checks": healthChecks,
 	}) + controller(attrs{"node_taints": "[]"}) + worker(3, attrs{"bmc": "", "enable_install": ""}) + worker(2, attrs{
 		"mac": `"52-54-00-AB-CD-02"`, "persist_disk": `"/dev/sdb"`, "install_disk": `"/dev/sdc"`, "persist_size": `"100GB"`, "persist_paths": `["/srv/"]`,

@@ -29,6 +29,7 @@ type memberModel struct {
 	PuppetValues   types.String `tfsdk:"puppet_values"`
 	WaitForReady   types.Bool   `tfsdk:"wait_for_ready"`
 	Timeouts       types.Object `tfsdk:"timeouts"`
+	kernelModel
 	findingsModel
 }
 
@@ -102,6 +103,7 @@ func decodeMember(ctx context.Context, d *decoder, m memberModel, w workerOnlyMo
 	decodeTaints(d, path.Root("startup_taints"), m.StartupTaints, &n.StartupTaints)
 	optional(d, path.Root("puppet_values"), m.PuppetValues, spec.ParseHieraValues, &n.PuppetValues)
 	d.flag(path.Root("wait_for_ready"), m.WaitForReady, false, &n.WaitForReady)
+	decodeKernel(d, path.Empty(), m.kernelModel, &n.Kernel)
 	optional(d, path.Root("pool"), w.Pool, spec.ParseName, &n.Pool)
 	optional(d, path.Root("kubelet_config"), w.KubeletConfig, spec.ParseKubeletConfig, &n.KubeletConfig)
 }
@@ -161,6 +163,7 @@ func (d *decoder) checkMember(ctx context.Context, config memberModel, n spec.Ma
 	d.check(path.Root("startup_taints"), spec.CheckStartupTaints(n.Taints, n.StartupTaints))
 	secrets := decodeSecrets(d, config)
 	d.check(path.Root("containerd_config"), ignition.CheckContainerdConfig(n, secrets))
+	d.checkNodeSettings(n, secrets)
 	switch p, version := path.Root("secret_files_wo_version"), config.SecretsVersion; {
 	case version.IsNull() && len(config.SecretFiles.Elements()) > 0:
 		d.check(p, errors.New("secret_files_wo needs a version, since Terraform cannot see the files change; set it to 1, and raise it with each change"))

@@ -19,6 +19,7 @@ func memberAttributes(role spec.Role) map[string]schema.Attribute {
 		"files": schema.MapNestedAttribute{
 			Optional: true,
 			MarkdownDescription: fmt.Sprintf("Files by absolute path. They are sent over SSH, kept on the node and put in place at every boot of Flatcar; one that is dropped is removed. "+
+				"What reads one only at its start [reads it again](../guides/node-settings.md), or the apply says what the edit waits for. "+
 				"With `static_pods` and `secret_files_wo`, up to %d files and %d MiB. Default: none.", spec.MaxFiles, spec.MaxTotalFileBytes>>20),
 			NestedObject: fileObject(),
 		},
@@ -35,6 +36,8 @@ func memberAttributes(role spec.Role) map[string]schema.Attribute {
 			Optional:            true,
 			MarkdownDescription: "A number from 1 up, required with `secret_files_wo`.",
 		},
+		"sysctls":        sysctlsSchema("over the pool's and the cluster's"),
+		"kernel_modules": kernelModulesSchema("beside the pool's and the cluster's"),
 		"node_labels": schema.MapAttribute{
 			Optional: true, ElementType: types.StringType,
 			MarkdownDescription: fmt.Sprintf("Up to %d labels for the Node. Those that others set are left alone. Default: none.", spec.MaxLabels),
@@ -74,7 +77,7 @@ func memberAttributes(role spec.Role) map[string]schema.Attribute {
 	if role == spec.Worker {
 		attributes["pool"] = schema.StringAttribute{
 			Optional:            true,
-			MarkdownDescription: "The name of one of the cluster's `pools`, whose settings the worker takes. Its own win: a label by its key, a taint by its key and effect, a file by its path, an extension by its name. Default: none.",
+			MarkdownDescription: "The name of one of the cluster's `pools`, whose settings the worker takes. Its own win: a label by its key, a taint by its key and effect, a file by its path, an extension or a sysctl by its name. Default: none.",
 		}
 		attributes["kubelet_config"] = schema.StringAttribute{
 			Optional:            true,

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -33,6 +34,9 @@ func describeEdit(d *decoder, old, n spec.Managed, change spec.Change) {
 	}
 	title, cost := "This update changes "+strings.Join(names, ", ")+" in place", "That takes no drain, and no restart of the machine."
 	switch {
+	case !rewritesKubeadmFiles(old, n) && plan.RestartsRuntime(old, n):
+		title += ", and restarts containerd or the kubelet"
+		cost += " Pods keep running."
 	case !rewritesKubeadmFiles(old, n):
 	case n.Role == spec.Controller:
 		title += ", and may restart the control plane"

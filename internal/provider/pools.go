@@ -19,6 +19,7 @@ type poolModel struct {
 	KubeletConfig types.String `tfsdk:"kubelet_config"`
 	Files         types.Map    `tfsdk:"files"`
 	Extensions    types.Map    `tfsdk:"extensions"`
+	kernelModel
 }
 
 func poolsSchema() schema.Attribute {
@@ -31,6 +32,8 @@ func poolsSchema() schema.Attribute {
 			"node_taints":    schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: asOnAWorker},
 			"startup_taints": schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: asOnAWorker},
 			"kubelet_config": schema.StringAttribute{Optional: true, MarkdownDescription: asOnAWorker},
+			"sysctls":        schema.MapAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: asOnAWorker},
+			"kernel_modules": schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: asOnAWorker},
 			"files":          schema.MapNestedAttribute{Optional: true, NestedObject: fileObject(), MarkdownDescription: asOnAWorker},
 			"extensions": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
@@ -61,6 +64,7 @@ func decodePools(ctx context.Context, d *decoder, v types.Map, into *map[string]
 		optional(d, p.AtName("kubelet_config"), m.KubeletConfig, spec.ParseKubeletConfig, &pool.KubeletConfig)
 		decodeFiles(ctx, d, p.AtName("files"), m.Files, &pool.Files)
 		decodeExtensions(d, p.AtName("extensions"), m.Extensions, &pool.Extensions)
+		decodeKernel(d, p, m.kernelModel, &pool.Kernel)
 		pools[name] = pool
 	}
 	if d.has("pools") && d.check(root, spec.CheckPools(pools)) {
@@ -76,13 +80,15 @@ func encodePools(e encoder, pools map[string]spec.Pool) {
 		KubeletConfig *string              `tfsdk:"kubelet_config"`
 		Files         map[string]fileModel `tfsdk:"files"`
 		Extensions    map[string]string    `tfsdk:"extensions"`
+		Sysctls       map[string]string    `tfsdk:"sysctls"`
+		KernelModules []string             `tfsdk:"kernel_modules"`
 	}
 	if len(pools) == 0 {
 		return
 	}
 	all := map[string]plain{}
 	for name, p := range pools {
-		all[name] = plain{p.Labels, texts(p.Taints, spec.Taint.String), texts(p.StartupTaints, spec.Taint.String), orNull(p.KubeletConfig), fileModels(p.Files), p.Extensions}
+		all[name] = plain{p.Labels, texts(p.Taints, spec.Taint.String), texts(p.StartupTaints, spec.Taint.String), orNull(p.KubeletConfig), fileModels(p.Files), p.Extensions, p.Kernel.Sysctls, p.Kernel.Modules}
 	}
 	set(e, "pools", all)
 }

@@ -102,8 +102,8 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 		resp.Diagnostics.AddWarning("The previous boot server did not stop cleanly", err.Error())
 	}
 	s.logins, s.embedded, s.external = settings.logins, !boot.Standing(), settings.boot.external
-	s.forceRemoval = settings.forceRemoval
-	s.site = new(p.newSite(site.Config{SSH: dialer, BMCCredentials: settings.logins, Boot: boot, BackupKeys: settings.backupKeys, Log: s.log}))
+	s.forceRemoval, s.registryLogins = settings.forceRemoval, settings.registries
+	s.site = new(p.newSite(site.Config{SSH: dialer, BMCCredentials: settings.logins, RegistryLogins: settings.registries, Boot: boot, BackupKeys: settings.backupKeys, Log: s.log}))
 }
 
 // Resources implements provider.Provider.

@@ -36,6 +36,7 @@ func secretive() string {
 		"files": files, "node_labels": labels, "node_taints": taints, "startup_taints": `["b=${var.s}:NoSchedule"]`, "puppet_values": values,
 		"static_pods":     "{ web = " + strings.Replace(staticPod, `image = "web"`, "image = var.s", 1) + " }",
 		"secret_files_wo": `{ "/etc/s" = var.s }`, "secret_files_wo_version": "1",
+		"sysctls": `{ "a.b" = var.s }`, "kernel_modules": `[var.s]`,
 	}
 	boot := attrs{
 		"containerd_config": `"[debug]\naddress = '${var.s}'"`,
@@ -47,6 +48,7 @@ func secretive() string {
 		"kubeadm_patches": `[yamlencode({ kind = "ClusterConfiguration", apiServer = { extraArgs = [{ name = "oidc-client-id", value = var.s }] } })]`,
 		"mirrors":         `{ os = ` + url + `, extensions = ` + url + `, packages = ` + url + `, registries = { "*" = ` + url + ` } }`,
 		"ntp_servers":     `[var.s]`, "health_checks": `[{ api_version = "v1", kind = "Pod", name = var.s, field = ".a", values = [var.s] }]`,
+		"proxy": `{ url = var.s, no_proxy = [var.s] }`, "sysctls": `{ "a.b" = var.s }`, "kernel_modules": `[var.s]`,
 		"pools": `{ a = { files = ` + files + `, node_labels = ` + labels + `, node_taints = ` + taints + `, kubelet_config = ` + config + ` } }`,
 	}) + controller(member, boot) + worker(2, member, boot, attrs{"pool": `"a"`, "kubelet_config": config}) +
 		sshWorker(member, attrs{"before_join": `["login ${var.s}"]`, "password_wo": "var.s"}) +

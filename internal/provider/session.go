@@ -20,7 +20,8 @@ type session struct {
 	external bool
 	log      *slog.Logger
 	// forceRemoval is the provider's setting of that name.
-	forceRemoval bool
+	forceRemoval   bool
+	registryLogins map[string]spec.RegistryLogin
 
 	claims          claims
 	manifests       manifestClaims

@@ -32,6 +32,7 @@ const (
 type settingsModel struct {
 	SSH            types.Object `tfsdk:"ssh"`
 	BMCCredentials types.Map    `tfsdk:"bmc_credentials"`
+	Registries     types.Map    `tfsdk:"registry_credentials"`
 	BootServer     types.Object `tfsdk:"boot_server"`
 	BackupIdentity types.String `tfsdk:"backup_identity"`
 	ForceRemoval   types.Bool   `tfsdk:"force_removal"`
@@ -62,6 +63,7 @@ type loaderModel struct {
 type settings struct {
 	ssh          sshconn.Config
 	logins       map[string]bmc.Credentials
+	registries   map[string]spec.RegistryLogin
 	boot         bootSettings
 	backupKeys   backup.Identities
 	forceRemoval bool
@@ -82,6 +84,8 @@ func decodeSettings(ctx context.Context, d *decoder, config tfsdk.Config, getenv
 		ssh:    decodeSSH(ctx, d, m.SSH, getenv),
 		logins: decodeLogins(ctx, d, m.BMCCredentials, getenv),
 		boot:   decodeBootServer(ctx, d, m.BootServer, getenv),
+
+		registries: decodeRegistryCredentials(ctx, d, m.Registries),
 	}
 	optional(d, path.Root("backup_identity"), orDefault(m.BackupIdentity, getenv(envBackupIdentity)), backup.ParseIdentities, &s.backupKeys)
 	if p := path.Root("force_removal"); m.ForceRemoval.IsNull() {

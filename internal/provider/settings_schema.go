@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 var isPort = []validator.Int64{int64validator.Between(1, 65535)}
@@ -16,7 +17,7 @@ var isPort = []validator.Int64{int64validator.Between(1, 65535)}
 func settingsSchema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "Netboots Flatcar Container Linux on bare metal and makes a kubeadm cluster of it. " +
-			"Provider settings are never stored in state or in a plan, may be ephemeral values, and change no node when they change. " +
+			"Provider settings are never stored in state or in a plan, may be ephemeral values, and but for `registry_credentials` change no node when they change. " +
 			"Here and in every resource, an optional string that is empty counts as unset.",
 		Attributes: map[string]schema.Attribute{
 			"ssh": sshSchema(),
@@ -32,6 +33,18 @@ func settingsSchema() schema.Schema {
 					"password": schema.StringAttribute{
 						Optional: true, Sensitive: true,
 						MarkdownDescription: "Required. The user's password. A final newline is dropped. IPMI carries up to 20 bytes, and Redfish has no such limit.",
+					},
+				}},
+			},
+			"registry_credentials": schema.MapNestedAttribute{
+				Optional: true,
+				MarkdownDescription: "Logins by the host of a registry or a mirror, such as `ghcr.io` or `harbor.example.com:8443`. The nodes of a cluster get those that its `registry_logins` names, over SSH. " +
+					"A plan shows a node that has another login as drifted, and the apply sends this one. Default: none.",
+				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
+					"username": schema.StringAttribute{Optional: true, MarkdownDescription: "Required. A user who may pull."},
+					"password": schema.StringAttribute{
+						Optional: true, Sensitive: true,
+						MarkdownDescription: fmt.Sprintf("The user's password or token, up to %d KiB. A final newline is dropped. Default: none, and then nodes keep the login that they have, and none can be created.", spec.MaxRegistryPasswordBytes>>10),
 					},
 				}},
 			},

@@ -60,6 +60,8 @@ var samples = map[string]members{
 	"health_checks": {"api_version": `"v1"`, "kind": `"Node"`, "condition": `"Ready"`},
 	"puppet":        {"repository": `"https://git.example.com/a.git"`, "tag": `"v1"`},
 	"volumes":       {"path": `"/data"`, "rotational": "true"},
+
+	"registry_credentials": {"username": `"u"`},
 }
 
 // eachOptionalString gives visit, for each such attribute at any depth, a way to make a configuration with a value for it.

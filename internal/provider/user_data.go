@@ -25,7 +25,7 @@ func (userDataSource) Metadata(_ context.Context, req datasource.MetadataRequest
 
 func (userDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "A cloud-config for the Debian or Ubuntu host of a `liveboot_ssh_worker`. It installs and sets up containerd and the cluster's version of Kubernetes. It joins nothing, and holds no secret.",
+		MarkdownDescription: "A cloud-config for the Debian or Ubuntu host of a `liveboot_ssh_worker`. It installs and sets up containerd and the cluster's version of Kubernetes. It joins nothing, holds no secret, and uses neither the cluster's `proxy` nor its `ntp_servers`.",
 		Attributes: map[string]schema.Attribute{
 			"cluster":  schema.StringAttribute{Required: true, Sensitive: true, MarkdownDescription: aboutCluster},
 			"rendered": schema.StringAttribute{Computed: true, MarkdownDescription: "The cloud-config. It changes with `kubernetes_version`, `ca_bundle` and the `mirrors` of packages and registries. It is not sensitive, even if they are."},

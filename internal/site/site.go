@@ -21,6 +21,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/manifests"
 	"github.com/liveboot/terraform-provider-liveboot/internal/node"
 	"github.com/liveboot/terraform-provider-liveboot/internal/observe"
+	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/sshconn"
 	"github.com/liveboot/terraform-provider-liveboot/internal/trust"
 )
@@ -29,6 +30,7 @@ import (
 type Config struct {
 	SSH            *sshconn.Dialer
 	BMCCredentials map[string]bmc.Credentials
+	RegistryLogins map[string]spec.RegistryLogin
 	Boot           bootserver.Service
 	BackupKeys     backup.Identities
 	Log            *slog.Logger
@@ -66,6 +68,8 @@ func On(network access.Network, c Config) Site {
 		Addons:   []addon.Addon{puppet.Addon{}, upkeep.Addon{}, keepalived.Addon{}, kubelet.Addon{}, revoker{kubeconfigs}},
 		Holder:   holder(),
 		Log:      c.Log,
+
+		RegistryLogins: c.RegistryLogins,
 	}}
 }
 

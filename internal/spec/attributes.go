@@ -19,6 +19,10 @@ const (
 	nextJoin = "Changing it counts from the next join."
 
 	keepsProgram = "Changing them reboots nothing, so a service that is running keeps its old program until it restarts."
+
+	restartsContainerd = "Changing it restarts containerd, and no container."
+	restoresSysctl     = "Changing them reboots nothing, and one that is dropped gets its earlier value back."
+	keepsModule        = "Changing them reboots nothing, so one that is dropped stays loaded until the next boot."
 )
 
 // clusterAttributes are what DiffCluster compares.
@@ -49,10 +53,22 @@ var clusterAttributes = []attribute{
 	reboots("os_channel", ClusterResource, func(a, b declaration) bool { return a.c.OSChannel == b.c.OSChannel }),
 	reboots("os_version", ClusterResource, func(a, b declaration) bool { return a.c.OSVersion == b.c.OSVersion }).
 		saying("Changing it reboots or reinstalls each node that has no `os_version` of its own, `max_unavailable` at a time."),
-	reboots("ssh_authorized_keys", ClusterResource, func(a, b declaration) bool { return sameSet(a.c.SSHAuthorizedKeys, b.c.SSHAuthorizedKeys) }),
-	reboots("ca_bundle", ClusterResource, func(a, b declaration) bool { return a.c.CABundle == b.c.CABundle }),
-	reboots("ntp_servers", ClusterResource, func(a, b declaration) bool { return slices.Equal(a.c.NTPServers, b.c.NTPServers) }),
-	reboots("mirrors.registries", ClusterResource, func(a, b declaration) bool { return maps.Equal(a.c.Mirrors.Registries, b.c.Mirrors.Registries) }),
+
+	inPlace("ssh_authorized_keys", ClusterResource, func(a, b declaration) bool { return sameSet(a.c.SSHAuthorizedKeys, b.c.SSHAuthorizedKeys) }).
+		saying("Changing them reboots nothing, and a removed key stops working for new logins at once."),
+	inPlace("ca_bundle", ClusterResource, func(a, b declaration) bool { return a.c.CABundle == b.c.CABundle }).
+		saying(restartsContainerd),
+	inPlace("ntp_servers", ClusterResource, func(a, b declaration) bool { return slices.Equal(a.c.NTPServers, b.c.NTPServers) }),
+	inPlace("mirrors.registries", ClusterResource, func(a, b declaration) bool { return maps.Equal(a.c.Mirrors.Registries, b.c.Mirrors.Registries) }),
+	inPlace("proxy", ClusterResource, func(a, b declaration) bool {
+		return a.c.Proxy.URL == b.c.Proxy.URL && slices.Equal(a.c.Proxy.NoProxy, b.c.Proxy.NoProxy)
+	}).saying(restartsContainerd),
+	inPlace("registry_logins", ClusterResource, func(a, b declaration) bool { return slices.Equal(a.c.RegistryLogins, b.c.RegistryLogins) }).
+		saying(restartsContainerd),
+	inPlace("sysctls", ClusterResource, func(a, b declaration) bool { return maps.Equal(a.c.Kernel.Sysctls, b.c.Kernel.Sysctls) }).
+		saying(restoresSysctl),
+	inPlace("kernel_modules", ClusterResource, func(a, b declaration) bool { return slices.Equal(a.c.Kernel.Modules, b.c.Kernel.Modules) }).
+		saying(keepsModule),
 
 	inPlace("controller_addresses", ClusterResource, func(a, b declaration) bool { return sameSet(a.c.ControllerAddresses, b.c.ControllerAddresses) }),
 	inPlace("virtual_ip", ClusterResource, func(a, b declaration) bool { return a.c.VirtualIP == b.c.VirtualIP }),
@@ -84,7 +100,7 @@ var clusterAttributes = []attribute{
 // nodeAttributes are what Diff compares after those.
 var nodeAttributes = []attribute{
 	uncompared("cluster", SSHWorkerResource,
-		"The node follows changes to that cluster, but for its OS, its packages and, without `password_wo`, its authorized keys, and cannot move to another."),
+		"The node follows changes to that cluster, but for its OS, its packages, `ca_bundle`, `ntp_servers`, `mirrors` and `proxy`, and cannot move to another. It follows `ssh_authorized_keys` once it has been given `password_wo`."),
 	uncompared("name", SSHWorkerResource, replaces),
 	uncompared("address", SSHWorkerResource, replaces),
 	uncompared("password_wo", SSHWorkerResource, "Changing it plans nothing."),
@@ -146,6 +162,10 @@ var nodeAttributes = []attribute{
 	}),
 	inPlace("extensions", netbooted, func(a, b declaration) bool { return maps.Equal(a.n.Extensions, b.n.Extensions) }).
 		saying(keepsProgram),
+	inPlace("sysctls", anyNode, func(a, b declaration) bool { return maps.Equal(a.n.Kernel.Sysctls, b.n.Kernel.Sysctls) }).
+		saying(restoresSysctl),
+	inPlace("kernel_modules", anyNode, func(a, b declaration) bool { return slices.Equal(a.n.Kernel.Modules, b.n.Kernel.Modules) }).
+		saying(keepsModule),
 	inPlace("files", anyNode, func(a, b declaration) bool { return slices.Equal(a.n.Files, b.n.Files) }),
 	inPlace("static_pods", anyNode, func(a, b declaration) bool { return maps.Equal(a.n.StaticPods, b.n.StaticPods) }),
 	uncompared("secret_files_wo", anyNode, "Terraform cannot see them change: raise `secret_files_wo_version` to send them."),

@@ -35,6 +35,10 @@ type Cluster struct {
 	Mirrors           Mirrors      `json:"mirrors,omitzero"`
 	CABundle          string       `json:"ca_bundle,omitempty"`
 	NTPServers        []string     `json:"ntp_servers,omitempty"`
+	Proxy             Proxy        `json:"proxy,omitzero"`
+	Kernel            Kernel       `json:"kernel,omitzero"`
+	// RegistryLogins are the sorted hosts to which nodes log in.
+	RegistryLogins []string `json:"registry_logins,omitempty"`
 	// Extensions maps the name of a system extension to its version.
 	Extensions map[string]string `json:"extensions,omitempty"`
 	Pools      map[string]Pool   `json:"pools,omitempty"`

@@ -1,8 +1,6 @@
 package spec
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 	"strings"
 )
@@ -92,10 +90,8 @@ func (c *Change) neverBoot() {
 	reasons := c.Reasons
 	*c = Change{}
 	for _, r := range reasons {
-		if r.Effect != Reboot {
+		if r.Effect != Reboot && !slices.Contains([]string{"ca_bundle", "ntp_servers", "mirrors.registries", "proxy"}, r.Attribute) {
 			c.Effect, c.Reasons = max(c.Effect, r.Effect), append(c.Reasons, r)
-		} else if r.Attribute == "ssh_authorized_keys" {
-			c.inPlace(r.Attribute, false)
 		}
 	}
 }
@@ -130,41 +126,6 @@ func Diff(oldC Cluster, oldN Node, newC Cluster, newN Node) Change {
 		c.reinstall()
 	}
 	return c
-}
-
-// BootDigest identifies what takes effect only by a boot. It covers inputs
-// and not rendered bytes, so that a new provider release reboots nothing; for
-// the same reason a field added here must be omitted when it is unset.
-func BootDigest(c Cluster, n Node) string {
-	if !n.Install {
-		n.InstallDisk = ""
-	}
-	sum := sha256.Sum256(marshal(struct {
-		ClusterID    string            `json:"cluster_id"`
-		Name         string            `json:"name"`
-		MAC          MAC               `json:"mac"`
-		Architecture string            `json:"architecture"`
-		Channel      string            `json:"channel"`
-		Version      string            `json:"version"`
-		Keys         []string          `json:"keys,omitempty"`
-		CABundle     string            `json:"ca_bundle,omitempty"`
-		NTPServers   []string          `json:"ntp_servers,omitempty"`
-		Registries   map[string]string `json:"registries,omitempty"`
-		KernelArgs   []string          `json:"kernel_args,omitempty"`
-		Snippets     []string          `json:"snippets,omitempty"`
-		Install      bool              `json:"install,omitempty"`
-		InstallDisk  string            `json:"install_disk,omitempty"`
-		PersistPaths []string          `json:"persist_paths,omitempty"`
-		Network      Network           `json:"network,omitzero"`
-		Volumes      []volumeMount     `json:"volumes,omitempty"`
-		Containerd   string            `json:"containerd,omitempty"`
-	}{
-		c.ID, n.Name, n.MAC, n.Architecture, c.OSChannel, n.EffectiveOSVersion(c),
-		sortedSet(c.SSHAuthorizedKeys), c.CABundle, c.NTPServers, c.Mirrors.Registries,
-		n.KernelArgs, n.IgnitionSnippets, n.Install, n.InstallDisk, n.PersistPaths, n.Network, n.volumeMounts(),
-		n.ContainerdConfig,
-	}))
-	return hex.EncodeToString(sum[:8])
 }
 
 func sortedSet(list []string) []string {

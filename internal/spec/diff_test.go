@@ -50,20 +50,25 @@ var edits = map[string]struct {
 	"OSChannel":           {"os_channel", Reboot, func(d *declared) { d.OSChannel = "beta" }},
 	"OSVersion":           {"os_version", Reboot, func(d *declared) { d.OSVersion = "1.0.0" }},
 	"OSSigningKey":        {"os_signing_key", InPlace, func(d *declared) { d.OSSigningKey = "a" }},
-	"SSHAuthorizedKeys":   {"ssh_authorized_keys", Reboot, func(d *declared) { d.SSHAuthorizedKeys = []string{keyB} }},
+	"SSHAuthorizedKeys":   {"ssh_authorized_keys", InPlace, func(d *declared) { d.SSHAuthorizedKeys = []string{keyB} }},
 	"PodCIDR":             {"pod_cidr", Refused, func(d *declared) { d.PodCIDR = d.ServiceCIDR }},
 	"ServiceCIDR":         {"service_cidr", Refused, func(d *declared) { d.ServiceCIDR = d.PodCIDR }},
 	"KubeProxy":           {"kube_proxy", Refused, func(d *declared) { d.KubeProxy = false }},
 	"MaxUnavailable":      {"max_unavailable", InPlace, func(d *declared) { d.MaxUnavailable = 2 }},
 	"KubeadmPatches":      {"kubeadm_patches", InPlace, func(d *declared) { d.KubeadmPatches = []Patch{{}} }},
-	"CABundle":            {"ca_bundle", Reboot, func(d *declared) { d.CABundle = "a" }},
-	"NTPServers":          {"ntp_servers", Reboot, func(d *declared) { d.NTPServers = []string{"a"} }},
+	"CABundle":            {"ca_bundle", InPlace, func(d *declared) { d.CABundle = "a" }},
+	"NTPServers":          {"ntp_servers", InPlace, func(d *declared) { d.NTPServers = []string{"a"} }},
 	"Extensions":          {"extensions", InPlace, func(d *declared) { d.Extensions = map[string]string{"a": "1"} }},
 	"Mirrors.Packages":    {"mirrors.packages", InPlace, func(d *declared) { d.Mirrors.Packages = "a" }},
 	"Puppet":              {"puppet", InPlace, func(d *declared) { d.Puppet.Enforce = true }},
+	"Proxy.URL":           {"proxy", InPlace, func(d *declared) { d.Proxy.URL = "a" }},
+	"Proxy.NoProxy":       {"proxy", InPlace, func(d *declared) { d.Proxy.NoProxy = []string{"a"} }},
+	"RegistryLogins":      {"registry_logins", InPlace, func(d *declared) { d.RegistryLogins = []string{"a"} }},
+	"Kernel.Sysctls":      {"sysctls", InPlace, func(d *declared) { d.Kernel.Sysctls = map[string]string{"a": "1"} }},
+	"Kernel.Modules":      {"kernel_modules", InPlace, func(d *declared) { d.Kernel.Modules = []string{"a"} }},
 	"Mirrors.OS":          {"mirrors.os", InPlace, func(d *declared) { d.Mirrors.OS = "a" }},
 	"Mirrors.Extensions":  {"mirrors.extensions", InPlace, func(d *declared) { d.Mirrors.Extensions = "a" }},
-	"Mirrors.Registries":  {"mirrors.registries", Reboot, func(d *declared) { d.Mirrors.Registries = map[string]string{"a": "b"} }},
+	"Mirrors.Registries":  {"mirrors.registries", InPlace, func(d *declared) { d.Mirrors.Registries = map[string]string{"a": "b"} }},
 
 	"N.Name":                   {"name", Refused, func(d *declared) { d.N.Name = "b" }},
 	"N.Role":                   {"role", Refused, func(d *declared) { d.N.Role = Controller }},
@@ -78,6 +83,8 @@ var edits = map[string]struct {
 	"N.KubeletConfig":          {"kubelet_config", InPlace, func(d *declared) { d.N.KubeletConfig = "{}" }},
 	"N.PuppetValues":           {"puppet_values", InPlace, func(d *declared) { d.N.PuppetValues = "{}" }},
 	"N.WaitForReady":           {"wait_for_ready", InPlace, func(d *declared) { d.N.WaitForReady = true }},
+	"N.Kernel.Sysctls":         {"sysctls", InPlace, func(d *declared) { d.N.Kernel.Sysctls = map[string]string{"a": "1"} }},
+	"N.Kernel.Modules":         {"kernel_modules", InPlace, func(d *declared) { d.N.Kernel.Modules = []string{"a"} }},
 	"N.MAC":                    {"mac", Refused, func(d *declared) { d.N.MAC = "b" }},
 	"N.BMC":                    {"bmc", InPlace, func(d *declared) { d.N.BMC = nil }},
 	"N.Architecture":           {"architecture", Reboot, func(d *declared) { d.N.Architecture = "arm64" }},
@@ -160,7 +167,7 @@ func TestNothingIsNoChangeHoweverItIsHeld(t *testing.T) {
 		t.Errorf("got %+v", change)
 	}
 	// Running machines carry this value; another would reboot them all.
-	if got, want := BootDigest(c, n), "4fa36dae93854579"; got != want {
+	if got, want := BootDataDigest(c, n), "4fa36dae93854579"; got != want {
 		t.Errorf("the boot digest is %s, want %s", got, want)
 	}
 }

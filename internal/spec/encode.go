@@ -17,6 +17,10 @@ const newestFormat = 2
 // until it uses something new.
 func (c Cluster) format() int {
 	poolHasExtensions := slices.ContainsFunc(slices.Collect(maps.Values(c.Pools)), func(p Pool) bool { return len(p.Extensions) > 0 })
+	poolHasKernel := slices.ContainsFunc(slices.Collect(maps.Values(c.Pools)), func(p Pool) bool { return !p.Kernel.IsZero() })
+	if !c.Proxy.IsZero() || !c.Kernel.IsZero() || poolHasKernel || len(c.RegistryLogins) > 0 {
+		return 2
+	}
 	if len(c.HealthChecks) > 0 || c.HasDroppedAddress || poolHasExtensions || c.SecretsKeyVersion != 0 || c.KubeconfigVersion != 0 {
 		return 2
 	}
@@ -112,6 +116,12 @@ func (c Cluster) Validate() error {
 	for _, registry := range slices.Sorted(maps.Keys(c.Mirrors.Registries)) {
 		add("mirrors.registries", normal(registry, ParseRegistry))
 		add("mirrors.registries", normal(c.Mirrors.Registries[registry], ParseMirror))
+	}
+	add("proxy", c.Proxy.validate())
+	add("sysctls and kernel_modules", c.Kernel.validate())
+	add("registry_logins", CheckCount("registries", len(c.RegistryLogins), MaxRegistries))
+	for _, host := range c.RegistryLogins {
+		add("registry_logins", normal(host, ParseLoginHost))
 	}
 	add("extensions", checkExtensions(c.Extensions))
 	for _, optional := range []struct {

@@ -14,7 +14,7 @@ import (
 
 // ParseAuthorizedKeys takes texts in the authorized_keys format, each with at
 // least one key, and returns the keys sorted. Options are kept. Comments are
-// not, since editing one would otherwise reboot every node. No error quotes
+// not, since editing one would otherwise update every node. No error quotes
 // the text, which may be a secret given by mistake.
 func ParseAuthorizedKeys(texts ...string) ([]string, error) {
 	var keys []string

@@ -73,6 +73,13 @@ const (
 	MaxFieldValues     = 32
 	MaxFieldValueBytes = 1024
 	MaxPathBytes       = 1024
+
+	MaxSysctls               = 128
+	MaxSysctlBytes           = 1024
+	MaxKernelModules         = 64
+	MaxNoProxy               = 256
+	MaxRegistryPasswordBytes = 16 << 10
+
 	// MaxFiles and MaxTotalFileBytes count a node's files, static pods and
 	// secret files together.
 	MaxFiles          = 256

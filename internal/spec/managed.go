@@ -28,5 +28,8 @@ func (n Managed) Pooled() Member { return n.Cluster.WithPool(n.Member) }
 // BootDigest is that of the node in its cluster.
 func (n Managed) BootDigest() string { return BootDigest(n.Cluster, n.Node) }
 
+// BootDataDigest is that of the node in its cluster.
+func (n Managed) BootDataDigest() string { return BootDataDigest(n.Cluster, n.Node) }
+
 // IsController is false for a worker.
 func (m Member) IsController() bool { return m.Role == Controller }

@@ -40,6 +40,8 @@ type Member struct {
 	// SecretsVersion stands for the secret files, which are never stored.
 	SecretsVersion int64 `json:"secrets_version,omitempty"`
 	WaitForReady   bool  `json:"wait_for_ready,omitempty"`
+	// Kernel is over the pool's and the cluster's.
+	Kernel Kernel `json:"kernel,omitzero"`
 }
 
 // Machine is the hardware of a node and how it boots.

@@ -17,6 +17,7 @@ type Pool struct {
 	KubeletConfig string            `json:"kubelet_config,omitempty"`
 	Files         []File            `json:"files,omitempty"`
 	Extensions    map[string]string `json:"extensions,omitempty"`
+	Kernel        Kernel            `json:"kernel,omitzero"`
 }
 
 // Equal takes an empty collection for none.
@@ -71,7 +72,7 @@ func CheckPools(pools map[string]Pool) error {
 	for _, name := range slices.Sorted(maps.Keys(pools)) {
 		pool := pools[name]
 		problems = append(problems, normal(name, ParseName), CheckStartupTaints(pool.Taints, pool.StartupTaints), Member{Files: pool.Files}.CheckFiles(nil),
-			checkExtensions(pool.Extensions))
+			checkExtensions(pool.Extensions), pool.Kernel.validate())
 	}
 	return errors.Join(problems...)
 }

@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"path"
 	"slices"
 
 	"github.com/coreos/ignition/v2/config/v3_4"
@@ -19,13 +18,6 @@ func (m Machine) mergedSnippets() (merged types.Config) {
 
 // Seeds returns the sorted paths of the files and links that the node's snippets write into directories that are kept.
 func (m Machine) Seeds() []string {
-	storage, own := m.mergedSnippets().Storage, m.OwnPaths()
-	var paths []string
-	for _, f := range storage.Files {
-		paths = append(paths, path.Clean(f.Path))
-	}
-	for _, l := range storage.Links {
-		paths = append(paths, path.Clean(l.Path))
-	}
-	return sortedSet(slices.DeleteFunc(paths, func(p string) bool { return !IsKept(p, own) }))
+	own := m.OwnPaths()
+	return sortedSet(slices.DeleteFunc(m.SnippetPaths(), func(p string) bool { return !IsKept(p, own) }))
 }

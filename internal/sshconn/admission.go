@@ -62,6 +62,22 @@ func admitted(ours []ssh.PublicKey, authorizedKeys []string) (usable []ssh.Publi
 	return usable, hindrances
 }
 
+// keepTo returns the signers that the authorized keys admit, or all if those are nil. If they
+// admit none, it returns the certificates, whose issuer a machine may trust in another way.
+func keepTo(authorizedKeys []string, signers []ssh.Signer) []ssh.Signer {
+	if authorizedKeys == nil {
+		return signers
+	}
+	listed := slices.DeleteFunc(slices.Clone(signers), func(s ssh.Signer) bool {
+		usable, _ := admitted([]ssh.PublicKey{s.PublicKey()}, authorizedKeys)
+		return len(usable) == 0
+	})
+	if len(listed) > 0 {
+		return listed
+	}
+	return slices.DeleteFunc(signers, func(s ssh.Signer) bool { return issuer(s.PublicKey()) == nil })
+}
+
 // issuer is nil for a key that is no certificate.
 func issuer(key ssh.PublicKey) ssh.PublicKey {
 	// An agent's keys come unparsed.

@@ -52,6 +52,8 @@ type Dialer struct {
 	silence            time.Duration
 	bastion            *bastion
 	password           string
+	// only is nil, or has the authorized keys to keep to.
+	only []string
 }
 
 // NewDialer fails at once on a key that could never be used, so that no
@@ -82,6 +84,13 @@ func (d *Dialer) As(user string, port int, password string) *Dialer {
 	return &other
 }
 
+// Only returns a dialer that offers no key but those that these authorized keys admit.
+func (d *Dialer) Only(authorizedKeys []string) *Dialer {
+	other := *d
+	other.only = authorizedKeys
+	return &other
+}
+
 // Dial logs in, bounded by ctx, which does not govern the connection afterwards.
 // It tries again only if the server cuts the handshake short. The pin is a host
 // key in authorized_keys form; an empty one takes any key.
@@ -107,7 +116,7 @@ func (d *Dialer) dialAs(ctx context.Context, user, address, pin string) (*Conn, 
 		return nil, err
 	}
 	l := login{
-		dial: d.DialContext, target: net.JoinHostPort(address, strconv.Itoa(d.port)), user: user, keys: d.keys, password: d.password,
+		dial: d.DialContext, target: net.JoinHostPort(address, strconv.Itoa(d.port)), user: user, keys: d.keys, only: d.only, password: d.password,
 		algorithms: host.algorithms(), verify: host.verify, silence: d.silence, retries: nodeRetries,
 	}
 	conn, err := l.run(ctx)

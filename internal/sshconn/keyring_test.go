@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"crypto/rand"
 	"encoding/pem"
+	"errors"
 	"net"
 	"os"
 	"os/exec"
@@ -66,6 +67,15 @@ func TestAKeyWorksHoweverItIsGiven(t *testing.T) {
 			must(dial(t, d, s.host.public))(t)
 		})
 	}
+}
+
+func TestALoginCanBeKeptToTheKeysThatStay(t *testing.T) {
+	s, next := startServer(t), newKey(t)
+	d := must(NewDialer(Config{User: s.config.User, Port: s.config.Port, PrivateKey: s.client.private, AgentSocket: startAgent(t, agent.AddedKey{PrivateKey: next.raw})}))(t)
+	if _, err := dial(t, d.Only([]string{next.public}), s.host.public); !errors.Is(err, ErrAuthentication) {
+		t.Errorf("with a key that the server lacks, the login gave %v", err)
+	}
+	must(dial(t, d.Only([]string{next.public, s.client.public}), s.host.public))(t)
 }
 
 func TestAnUnusableKeyFailsAtOnce(t *testing.T) {

@@ -25,6 +25,7 @@ type login struct {
 	dial         func(ctx context.Context, network, address string) (net.Conn, error)
 	target, user string
 	keys         *keyring
+	only         []string
 	// password is cleared once it has been offered.
 	password   string
 	algorithms []string
@@ -85,7 +86,7 @@ func (l *login) attempt(ctx context.Context) (*Conn, error) {
 func (l *login) handshake(ctx context.Context, w *wire) (*Conn, error) {
 	held := l.keys.open(ctx)
 	defer held.release()
-	o := offer{login: l, wire: w, left: slices.DeleteFunc(held.signers, func(s ssh.Signer) bool {
+	o := offer{login: l, wire: w, left: slices.DeleteFunc(keepTo(l.only, held.signers), func(s ssh.Signer) bool {
 		return slices.ContainsFunc(l.refused, func(key ssh.PublicKey) bool { return format(key) == format(s.PublicKey()) })
 	})}
 	config := &ssh.ClientConfig{User: l.user, HostKeyAlgorithms: l.algorithms, HostKeyCallback: l.verify, AuthCallback: o.next}

@@ -66,11 +66,8 @@ func (b Bootstrap) files() []spec.File {
 
 // CloudConfig returns the data for Debian or Ubuntu.
 func (b Bootstrap) CloudConfig() (string, error) {
-	config, err := packagesConfig(b.Cluster)
-	if err == nil {
-		err = config.addCore(b.Cluster.SSHAuthorizedKeys)
-	}
-	if err != nil {
+	config := packagesConfig(b.Cluster)
+	if err := config.addCore(b.Cluster.SSHAuthorizedKeys); err != nil {
 		return "", err
 	}
 	config.Hostname = b.Node.Name

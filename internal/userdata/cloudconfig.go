@@ -47,16 +47,12 @@ type writeFile struct {
 // Packages returns a cloud-config that installs containerd and Kubernetes on
 // Debian or Ubuntu, and joins nothing. It holds no secret.
 func Packages(c spec.Cluster) (string, error) {
-	config, err := packagesConfig(c)
-	if err != nil {
-		return "", err
-	}
+	config := packagesConfig(c)
 	return config.render()
 }
 
-func packagesConfig(c spec.Cluster) (config cloudConfig, err error) {
-	files, err := ignition.ContainerdFiles(c)
-	config.write(append(files, spec.File{Path: installPath, Mode: 0o755, Content: installScript}))
+func packagesConfig(c spec.Cluster) (config cloudConfig) {
+	config.write(append(ignition.ContainerdFiles(c), spec.File{Path: installPath, Mode: 0o755, Content: installScript}))
 	repository := fmt.Sprintf("%s/v1.%d/deb", cmp.Or(c.Mirrors.Packages, defaultPackages), spec.Minor(c.KubernetesVersion))
 	install := []string{installPath, repository, c.KubernetesVersion}
 	if kubeadm.UsesIPv6(c, "") {
@@ -66,7 +62,7 @@ func packagesConfig(c spec.Cluster) (config cloudConfig, err error) {
 	if c.CABundle != "" {
 		config.CACerts.Trusted = []string{c.CABundle}
 	}
-	return config, err
+	return config
 }
 
 // write replaces an earlier file of the same path.

@@ -13,7 +13,9 @@ import (
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/files"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/keep"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/reload"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/settings"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sysext"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/volume"
@@ -48,12 +50,20 @@ func Partition(n self.Node, disk string) (warnings []string, err error) {
 			warnings = append(warnings, fmt.Sprintf("%s: %v", what, err))
 		}
 	}
+	if !n.IsInstaller() {
+		// A revoked key must not work even if the rest fails. A failure is reported below, where /home may have been mounted.
+		_ = settings.RestoreKeys(n)
+	}
 	if warnings, err = mountAll(n); err != nil {
 		return warnings, errors.Join(err, self.Verdict{State: nodeapi.Unusable, Detail: err.Error(), Disk: disk}.Save())
 	}
 	if !n.IsInstaller() {
 		warn("the declared files are not all in place", files.Sync(n))
 		warn("the stored extensions could not be merged", sysext.MergeAtBoot())
+		warn("the SSH keys could not be set", settings.RestoreKeys(n))
+		warn("the settings are not all in place", settings.RestoreSystem(n))
+		warn("the changed files could not all be put into effect", tellReaders())
+		warn("the kernel is not set up as declared", settings.RestoreKernel(n))
 	}
 	if err := os.RemoveAll(self.ErasingFlag); err != nil {
 		return warnings, err
@@ -62,6 +72,15 @@ func Partition(n self.Node, disk string) (warnings []string, err error) {
 		return warnings, err
 	}
 	return warnings, sys.WriteFile(self.OpenFlag, "", 0o644)
+}
+
+// tellReaders leaves its remarks to the journal, as they would be the same at every boot.
+func tellReaders() error {
+	remarks, err := reload.AtBoot()
+	for _, remark := range remarks {
+		fmt.Fprintln(os.Stderr, remark)
+	}
+	return err
 }
 
 func mountAll(n self.Node) (warnings []string, err error) {
@@ -82,7 +101,7 @@ func AtBoot(n self.Node, disk string) (warnings []string, err error) {
 		warnings, err = Partition(n, disk)
 	case sys.Exists(self.WaitingFlag):
 		if err = volume.Attach(n, 0); err == nil && !sys.Exists(self.WaitingFlag) {
-			if err := files.Sync(n); err != nil {
+			if err := errors.Join(files.Sync(n), tellReaders()); err != nil {
 				warnings = append(warnings, err.Error())
 			}
 		}
@@ -100,7 +119,7 @@ func AtBoot(n self.Node, disk string) (warnings []string, err error) {
 // Detach comes before an erasure, once the workloads have stopped.
 func Detach(n self.Node) (warnings []string) {
 	// Some are installed on the partition, or on an installed system's root filesystem.
-	if err := sys.Shred(files.SecretPaths(n)...); err != nil {
+	if err := sys.Shred(append(files.SecretPaths(n), settings.SecretPaths(n)...)...); err != nil {
 		warnings = append(warnings, "some secret files could not be overwritten")
 	}
 	warnings = append(warnings, volume.Release(n)...)

@@ -109,6 +109,12 @@ func SecretPaths(n self.Node) []string {
 	return slices.Sorted(maps.Keys(secrets))
 }
 
+// Paths are those of all declared and secret files.
+func Paths(n self.Node) []string {
+	declared, _ := load(n, plainSet, secretSet) // what cannot be read has not been installed
+	return slices.Sorted(maps.Keys(declared))
+}
+
 // DropAll puts back all that the declared files have replaced.
 func DropAll(n self.Node) error {
 	if err := os.RemoveAll(setsOf(n)); err != nil {

@@ -11,12 +11,13 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/reload"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
-// Sync copies the stored files into place. One bad path does not hold up the others.
+// Sync copies the stored files into place, and notes those whose readers must be told. One bad path does not hold up the others.
 func Sync(n self.Node) error {
 	declared, err := load(n, plainSet, secretSet)
 	if err != nil {
@@ -30,7 +31,7 @@ func Sync(n self.Node) error {
 	// Pruning comes first, as a dropped file may stand where a new one needs a directory.
 	for _, e := range entries {
 		if _, kept := declared[e.path]; !kept {
-			if err := e.withdraw(); err != nil {
+			if err := errors.Join(reload.Note(e.path), e.withdraw()); err != nil {
 				problems = append(problems, fmt.Errorf("could not remove %s, which is no longer declared: %w", e.path, err))
 			}
 		}
@@ -75,7 +76,7 @@ func install(n self.Node, f spec.File) error {
 	if err := os.MkdirAll(filepath.Dir(f.Path), 0o755); err != nil {
 		return err
 	}
-	if err := enter(n, f); err != nil {
+	if err := errors.Join(enter(n, f), reload.Note(f.Path)); err != nil {
 		return err
 	}
 	if err := sys.WriteFile(f.Path, f.Content, f.Mode); err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/files"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/install"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/self"
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/settings"
 	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 )
@@ -126,7 +127,7 @@ func closeFilesystem(n self.Node) (warnings []string, err error) {
 		return append(attach.Detach(n), "the partition was not open, so its keys may not have been overwritten"), nil
 	}
 	warnings = attach.Detach(n)
-	secrets := files.SecretDirs(n)
+	secrets := append(files.SecretDirs(n), settings.Dir(n))
 	for _, dir := range []string{self.HostKeys, "etc/kubernetes", "snapshots", "var/lib/etcd", "var/lib/kubelet/pki"} {
 		secrets = append(secrets, self.Mount+"/"+dir)
 	}

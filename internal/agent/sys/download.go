@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 )
 
 // Download puts a file in place only once it is whole, and has this SHA-256.
@@ -18,8 +20,14 @@ func Download(url, sha256, path string) error {
 	}
 	defer os.Remove(staged)
 	// A mirror's URL may carry a login, so it stays off the command line.
-	_, err := Feed("url = "+strconv.Quote(url), "curl", "--config", "-", "--fail", "--silent", "--show-error", "--location", "--globoff",
+	curl := exec.Command("curl", "--config", "-", "--fail", "--silent", "--show-error", "--location", "--globoff",
 		"--proto", "=http,https", "--retry", "3", "--connect-timeout", "20", "--speed-limit", "1024", "--speed-time", "60", "--output", staged)
+	curl.Stdin = strings.NewReader("url = " + strconv.Quote(url))
+	// The boot server, which names a file by its digest, is always reached directly.
+	if !strings.Contains(url, "/assets/sha256/"+sha256+"/") {
+		curl.Env = append(os.Environ(), ProxyVariables()...)
+	}
+	_, err := Output(curl)
 	const curlCouldNotWrite = 23
 	if ExitCode(err) == curlCouldNotWrite {
 		return fmt.Errorf("the image could not be written to %s, which may be full: %w", filepath.Dir(path), err)

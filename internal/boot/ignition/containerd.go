@@ -4,17 +4,16 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"text/template"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/kubeadm"
+	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
 // ContainerdPath is its main file.
-const ContainerdPath = "/etc/containerd/config.toml"
+const ContainerdPath = nodeapi.ContainerdConfig
 
 // pauseMark tells the line that is liveboot's to change, whatever else others have put in the file.
 const pauseMark = " # liveboot keeps this to the image that kubeadm lists.\n"
@@ -24,28 +23,17 @@ var (
 	containerdText string
 	//go:embed files/containerd-config.conf
 	containerdDropIn string
-	//go:embed files/hosts.toml.tmpl
-	hostsText string
 
 	containerdTemplate = template.Must(template.New("config.toml").Parse(containerdText))
-	hostsTemplate      = template.Must(template.New("hosts.toml").Parse(hostsText))
 )
-
-type mirror struct {
-	URL string
-	// OverridePath keeps containerd from adding /v2 to a URL that has it in
-	// the middle, as that of a Harbor project does.
-	OverridePath bool
-}
 
 func (b *builder) containerd(c spec.Cluster, settings string) {
 	// Docker would start on demand, and change the firewall under the pods.
 	b.link("/etc/extensions/docker-flatcar.raw", "/dev/null")
 	b.dropIn("containerd.service", "10-liveboot-config.conf", containerdDropIn)
-	files, err := ContainerdFiles(c)
-	b.err = errors.Join(b.err, err)
-	for _, f := range files {
+	for _, f := range ContainerdFiles(c) {
 		if f.Path == ContainerdPath && settings != "" {
+			var err error
 			f.Content, err = mergedContainerdConfig(c, settings)
 			b.err = errors.Join(b.err, err)
 		}
@@ -78,16 +66,6 @@ func WithPauseImage(present string, c spec.Cluster, adopt bool) (content string,
 }
 
 // ContainerdFiles returns its configuration, which suits any distribution.
-func ContainerdFiles(c spec.Cluster) ([]spec.File, error) {
-	files, registries := []spec.File{{Path: ContainerdPath, Mode: 0o644, Content: containerdConfig(pauseLine(c))}}, c.Mirrors.Registries
-	for _, registry := range slices.Sorted(maps.Keys(registries)) {
-		url := registries[registry]
-		_, location, _ := strings.Cut(url, "://")
-		var hosts strings.Builder
-		if err := hostsTemplate.Execute(&hosts, mirror{URL: url, OverridePath: strings.Contains(location, "/v2/")}); err != nil {
-			return nil, err
-		}
-		files = append(files, spec.File{Path: "/etc/containerd/certs.d/" + registry + "/hosts.toml", Mode: 0o644, Content: hosts.String()})
-	}
-	return files, nil
+func ContainerdFiles(c spec.Cluster) []spec.File {
+	return append([]spec.File{{Path: ContainerdPath, Mode: 0o644, Content: containerdConfig(pauseLine(c))}}, mirrorFiles(c)...)
 }

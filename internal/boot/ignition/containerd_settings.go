@@ -47,7 +47,7 @@ var fixedSettings = []struct {
 	{cri("containerd", "runtimes", "runc", "options", "SystemdCgroup"), "the kubelet leaves cgroups to systemd"},
 	{cri("registry", "config_path"), "the cluster's mirrors.registries are there"},
 	{cri("registry", "mirrors"), "containerd refuses it beside config_path; use the cluster's mirrors.registries"},
-	{cri("registry", "configs"), "boot data is public and cannot hold a login; a CA goes in the cluster's ca_bundle"},
+	{cri("registry", "configs"), "boot data is public and cannot hold a login; use the cluster's registry_logins, and its ca_bundle for a CA"},
 	{cri("registry", "auths"), "boot data is public and cannot hold a login"},
 }
 

@@ -58,6 +58,7 @@ func (b *builder) system(c spec.Cluster, n spec.Node) {
 	b.containerd(c, n.ContainerdConfig)
 	b.trust(c.CABundle)
 	b.clock(c.NTPServers)
+	b.proxy(c.ProxyOf(n))
 }
 
 func encode(config types.Config) ([]byte, error) {

@@ -5,11 +5,8 @@ import (
 	"compress/gzip"
 	_ "embed"
 	"encoding/base64"
-	"encoding/pem"
 	"errors"
-	"fmt"
 	"sync"
-	"text/template"
 
 	"github.com/coreos/ignition/v2/config/v3_4/types"
 
@@ -28,16 +25,10 @@ var (
 	ipv6Forwarding string
 	//go:embed files/wait-for-any.conf
 	waitForAny string
-	//go:embed files/liveboot-ca.service
-	caUnit string
-	//go:embed files/timesyncd.conf.tmpl
-	timesyncdText string
-
-	timesyncdTemplate = template.Must(template.New("timesyncd.conf").Parse(timesyncdText))
 )
 
 func (b *builder) identity(c spec.Cluster, n spec.Node) {
-	core := types.PasswdUser{Name: "core"}
+	core := types.PasswdUser{Name: spec.CoreUser}
 	for _, key := range c.SSHAuthorizedKeys {
 		core.SSHAuthorizedKeys = append(core.SSHAuthorizedKeys, types.SSHAuthorizedKey(key))
 	}
@@ -68,29 +59,6 @@ func (b *builder) forwarding(c spec.Cluster, n spec.Node) {
 func (b *builder) noUpdates() {
 	b.unit("update-engine.service").Mask = new(true)
 	b.unit("locksmithd.service").Mask = new(true)
-}
-
-// trust serves Ignition's own downloads, Go programs such as containerd,
-// which read every file in /etc/ssl/certs, and those that read the bundle.
-func (b *builder) trust(bundle string) {
-	if bundle == "" {
-		return
-	}
-	b.Ignition.Security.TLS.CertificateAuthorities = []types.Resource{inline(bundle)}
-	// OpenSSL's index of the directory skips a file with several certificates.
-	count := 0
-	for block, rest := pem.Decode([]byte(bundle)); block != nil; block, rest = pem.Decode(rest) {
-		count++
-		b.file(fmt.Sprintf("/etc/ssl/certs/liveboot-%d.pem", count), 0o644, string(pem.EncodeToMemory(block)))
-	}
-	u := b.unit("liveboot-ca.service")
-	u.Contents, u.Enabled = new(caUnit), new(true)
-}
-
-func (b *builder) clock(servers []string) {
-	if len(servers) > 0 {
-		templateFile(b, "/etc/systemd/timesyncd.conf.d/10-liveboot.conf", timesyncdTemplate, servers)
-	}
 }
 
 // packedScript is a data URL. Spelled out, the script would be nine tenths of a

@@ -99,6 +99,9 @@ func assemble(ctx context.Context, cfg config, logFile *os.File) (*Rack, error) 
 	if err := startMirror(ctx, cfg.Images, cfg.Plan.RealFlatcar, log); err != nil {
 		return nil, fmt.Errorf("starting the mirror: %w", err)
 	}
+	if err := rack.startPrivateRegistry(ctx, log); err != nil {
+		return nil, fmt.Errorf("starting the private registry: %w", err)
+	}
 	if err := os.Symlink(filepath.Join(cfg.Images.Cloud, "tree"), lab.CloudImage); err != nil {
 		return nil, err
 	}

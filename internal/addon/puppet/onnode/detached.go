@@ -11,9 +11,12 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/agent/sys"
 )
 
 const (
@@ -29,6 +32,12 @@ func runDetached(wait bool) error {
 	os.Clearenv()
 	if err := errors.Join(os.Setenv("HOME", "/root"), os.Setenv("LANG", "C.UTF-8"), os.Setenv("PATH", searchPath)); err != nil {
 		return err
+	}
+	for _, variable := range sys.ProxyVariables() {
+		name, value, _ := strings.Cut(variable, "=")
+		if err := os.Setenv(name, value); err != nil {
+			return err
+		}
 	}
 	lock, err := takeLock(wait)
 	if errors.Is(err, unix.EWOULDBLOCK) {

@@ -208,7 +208,7 @@ storage:
     user: {}
   - contents:
       source: |
-        {"format":1,"cluster_id":"0123abcd","name":"w1","mac":"52:54:00:00:00:01","disk":"/dev/disk/by-id/wwn-0x5000","revision":1,"boot_digest":"8e46fba5911db13d"}
+        {"format":1,"cluster_id":"0123abcd","name":"w1","mac":"52:54:00:00:00:01","disk":"/dev/disk/by-id/wwn-0x5000","revision":1,"boot_digest":"cad3f57c7516e0b2"}
       verification: {}
     group: {}
     mode: 420

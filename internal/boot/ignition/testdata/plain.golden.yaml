@@ -109,7 +109,7 @@ storage:
     user: {}
   - contents:
       source: |
-        {"format":1,"cluster_id":"0123abcd","name":"w1","mac":"52:54:00:00:00:01","revision":1,"boot_digest":"4fa36dae93854579"}
+        {"format":1,"cluster_id":"0123abcd","name":"w1","mac":"52:54:00:00:00:01","revision":1,"boot_digest":"26bc9c15aedd5962"}
       verification: {}
     group: {}
     mode: 420

@@ -110,6 +110,7 @@ func (m *machine) status(c spec.Cluster, certificate []byte) ([]byte, error) {
 		Status: nodeapi.Status{
 			BootID: m.bootID, MACs: []spec.MAC{m.MAC}, Addresses: []netip.Addr{m.ip}, SystemUUID: m.uuid, Revision: nodeapi.Revision,
 			State: nodeapi.Open, Disk: "/dev/disk/by-id/wwn-0x5000c500a1b2c3d4", Extensions: map[string]string{spec.KubernetesExtension: digest},
+			Settings: nodeapi.Settings{Keys: c.SSHAuthorizedKeys, System: spec.Managed{Cluster: c, Node: m.Node}.SystemDigest()},
 		},
 		Uptime:       86400,
 		Config:       storedConfig{1, nodeapi.Config{ClusterID: c.ID, Name: m.Name, MAC: m.MAC, Install: m.Install, BootDigest: spec.BootDigest(c, m.Node)}},
