@@ -197,6 +197,12 @@ func TestContainerdReadsALoginWhichIsKeptAndErased(t *testing.T) {
 		t.Errorf("the status is %s", status)
 	}
 
+	m.sh(`ln "$1" /etc/containerd/earlier`, nodeapi.ContainerdConfig)
+	check(t, m.do(nodeapi.PutSettings{}))
+	m.expect("", `grep auth "$1" || tr -d '\0' </etc/containerd/earlier`, nodeapi.ContainerdConfig)
+	check(t, put(&login))
+	m.reload()
+
 	m.sh(`sed -i '/# liveboot keeps the reg/d; /# to here/d' "$1"`, nodeapi.ContainerdConfig)
 	m.hasChanged(nodeapi.ContainerdConfig)
 	contains(t, fmt.Sprint(put(nil)), "containerd refuses")

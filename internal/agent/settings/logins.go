@@ -68,7 +68,27 @@ func putLogins(logins map[string]spec.RegistryLogin, declared []string) error {
 			return err
 		}
 	}
-	return errors.Join(reload.Note(nodeapi.ContainerdConfig), sys.WriteFile(nodeapi.ContainerdConfig, wanted, 0o600))
+	if err := reload.Note(nodeapi.ContainerdConfig); err != nil {
+		return err
+	}
+	if _, earlier := nodeapi.CutLogins(present); earlier == "" {
+		return sys.WriteFile(nodeapi.ContainerdConfig, wanted, 0o600)
+	}
+	return replaceAndZero(nodeapi.ContainerdConfig, wanted, len(present))
+}
+
+// replaceAndZero leaves no earlier login in the free blocks of a disk that is never erased, such as a host's.
+func replaceAndZero(path, content string, earlierSize int) error {
+	earlier, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer earlier.Close()
+	if err := sys.WriteFile(path, content, 0o600); err != nil {
+		return err
+	}
+	_, err = earlier.Write(make([]byte, earlierSize))
+	return errors.Join(err, earlier.Sync())
 }
 
 // tryConfig asks containerd, since the file may have a table for the same registry already.
