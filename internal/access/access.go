@@ -113,7 +113,7 @@ type Etcd interface {
 	StepDown(context.Context) error
 	Snapshot(context.Context) (content io.Reader, size int64, err error)
 	Remove(ctx context.Context, id uint64) error
-	SecretPrefixes(context.Context) ([]string, error)
+	Forms(ctx context.Context, resource string) ([]etcd.Form, error)
 	DropHistory(context.Context) error
 	TurnOverLog(context.Context) error
 }

@@ -41,6 +41,10 @@ func leaveHost(n self.Node, clusterID string) error {
 		}
 	}
 	if n.IsOpen() {
+		// A timer whose service vanishes would leave the host degraded.
+		if err := sys.Do("systemctl", "stop", "liveboot-*.timer"); err != nil {
+			return err
+		}
 		if err := errors.Join(files.DropAll(n), settings.Leave(n)); err != nil {
 			return err
 		}

@@ -50,9 +50,11 @@ func (s Inviter) Invite(ctx context.Context, c spec.Cluster, role spec.Role, lif
 			if i.CertificateKey, err = s.uploadKeys(ctx, c); err != nil {
 				return err
 			}
-			if i.SealedRing, err = s.sealedRing(ctx, c, controller.Session); err != nil {
+			var warnings []notice.Warning
+			if i.SealedRing, warnings, err = s.sealedRing(ctx, c, controller); err != nil {
 				return err
 			}
+			i.Warnings = append(i.Warnings, warnings...)
 		}
 		i.Expires = time.Now().Add(lifetime)
 		i.Token, err = controller.API.CreateToken(ctx, "liveboot: for a machine that joins by itself", lifetime)

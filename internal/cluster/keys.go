@@ -6,13 +6,20 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
 	"github.com/liveboot/terraform-provider-liveboot/internal/keyring"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
+	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 	"github.com/liveboot/terraform-provider-liveboot/internal/wait"
 )
 
 // This file gets the keys that encrypt Secrets to a controller. They pass through memory only.
+
+const (
+	secrets   = "secrets"
+	caKeyPath = nodeapi.PKI + "ca.key"
+)
 
 // readIfThere takes any other failure for one, so that nothing is made anew for want of a look.
 func readIfThere(ctx context.Context, from nodeapi.Reader, path string) (content []byte, found bool, err error) {
@@ -71,8 +78,8 @@ func (s *Service) RingLike(ctx context.Context, c spec.Cluster, controller nodea
 	if inUse == "" {
 		return ring, false, nil
 	}
-	// Another file may have had some Secrets written in the clear.
-	ring.Progress = keyring.Progress{}
+	// Another file may have had some Secrets written in the clear, and the other API servers' may lack these keys.
+	ring.Progress, ring.Writer = keyring.Progress{}, ""
 	return ring, false, s.checkReads(ctx, c, ring, inUse)
 }
 
@@ -84,36 +91,36 @@ func hasRing(ctx context.Context, _ spec.Cluster, c *Controller) error {
 	return err
 }
 
-// checkReads refuses a ring with which a stored Secret could not be read.
+// checkReads refuses a ring with which a stored object could not be read.
 func (s *Service) checkReads(ctx context.Context, c spec.Cluster, ring keyring.Ring, inUse string) error {
-	remedy := "Keep the flag " + keyring.Flag + " in kubeadm_patches, with its file. To hand over to liveboot, first have your file write all Secrets again with identity"
+	remedy := "Keep the flag " + keyring.Flag + " in kubeadm_patches, with its file. To hand over to liveboot, first have your file write all of its resources again with identity"
 	if inUse == keyring.Path {
 		remedy = "Put " + keyring.Path + " back from another controller, or from pki/ of a backup"
 	}
-	var prefixes []string
+	var forms []etcd.Form
 	witness, err := s.Find(ctx, c, "", isWitness)
 	if err == nil {
 		defer witness.Close()
-		prefixes, err = witness.secretPrefixes(ctx)
+		forms, err = witness.storedForms(ctx, "")
 	}
 	if err != nil {
-		return fmt.Errorf("the API server has been reading its keys from %s, and etcd cannot say which the Secrets need: %w\n%s", inUse, err, remedy)
+		return fmt.Errorf("the API server has been reading its keys from %s, and etcd cannot say which are needed: %w\n%s", inUse, err, remedy)
 	}
-	for _, prefix := range prefixes {
-		if !ring.Reads(prefix) {
-			return wait.Final(fmt.Errorf("some Secrets are encrypted with a key that liveboot does not have (%s). %s", strings.Trim(prefix, ":"), remedy))
+	for _, form := range forms {
+		if form.Prefix != "" && (form.Resource != secrets || !ring.Reads(form.Prefix)) {
+			return wait.Final(fmt.Errorf("some %s are encrypted with a key that liveboot does not have for them (%s). %s", form.Resource, strings.Trim(form.Prefix, ":"), remedy))
 		}
 	}
 	return nil
 }
 
-func (c *Controller) secretPrefixes(ctx context.Context) ([]string, error) {
+func (c *Controller) storedForms(ctx context.Context, resource string) ([]etcd.Form, error) {
 	client, err := wait.Look(ctx, c.Session.Etcd)
 	if err != nil {
 		return nil, err
 	}
 	defer client.Close()
-	return client.SecretPrefixes(ctx)
+	return client.Forms(ctx, resource)
 }
 
 // RingToJoin returns what a controller needs that joins through another. found is false
@@ -123,6 +130,8 @@ func (s *Service) RingToJoin(ctx context.Context, c spec.Cluster, sponsor nodeap
 		return ReadRing(ctx, sponsor)
 	}
 	ring, _, err = s.RingLike(ctx, c, sponsor)
+	// The one that joins may be the very one that was waited for.
+	ring.WaitsFor = ""
 	return ring, true, err
 }
 
@@ -140,15 +149,20 @@ func (s *Service) ringInUse(ctx context.Context, c spec.Cluster, source nodeapi.
 }
 
 // sealedRing is for a controller that joins by itself. It is empty if that needs none.
-func (s *Service) sealedRing(ctx context.Context, c spec.Cluster, sponsor nodeapi.Reader) (string, error) {
-	inUse, err := keysInUse(ctx, sponsor)
+func (s *Service) sealedRing(ctx context.Context, c spec.Cluster, sponsor *Controller) (sealed string, warnings []notice.Warning, err error) {
+	inUse, err := keysInUse(ctx, sponsor.Session)
 	if err != nil || inUse != "" && inUse != keyring.Path {
-		return "", err
+		return "", nil, err
 	}
-	ring, _, ringErr := s.RingLike(ctx, c, sponsor)
-	caKey, err := sponsor.ReadFile(ctx, nodeapi.PKI+"ca.key")
+	ring, _, ringErr := s.RingLike(ctx, c, sponsor.Session)
+	caKey, err := sponsor.Session.ReadFile(ctx, caKeyPath)
 	if err := errors.Join(ringErr, err); err != nil {
-		return "", err
+		return "", nil, err
 	}
-	return ring.Seal(caKey)
+	if sponsor.Record != nil && !ring.IsDone(c.SecretsKeyVersion) && ring.WaitsFor == "" {
+		warnings = append(warnings, notice.Warn("a controller's data lacks the Secrets' next key",
+			"The controllers have yet to be given it. Start no controller from this data. If one has joined with it, raise secrets_key_version, which gives it all keys."))
+	}
+	sealed, err = ring.Seal(caKey)
+	return sealed, warnings, err
 }

@@ -18,6 +18,9 @@ func (s Kubeconfigs) RevokeKubeconfigs(ctx context.Context, c spec.Cluster) ([]n
 	case err != nil && s.awaitsStart(ctx, c):
 		return []notice.Warning{notice.Warn("the revocation waits for a controller",
 			"No controller runs the cluster. The earlier kubeconfigs are revoked by the apply that starts or restores one.")}, nil
+	case err != nil && s.knowsNoController(ctx, c):
+		return []notice.Warning{notice.Warn("the revocation is left to the controllers' updates",
+			"This run knows no controller's host key yet, as when it applies a saved plan on a fresh machine. If liveboot built none of the controllers, apply again with a refresh.")}, nil
 	case err != nil:
 		return nil, fmt.Errorf("%w\nThe earlier kubeconfigs may still work, and the next apply tries again. If the controllers must be repaired first, do that with the old kubeconfig_version", err)
 	case now.Version > c.KubeconfigVersion:
@@ -69,4 +72,9 @@ func (s Kubeconfigs) awaitsStart(ctx context.Context, c spec.Cluster) bool {
 	pinned, pinErr := s.Trust.Pinned(ctx, c)
 	permit, permitErr := s.Trust.HasPermit(ctx, c.ID)
 	return errors.Join(pinErr, permitErr) == nil && (permit || len(pinned) == 0) && s.CheckStopped(ctx, c, "") == nil
+}
+
+func (s Kubeconfigs) knowsNoController(ctx context.Context, c spec.Cluster) bool {
+	pinned, err := s.Trust.Pinned(ctx, c)
+	return err == nil && len(pinned) == 0
 }

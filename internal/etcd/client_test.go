@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/testenv"
 )
 
 func TestADeadMemberCanBeRemovedButNotAHealthyOneBesideIt(t *testing.T) {
@@ -66,7 +68,7 @@ func TestAHalfFinishedJoinIsFoundAndRemoved(t *testing.T) {
 	t.Parallel()
 	client := startCluster(t, "a").connect(t, "a")
 	await(t, client, "H")
-	_, port, err := net.SplitHostPort(freeAddresses(t, 1)[0])
+	_, port, err := net.SplitHostPort(testenv.FreeAddresses(t, 1)[0])
 	check(t, err)
 	eventually(t, func() error {
 		_, err := pb.NewClusterClient(client.conn).MemberAdd(t.Context(), &pb.MemberAddRequest{PeerURLs: []string{"http://[::1]:" + port}, IsLearner: true})

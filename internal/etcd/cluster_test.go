@@ -78,7 +78,7 @@ func startCluster(t *testing.T, names ...string) *cluster {
 	check(t, os.WriteFile(filepath.Join(dir, "cert"), c.creds.Certificate, 0o600))
 	check(t, os.WriteFile(filepath.Join(dir, "key"), c.creds.Key, 0o600))
 
-	addresses := freeAddresses(t, 2*len(names))
+	addresses := testenv.FreeAddresses(t, 2*len(names))
 	var initial []string
 	for i, name := range names {
 		initial = append(initial, name+"=http://"+addresses[2*i])
@@ -110,18 +110,6 @@ func (c *cluster) start(t *testing.T, name, peer, address string, flags ...strin
 			t.Logf("log of %s:\n%s", name, &log)
 		}
 	})
-}
-
-func freeAddresses(t *testing.T, n int) []string {
-	t.Helper()
-	var addresses []string
-	for range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		check(t, err)
-		defer listener.Close()
-		addresses = append(addresses, listener.Addr().String())
-	}
-	return addresses
 }
 
 // dialer leads etcd's usual port to one member.

@@ -29,24 +29,25 @@ func TestASecretThatWasOverwrittenLeavesEveryFile(t *testing.T) {
 	client := c.connect(t, "a")
 	await(t, client, "H")
 	put := func(name, value string) {
-		_, err := pb.NewKVClient(client.conn).Put(t.Context(), &pb.PutRequest{Key: []byte(secretsStart + name), Value: []byte(value)})
+		_, err := pb.NewKVClient(client.conn).Put(t.Context(), &pb.PutRequest{Key: []byte(registry + name), Value: []byte(value)})
 		check(t, err)
 	}
-	wantPrefixes := func(want ...string) {
+	wantForms := func(resource string, want ...Form) {
 		t.Helper()
-		got, err := client.SecretPrefixes(t.Context())
+		got, err := client.Forms(t.Context(), resource)
 		if check(t, err); !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 	const prefix = "k8s:enc:secretbox:v1:key:"
-	for i := range 60 {
-		put(fmt.Sprint("a/", i), prefix+"a:b")
+	for i := range 110 {
+		put(fmt.Sprint("secrets/a/", i), prefix+"a:b")
 	}
-	put("z/last", "k8s\x00canary")
-	wantPrefixes(prefix, "")
-	put("z/last", prefix)
-	wantPrefixes(prefix)
+	put("secrets/z/last", "k8s\x00canary")
+	put("secrets.example.com/z", "{}")
+	wantForms("secrets", Form{"secrets", prefix}, Form{"secrets", ""})
+	put("secrets/z/last", prefix)
+	wantForms("", Form{"secrets.example.com", ""}, Form{"secrets", prefix})
 
 	check(t, client.DropHistory(t.Context()))
 	if left := filesWith(c.dir, "canary"); len(left) != 1 || filepath.Ext(left[0]) != ".wal" {

@@ -17,6 +17,8 @@ type View struct {
 	ClusterID string
 	// Revision is that of the member's own data.
 	Revision int64
+	// Bytes is what its database would take without free pages.
+	Bytes int64
 	// HasKubernetes is false for an etcd that started from nothing.
 	HasKubernetes bool
 	// Members is the member alone if it is a learner, which will not list the others.
@@ -37,7 +39,7 @@ func (c *Client) View(ctx context.Context) (View, error) {
 		return View{}, fmt.Errorf("reading from etcd at %s: %w", c.address, err)
 	}
 	header := found.GetHeader()
-	view := View{ClusterID: strconv.FormatUint(header.GetClusterId(), 16), Revision: header.GetRevision(), HasKubernetes: found.Count > 0}
+	view := View{ClusterID: strconv.FormatUint(header.GetClusterId(), 16), Revision: header.GetRevision(), Bytes: status.DbSizeInUse, HasKubernetes: found.Count > 0}
 	if status.IsLearner {
 		view.Members = Members{{ID: header.GetMemberId(), Learner: true, Healthy: status.Leader != 0, Running: true, Version: status.Version}}
 		return view, nil

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/testenv"
 )
 
 func view(t *testing.T, client *Client) View {
@@ -44,7 +46,7 @@ func TestALearnerHasAViewButVouchesForNoQuorum(t *testing.T) {
 	voter := c.connect(t, "a")
 	first := await(t, voter, "H")[0]
 	putKubeadmConfig(t, voter)
-	addresses := freeAddresses(t, 2)
+	addresses := testenv.FreeAddresses(t, 2)
 	peer := "http://" + addresses[0]
 	eventually(t, func() error {
 		_, err := pb.NewClusterClient(voter.conn).MemberAdd(t.Context(), &pb.MemberAddRequest{PeerURLs: []string{peer}, IsLearner: true})

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -27,11 +28,13 @@ func (c *Client) KeyReloads(ctx context.Context) (int, error) {
 }
 
 // RewriteSecrets has every Secret stored with the present key. The API server writes only those that are not.
+// One that is refused holds up no other.
 func (c *Client) RewriteSecrets(ctx context.Context) error {
+	var refusals []error
 	for options := (metav1.ListOptions{Limit: 50}); ; {
 		page, err := c.api.CoreV1().Secrets("").List(ctx, options)
 		// etcd may have been compacted since the first page. The answer then says how to go on.
-		if status, ok := err.(apierrors.APIStatus); ok && apierrors.IsResourceExpired(err) && status.Status().Continue != "" {
+		if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsResourceExpired(err) && status.Status().Continue != "" {
 			options.Continue = status.Status().Continue
 			continue
 		}
@@ -40,11 +43,11 @@ func (c *Client) RewriteSecrets(ctx context.Context) error {
 		}
 		for _, secret := range page.Items {
 			if err := c.rewriteSecret(ctx, secret); err != nil {
-				return fmt.Errorf("writing the Secret %s/%s again: %w", secret.Namespace, secret.Name, err)
+				refusals = append(refusals, fmt.Errorf("writing the Secret %s/%s again: %w", secret.Namespace, secret.Name, err))
 			}
 		}
 		if options.Continue = page.Continue; page.Continue == "" {
-			return nil
+			return errors.Join(refusals[:min(len(refusals), 5)]...)
 		}
 	}
 }
@@ -52,8 +55,12 @@ func (c *Client) RewriteSecrets(ctx context.Context) error {
 // rewriteSecret sends an empty patch, which cannot undo another's write or lose a field that we do not know.
 func (c *Client) rewriteSecret(ctx context.Context, secret corev1.Secret) error {
 	_, err := c.api.CoreV1().Secrets(secret.Namespace).Patch(ctx, secret.Name, types.MergePatchType, []byte("{}"), metav1.PatchOptions{FieldManager: manager})
-	if apierrors.IsNotFound(err) {
-		return nil
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	switch {
+	case !ok || !apierrors.IsNotFound(err):
+		return err
+	case status.Status().Details != nil && status.Status().Details.Kind == "namespaces":
+		return errors.New("its namespace is gone. Delete the Secret, or create the namespace again")
 	}
-	return err
+	return nil
 }

@@ -53,6 +53,14 @@ func TestSecretsAreWrittenAgainWithAReloadedKeyAndNeverAudited(t *testing.T) {
 		t.Fatal("it was not stored in the clear to begin with")
 	}
 
+	// A namespace that was forced away has left one behind, which is listed first.
+	_, err := p.api.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "a"}}, metav1.CreateOptions{})
+	check(t, err)
+	_, err = p.api.CoreV1().Secrets("a").Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "orphan"}}, metav1.CreateOptions{})
+	check(t, errors.Join(err, p.api.CoreV1().Namespaces().Delete(t.Context(), "a", metav1.DeleteOptions{})))
+	_, err = p.api.CoreV1().Namespaces().Finalize(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "a"}}, metav1.UpdateOptions{})
+	check(t, err)
+
 	ring := keyring.New(0)
 	check(t, os.WriteFile(keys, []byte(ring.Encode()), 0o600))
 	eventually(t, func() error {
@@ -61,7 +69,13 @@ func TestSecretsAreWrittenAgainWithAReloadedKeyAndNeverAudited(t *testing.T) {
 		}
 		return nil
 	})
-	check(t, p.RewriteSecrets(t.Context()))
+	eventually(t, func() error {
+		if err := p.RewriteSecrets(t.Context()); !strings.Contains(fmt.Sprint(err), "a/orphan again: its namespace is gone") {
+			return fmt.Errorf("got %w", errors.Join(err, errors.New("no word of the orphan")))
+		}
+		return nil
+	})
+	check(t, p.api.CoreV1().Secrets("a").Delete(t.Context(), "orphan", metav1.DeleteOptions{}))
 	stored := p.storedSecrets(t)
 	for _, value := range stored {
 		if len(stored) != count || !strings.HasPrefix(value, keyring.Prefix(ring.Writer)) || strings.Contains(value, "canary") {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -51,7 +52,7 @@ func explain(r Ref, secret bool, err error) error {
 	status := refusal.Status()
 	says := func(phrase string) bool { return strings.Contains(status.Message, phrase) }
 	misfit := says("failed to create typed patch object")
-	text := status.Message
+	text := withoutInvalidValues(status)
 	if secret {
 		text = withoutValues(status, misfit)
 	}
@@ -102,4 +103,23 @@ func withoutValues(status metav1.Status, misfit bool) string {
 		}
 	}
 	return text + " (its words are withheld, as they may quote a secret; kubectl apply --server-side --dry-run=server shows them)"
+}
+
+// withoutInvalidValues drops the texts and objects that a refusal repeats, as any may be sensitive, and keeps the reasons.
+func withoutInvalidValues(status metav1.Status) string {
+	text := status.Message
+	if status.Details == nil {
+		return text
+	}
+	for _, cause := range status.Details.Causes {
+		kind, rest, _ := strings.Cut(cause.Message, " value: ")
+		value, _ := strconv.QuotedPrefix(rest)
+		if end := max(strings.LastIndex(rest, "}: "), strings.LastIndex(rest, "]: ")); value == "" {
+			value = rest[:end+1]
+		}
+		if value != "" && (kind == "Invalid" || kind == "Unsupported" || kind == "Duplicate") {
+			text = strings.ReplaceAll(text, cause.Message, kind+" value"+rest[len(value):])
+		}
+	}
+	return text
 }

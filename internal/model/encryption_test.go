@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/etcd"
 	"github.com/liveboot/terraform-provider-liveboot/internal/keyring"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
@@ -36,6 +37,8 @@ type secretStore struct {
 	logsClear bool
 	// storedFlag is the one that a joining controller is given.
 	storedFlag string
+	// configMaps is the prefix of those.
+	configMaps string
 }
 
 func flagOf(config []byte) string {
@@ -136,9 +139,16 @@ func (e modelEtcd) withQuorum(ctx context.Context, do func(*rack)) error {
 	})
 }
 
-func (e modelEtcd) SecretPrefixes(ctx context.Context) (prefixes []string, err error) {
-	err = e.withQuorum(ctx, func(r *rack) { prefixes = slices.Clone(r.secrets.prefixes) })
-	return prefixes, err
+func (e modelEtcd) Forms(ctx context.Context, resource string) (forms []etcd.Form, err error) {
+	err = e.withQuorum(ctx, func(r *rack) {
+		for _, prefix := range r.secrets.prefixes {
+			forms = append(forms, etcd.Form{Resource: "secrets", Prefix: prefix})
+		}
+		if resource == "" {
+			forms = append(forms, etcd.Form{Resource: "configmaps", Prefix: r.secrets.configMaps})
+		}
+	})
+	return forms, err
 }
 
 func (e modelEtcd) DropHistory(ctx context.Context) error {
@@ -225,7 +235,12 @@ func TestTheUsersOwnEncryptionIsLeftAloneAndCannotBeDropped(t *testing.T) {
 			o.t.Errorf("c2 has %+v, and a plan would change %v", keys, o.plan())
 		}
 		o.cluster.KubeadmPatches = nil
-		o.fails(o.apply(), "a key that liveboot does not have (k8s:enc:aescbc:v1:own)")
+		o.fails(o.apply(), "some secrets are encrypted", "(k8s:enc:aescbc:v1:own)")
+		o.change(func() { o.secrets.prefixes, o.secrets.configMaps = nil, "k8s:enc:aescbc:v1:own:" })
+		o.fails(o.apply(), "some configmaps are encrypted")
+		o.change(func() { o.secrets.configMaps = "" })
+		o.must(o.apply())
+		o.isEncrypted()
 	})
 }
 
@@ -237,5 +252,36 @@ func TestAControllerThatJoinsAnOlderClusterGetsTheFlagToo(t *testing.T) {
 		o.must(o.apply())
 		o.isWhole()
 		o.isEncrypted()
+	})
+}
+
+func TestAControllerThatIsNotOursHoldsUpTheKeysAndNoPlan(t *testing.T) {
+	running(t, 1, func(o *operator) {
+		o.withoutKeys()
+		pin, state := o.pins[clusterID+o.servers["c3"].Address], o.state["c3"]
+		delete(o.pins, clusterID+pin.Address)
+		delete(o.state, "c3")
+		o.undeclared["c3"] = true
+		o.must(o.apply())
+		if o.warned("did not build the controller at 192.0.2.3"); o.plan() != nil || !slices.Equal(o.secrets.prefixes, []string{""}) {
+			o.t.Errorf("a plan would change %v, and etcd has %q", o.plan(), o.secrets.prefixes)
+		}
+		o.undeclared["c3"], o.state["c3"] = false, state
+		o.must(o.apply())
+		o.isEncrypted()
+	})
+}
+
+func TestAKeyThatNoControllerWouldReplaceIsRefused(t *testing.T) {
+	running(t, 1, func(o *operator) {
+		r := o.start()
+		_, err := r.Clusters.CheckRotation(r.ctx, o.cluster)
+		o.must(err)
+		for id, pin := range o.pins {
+			pin.Foreign = true
+			o.pins[id] = pin
+		}
+		_, err = r.Clusters.CheckRotation(r.ctx, o.cluster)
+		o.fails(err, "the cluster has none")
 	})
 }

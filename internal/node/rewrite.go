@@ -55,6 +55,13 @@ func rewriteKubeadm(ctx context.Context, op *operation, o evidence.Observation) 
 			return err
 		}
 	}
+	// A rewrite that fails leaves its certificates behind, so even a revert must write them again.
+	if op.record.KubeadmDigest = ""; o.IsController() && plan.RewritesEtcd(o) {
+		op.record.EtcdDigest = ""
+	}
+	if err := op.saveRecord(ctx); err != nil {
+		return err
+	}
 	// It goes first: a kubelet that starts while its API server has no etcd takes minutes to start any pod.
 	if o.IsController() && plan.RewritesEtcd(o) {
 		if err := op.kubeadm(ctx, nodeapi.RewriteEtcd); err != nil {
@@ -65,7 +72,6 @@ func rewriteKubeadm(ctx context.Context, op *operation, o evidence.Observation) 
 			return err
 		}
 		op.record.Etcd.Guarded, op.record.EtcdDigest = true, kubeadm.EtcdDigest(plan.KubeadmNode(o))
-		op.record.KubeadmDigest = ""
 		if err := op.saveRecord(ctx); err != nil {
 			return err
 		}

@@ -41,6 +41,6 @@ func encryptionWarnings(o evidence.Observation) []notice.Warning {
 	if address == "" {
 		return nil
 	}
-	return []notice.Warning{notice.Warn("Secrets are not encrypted",
+	return []notice.Warning{notice.Warn("Secrets are not encrypted with the declared key",
 		"That takes every API server, and the one at %s is not liveboot's to restart. Convert or remove that controller.", address)}
 }

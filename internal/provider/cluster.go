@@ -115,6 +115,12 @@ func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest
 			resp.Diagnostics.AddAttributeError(path.Root("restore_from"), "Cannot change restore_from of cluster "+u.to.Name, err.Error())
 		}
 	}
+	if !resp.Diagnostics.HasError() && u.change.Touches("secrets_key_version") && u.to.EncryptsSecrets() && r.session.ready(&resp.Diagnostics) {
+		warnings, err := r.session.site.CheckRotation(ctx, u.to)
+		if warnOfCluster(&resp.Diagnostics, u.to, warnings); err != nil {
+			resp.Diagnostics.AddAttributeError(path.Root("secrets_key_version"), "Cannot replace the Secrets' key of cluster "+u.to.Name, err.Error())
+		}
+	}
 	if !resp.Diagnostics.HasError() && !prior.KubeconfigVersion.Equal(u.model.KubeconfigVersion) {
 		r.revoke(ctx, u.to, &resp.Diagnostics)
 	}

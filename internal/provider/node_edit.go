@@ -43,7 +43,13 @@ func describeEdit(d *decoder, old, n spec.Managed, change spec.Change) {
 		cost += " Those of a controller's components whose settings change are restarted, one controller at a time. With only one, the API may be away meanwhile."
 	default:
 		title += ", and restarts the kubelet"
-		cost += " Pods keep running."
+		if !spec.ChangesRoom(old, n) {
+			cost += " Pods keep running."
+		}
+	}
+	if spec.ChangesRoom(old, n) {
+		title += ", which may evict pods"
+		cost += " The kubelet's limits change. If they leave less room, it ends the pods that no longer fit, whatever their disruption budgets. Drain a full node first."
 	}
 	if n.IsHosted() && slices.Contains(names, "kubernetes_version") {
 		remarks = append(remarks, "kubernetes_version: A liveboot_ssh_worker keeps its packages. Upgrade them, and taint it.")

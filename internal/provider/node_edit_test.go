@@ -16,7 +16,7 @@ func TestAnEditSaysWhatChangesAndWhatThatCosts(t *testing.T) {
 			has("changes max_unavailable in place", "2 more similar warnings", "changes max_unavailable, node_labels in place", "That takes no drain").
 			lacks("kubelet", "control plane")
 		edit(attrs{"kubeadm_patches": `["kind: KubeletConfiguration\nmaxPods: 50"]`}, nil).
-			has("kubeadm_patches in place, and may restart the control plane", "kubeadm_patches in place, and restarts the kubelet")
+			has("kubeadm_patches in place, and may restart the control plane", "kubeadm_patches in place, and restarts the kubelet, which may evict pods").lacks("Pods keep running")
 		edit(attrs{"kubeadm_patches": `["kind: ClusterConfiguration\nimageRepository: example.com"]`}, nil).
 			has("may restart the control plane").lacks("restarts the kubelet")
 		edit(attrs{"extensions": `{ tool = "1.0" }`}, nil).has("changes extensions in place", "keeps its old program")

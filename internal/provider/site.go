@@ -48,6 +48,7 @@ type Clusters interface {
 	DeleteCluster(context.Context, spec.Cluster) error
 	CheckBackup(spec.Cluster) (id string, err error)
 	PermitRestore(context.Context, spec.Cluster) error
+	CheckRotation(context.Context, spec.Cluster) ([]notice.Warning, error)
 	Backup(ctx context.Context, c spec.Cluster, path string, to backup.Recipients) ([]notice.Warning, error)
 
 	Invite(ctx context.Context, c spec.Cluster, role spec.Role, lifetime time.Duration) (cluster.Invitation, error)

@@ -102,6 +102,10 @@ func (r *recorder) PermitRestore(_ context.Context, c spec.Cluster) error {
 	return nil
 }
 
+func (*recorder) CheckRotation(context.Context, spec.Cluster) ([]notice.Warning, error) {
+	return nil, nil
+}
+
 func (r *recorder) Backup(_ context.Context, c spec.Cluster, path string, to backup.Recipients) ([]notice.Warning, error) {
 	r.change(func() { r.calls = append(r.calls, fmt.Sprintf("back up %s to %s for %d", c.Name, path, len(to))) })
 	return nil, nil

@@ -37,7 +37,7 @@ func (c Cluster) Encode() string {
 	return string(marshal(encodedCluster{Format: c.format(), Cluster: c}))
 }
 
-const invalidSpec = "the cluster's spec is not valid; pass it on unchanged, with the same version of the provider: %w"
+const invalidSpec = "the cluster's spec is not valid; pass it on unchanged, with the same version of the provider:\n%w"
 
 // DecodeCluster reverses Encode, and validates the result.
 func DecodeCluster(s string) (Cluster, error) {

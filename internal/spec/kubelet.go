@@ -28,7 +28,26 @@ var kubeletDefaultFields = map[KubeletDefault][]string{
 func (c Cluster) KubeletDefaults(m Member) []KubeletDefault {
 	settings := MergePatches(c.PatchesOf(m), KubeletConfiguration)
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(kubeletDefaultFields)), func(d KubeletDefault) bool {
-		return slices.ContainsFunc(kubeletDefaultFields[d], func(field string) bool { return settings.Field(field) != nil })
+		return d == VerifiedCertificate && !c.restrictsNodes() || slices.ContainsFunc(kubeletDefaultFields[d], func(field string) bool { return settings.Field(field) != nil })
+	})
+}
+
+// restrictsNodes is false if a kubelet could set any label, and so have any certificate approved. A list of plugins replaces kubeadm's.
+func (c Cluster) restrictsNodes() bool {
+	names := func(name string) bool {
+		return slices.ContainsFunc(MergePatches(c.KubeadmPatches, ClusterConfiguration).flags(APIServerFlags), func(f flag) bool {
+			return f.Name == name && slices.Contains(strings.Split(f.Value, ","), "NodeRestriction")
+		})
+	}
+	const enable = "enable-admission-plugins"
+	return (names(enable) || !c.SetsAPIServerFlag(enable)) && !names("disable-admission-plugins")
+}
+
+// ChangesRoom is true for an edit after which a kubelet may reject some of its pods.
+func ChangesRoom(from, to Managed) bool {
+	settings := func(n Managed) Patch { return MergePatches(n.Cluster.PatchesOf(n.Pooled()), KubeletConfiguration) }
+	return slices.ContainsFunc([]string{"systemReserved", "kubeReserved", "reservedMemory", "reservedSystemCPUs", "evictionHard", "maxPods", "podsPerCore"}, func(field string) bool {
+		return string(settings(from).Field(field)) != string(settings(to).Field(field))
 	})
 }
 

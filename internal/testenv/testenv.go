@@ -2,6 +2,7 @@
 package testenv
 
 import (
+	"net"
 	"os"
 	"os/exec"
 	"runtime"
@@ -34,4 +35,18 @@ func Root(t testing.TB) {
 	if runtime.GOOS != "linux" || os.Geteuid() != 0 {
 		Missing(t, "root on Linux")
 	}
+}
+
+// FreeAddresses returns so many different ones on loopback, each with its port.
+func FreeAddresses(t testing.TB, n int) (addresses []string) {
+	t.Helper()
+	for range n {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer listener.Close()
+		addresses = append(addresses, listener.Addr().String())
+	}
+	return addresses
 }

@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,6 +49,19 @@ func TestANodeGetsTheDefaultsThatItsPatchesLeaveOpen(t *testing.T) {
 		label := n.Labelled(netip.MustParseAddr("2001:db8::")).Labels[spec.AddressLabel]
 		if (label == "2001-0db8-0000-0000-0000-0000-0000-0000") != strings.Contains(tc.want, "certificate") {
 			t.Errorf("%s: the label is %q", name, label)
+		}
+	}
+}
+
+func TestNothingIsApprovedWhereAKubeletCanSetAnyLabel(t *testing.T) {
+	for flag, want := range map[string]bool{
+		`"enable-admission-plugins","value":"AlwaysPullImages,NodeRestriction"`: true,
+		`"enable-admission-plugins","value":"AlwaysPullImages"`:                 false,
+		`"disable-admission-plugins","value":"NodeRestriction"`:                 false,
+	} {
+		c := spec.Cluster{KubeadmPatches: []spec.Patch{{Kind: spec.ClusterConfiguration, JSON: `{"apiServer":{"extraArgs":[{"name":` + flag + `}]}}`}}}
+		if got := c.KubeletDefaults(spec.Member{}); slices.Contains(got, spec.VerifiedCertificate) != want {
+			t.Errorf("with %s the defaults are %v", flag, got)
 		}
 	}
 }

@@ -115,6 +115,15 @@ func Paths(n self.Node) []string {
 	return slices.Sorted(maps.Keys(declared))
 }
 
+// SecretContents are the texts of the secret files.
+func SecretContents(n self.Node) (contents []string, err error) {
+	secrets, err := load(n, secretSet)
+	for _, f := range secrets {
+		contents = append(contents, f.Content)
+	}
+	return contents, err
+}
+
 // DropAll puts back all that the declared files have replaced.
 func DropAll(n self.Node) error {
 	if err := os.RemoveAll(setsOf(n)); err != nil {

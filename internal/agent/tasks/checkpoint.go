@@ -22,10 +22,13 @@ import (
 // checkpointPath is in RAM, and lasts from before an edit until its components have all been seen to work.
 const checkpointPath = self.Run + "/checkpoint.json"
 
+var kubeletDropIns = []string{"/etc/systemd/system/kubelet.service.d"}
+
 // A checkpoint has settings with which the node's components were seen to work.
 type checkpoint struct {
 	// Kubelet has its files, by path.
 	Kubelet map[string]string
+	DropIns files.Saved
 	// Pods are by name.
 	Pods map[string]savedPod
 }
@@ -42,10 +45,17 @@ func takeCheckpoint(config) error {
 	if err != nil || sys.Do("systemctl", "--quiet", "is-active", kubeletUnit) != nil {
 		return err
 	}
+	earlier, found, _ := loadCheckpoint() // one that cannot be read is replaced
 	saved := checkpoint{Pods: map[string]savedPod{}}
 	if saved.Kubelet, err = kubeletFiles(); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
+		return err
+	}
+	// Such a run may also have left files that no component has read yet.
+	if found && maps.Equal(earlier.Kubelet, saved.Kubelet) {
+		saved.DropIns = earlier.DropIns
+	} else if saved.DropIns, err = files.Save(n, kubeletDropIns); err != nil {
 		return err
 	}
 	for _, pod := range staticPods {
@@ -57,6 +67,9 @@ func takeCheckpoint(config) error {
 		}
 		if saved.Pods[pod], err = savePod(n, pod); err != nil {
 			return err
+		}
+		if earlier.Pods[pod].Manifest == saved.Pods[pod].Manifest {
+			saved.Pods[pod] = earlier.Pods[pod]
 		}
 	}
 	return saved.store()
@@ -132,9 +145,15 @@ func orRollBack(task func(config) error) func(config) error {
 }
 
 func (c checkpoint) rollBack() error {
+	n, err := self.Load()
+	if err != nil {
+		return err
+	}
 	policies := managerPolicies()
-	failed, _ := kubeletFiles() // any that is missing differs
-	if err := c.putBack(); err != nil {
+	// Whatever cannot be read differs.
+	failed, _ := kubeletFiles()
+	dropIns, _ := files.Save(n, kubeletDropIns)
+	if err := c.putBack(n); err != nil {
 		return err
 	}
 	if managerPolicies() != policies {
@@ -142,8 +161,9 @@ func (c checkpoint) rollBack() error {
 			return err
 		}
 	}
-	if !maps.Equal(failed, c.Kubelet) {
-		if err := inOrder(restartKubelet, func() error { return awaitKubelet(40 * time.Second) }); err != nil {
+	if !maps.Equal(failed, c.Kubelet) || !dropIns.Equal(c.DropIns) {
+		reload := func() error { return run("systemctl", "daemon-reload") }
+		if err := inOrder(reload, restartKubelet, func() error { return awaitKubelet(40 * time.Second) }); err != nil {
 			return err
 		}
 	}
@@ -155,16 +175,13 @@ func (c checkpoint) rollBack() error {
 	return dropCheckpoint()
 }
 
-func (c checkpoint) putBack() error {
-	n, err := self.Load()
-	if err != nil {
-		return err
-	}
+func (c checkpoint) putBack(n self.Node) error {
 	unlock, err := self.Lock()
 	if err != nil {
 		return err
 	}
 	defer unlock()
+	err = files.Revert(n, c.DropIns)
 	for pod, saved := range c.Pods {
 		err = errors.Join(err, files.Revert(n, saved.Mounted), sys.WriteFile(manifestOf(pod), saved.Manifest, 0o600))
 	}

@@ -12,13 +12,15 @@ const (
 	policyPath  = nodeapi.PKI + "policy"
 	declare     = nodeapi.AgentPath + " declare " + policyPath + " "
 	checkpoints = "ls /run/liveboot | grep -c checkpoint || true"
+
+	unhealthyWithATypo = `[[ ${*: -1} != */readyz ]] || ! grep -qs typo ` + nodeapi.APIServerManifest + " " + policyPath
 )
 
 // newRunningNode has components that are healthy unless the API server's settings have a typo.
 func newRunningNode(t *testing.T) *taskNode {
 	n := newTaskNode(t)
 	n.task("init")
-	n.stub("curl", `[[ ${*: -1} != */readyz ]] || ! grep -qs typo `+nodeapi.APIServerManifest+" "+policyPath)
+	n.stub("curl", unhealthyWithATypo)
 	for _, path := range nodeapi.GeneratedFiles(spec.Worker) {
 		n.write(path, "as it was")
 	}
@@ -55,8 +57,10 @@ func TestAFlagThatKeepsAComponentFromStartingIsRolledBack(t *testing.T) {
 func TestOnlyTheFilesThatComponentsMountAreRolledBack(t *testing.T) {
 	n := newRunningNode(t)
 	n.sh(declare + "typo")
-	// A run that was killed here is followed by another, which must not take this for working.
+	// A run that was killed here is followed by another. The API server is healthy, as it has not read the file yet.
+	n.stub("curl", "")
 	n.task("checkpoint")
+	n.stub("curl", unhealthyWithATypo)
 	n.failToRewrite()
 	n.want("cat "+policyPath+" /persist/declared/files"+policyPath+" /etc/motd", "soundsoundtypo")
 }
@@ -75,8 +79,25 @@ func TestAnEditThatWorkedIsNeverRolledBack(t *testing.T) {
 func TestAKubeletThatDoesNotStayUpGetsItsSettingsBack(t *testing.T) {
 	n := newRunningNode(t)
 	n.stub("kubeadm", "echo typo >/var/lib/kubelet/config.yaml")
-	n.stub("journalctl", "echo 'failed to load the typo'")
+	const dropIn = "/etc/systemd/system/kubelet.service.d/new.conf"
+	n.sh(nodeapi.AgentPath + " declare " + dropIn + " new")
+	n.write("/persist/declared/secrets/etc/keys", "keys:\n- secret: c2VjcmV0+/=\n")
+	n.stub("journalctl", `echo 'it quotes {"secret":"c2VjcmV0+/="}\nc2VjcmV0+/= and failed to load the typo'`)
 	n.stub("systemctl", `if [[ $3 == MainPID ]] && grep -q typo /var/lib/kubelet/config.yaml; then echo 0; else /test/bin/systemctl "$@"; fi`)
-	n.wantFailure("rewrite-kubelet", "failed to load the typo\nThe edit was rolled back")
+	n.wantFailure("rewrite-kubelet", `{"[secret]":"[secret]"} [secret] and failed to load the typo`+"\nThe edit was rolled back")
+	n.sh("test ! -e " + dropIn)
 	n.want("cat /var/lib/kubelet/config.yaml", "as it was")
+}
+
+func TestAControllerManagerThatExitsOnceItLeadsIsRolledBack(t *testing.T) {
+	n := newRunningNode(t)
+	n.patch(spec.ClusterConfiguration, `{"controllerManager": {"extraArgs": [{"name": "cluster-signing-cert-file", "value": "/missing"}]}}`)
+	n.stub("kubectl", `logs=/var/log/pods/kube-system_kube-controller-manager-c1_uid/kube-controller-manager
+		mkdir -p $logs; start=$(ls $logs | wc -l)
+		echo "2030-01-01T00:00:00Z stderr F cannot read /missing" >$logs/$start.log; echo "c1_$start $(date +%N)"`)
+	n.wantFailure("rewrite-control-plane", "cannot read /missing\nThe edit was rolled back")
+
+	n.task("checkpoint")
+	n.stub("kubectl", `echo "c2_steady $(date +%N)"`)
+	n.task("rewrite-control-plane")
 }

@@ -34,16 +34,22 @@ func logsOf(pod string) []string {
 	return logs
 }
 
+// newLogs adds to those that have been seen since the earlier ones. The kubelet keeps only the last two.
+func newLogs(pod string, earlier, seen []string) []string {
+	for _, log := range logsOf(pod) {
+		if !slices.Contains(earlier, log) && !slices.Contains(seen, log) {
+			seen = append(seen, log)
+		}
+	}
+	return seen
+}
+
 // awaitStart waits for a component that has a new manifest, and quotes one that keeps exiting. earlier are its logs from before.
 func awaitStart(pod string, earlier []string) error {
 	var starts []string
 	nudged := false
 	for began := time.Now(); !isHealthy(pod); time.Sleep(500 * time.Millisecond) {
-		for _, log := range logsOf(pod) {
-			if !slices.Contains(earlier, log) && !slices.Contains(starts, log) {
-				starts = append(starts, log)
-			}
-		}
+		starts = newLogs(pod, earlier, starts)
 		switch waited := time.Since(began); {
 		case len(starts) >= maxStarts:
 			return fmt.Errorf("%s keeps exiting. %s", pod, lastWords(pod, starts[:len(starts)-1]))
@@ -79,7 +85,7 @@ func lastWords(pod string, logs []string) string {
 		lines = slices.DeleteFunc(slices.Collect(strings.Lines(journal)), func(line string) bool { return !strings.Contains(line, pod) })
 	}
 	for _, line := range lines[max(0, len(lines)-6):] {
-		source += fmt.Sprintf("\n%.600s", strings.TrimSpace(line))
+		source += fmt.Sprintf("\n%.600s", withoutSecrets(strings.TrimSpace(line)))
 	}
 	return source
 }

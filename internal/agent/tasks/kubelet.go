@@ -31,7 +31,7 @@ func awaitKubelet(limit time.Duration) error {
 		}
 	}
 	log, _ := sys.Run("journalctl", "--identifier", "kubelet", "--lines", "4", "--no-pager", "--quiet", "--output", "cat")
-	return fmt.Errorf("the kubelet does not stay up; see journalctl -u kubelet, and its settings. Its log ends:\n%s", strings.TrimSpace(log))
+	return fmt.Errorf("the kubelet does not stay up; see journalctl -u kubelet, and its settings. Its log ends:\n%s", withoutSecrets(strings.TrimSpace(log)))
 }
 
 // withKubelet runs kubeadm, and ends it if the kubelet does not stay up, which it would wait four minutes for.

@@ -64,10 +64,15 @@ func rewriteControlPlane(config) error {
 	// Without etcd no component starts, whatever its settings. Other controllers may have to be mended first.
 	judged := sys.Exists(checkpointPath) || isHealthy("etcd")
 	for _, name := range []string{"apiserver", "controller-manager", "scheduler"} {
-		logs := logsOf("kube-" + name)
-		err := rewrite("kube-"+name, "control-plane", name)
+		pod := "kube-" + name
+		logs := logsOf(pod)
+		before, _ := sys.Digest(manifestOf(pod)) // it may be missing
+		err := rewrite(pod, "control-plane", name)
 		if err == nil && judged {
-			err = awaitStart("kube-"+name, logs)
+			err = awaitStart(pod, logs)
+		}
+		if after, _ := sys.Digest(manifestOf(pod)); err == nil && judged && pod == controllerManager && after != before {
+			err = awaitLeader(logs)
 		}
 		if err != nil {
 			return err

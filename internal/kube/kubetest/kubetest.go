@@ -30,7 +30,7 @@ type ControlPlane struct {
 // Start does not wait for the API server to be ready.
 func Start(t *testing.T, apiServerFlags ...string) ControlPlane {
 	t.Helper()
-	addresses := freeAddresses(t, 3)
+	addresses := testenv.FreeAddresses(t, 3)
 	p := ControlPlane{Dir: t.TempDir(), Address: addresses[0], EtcdURL: "http://" + addresses[1]}
 	p.AdminConf = Issue(t, p.Dir)
 
@@ -43,6 +43,15 @@ func Start(t *testing.T, apiServerFlags ...string) ControlPlane {
 		"--client-ca-file=ca.crt", "--tls-cert-file=apiserver.crt", "--tls-private-key-file=apiserver.key",
 		"--service-account-issuer=test", "--service-account-key-file=sa.pub", "--service-account-signing-key-file=sa.key",
 		"--enable-bootstrap-token-auth", "--disable-admission-plugins=ServiceAccount")...)
+	return p
+}
+
+// StartWithRBAC is Start, for an API server that authorizes as kubeadm's does. Until
+// a test has bound its group, admin.conf may do nothing; super-admin.conf in Dir may.
+func StartWithRBAC(t *testing.T) ControlPlane {
+	t.Helper()
+	p := Start(t, "--authorization-mode=Node,RBAC")
+	Kubeadm(t, p.Dir, "init phase kubeconfig super-admin --kubeconfig-dir . --config kubeadm.yaml")
 	return p
 }
 
@@ -83,18 +92,6 @@ func (p ControlPlane) Run(t *testing.T, program string, args ...string) {
 			t.Logf("the end of the log of %s:\n%s", program, text[max(0, len(text)-2000):])
 		}
 	})
-}
-
-func freeAddresses(t *testing.T, n int) []string {
-	t.Helper()
-	var addresses []string
-	for range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		check(t, err)
-		defer listener.Close()
-		addresses = append(addresses, listener.Addr().String())
-	}
-	return addresses
 }
 
 func check(t *testing.T, err error) {

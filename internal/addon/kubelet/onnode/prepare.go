@@ -40,9 +40,10 @@ type configuration struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 
-	SystemReserved      reserve `json:"systemReserved,omitzero"`
-	KubeReserved        reserve `json:"kubeReserved,omitzero"`
-	MemoryManagerPolicy string  `json:"memoryManagerPolicy,omitempty"`
+	SystemReserved      reserve  `json:"systemReserved,omitzero"`
+	KubeReserved        reserve  `json:"kubeReserved,omitzero"`
+	MemoryManagerPolicy string   `json:"memoryManagerPolicy,omitempty"`
+	Enforced            []string `json:"enforceNodeAllocatable,omitempty"`
 
 	ShutdownGracePeriod              string     `json:"shutdownGracePeriod,omitempty"`
 	ShutdownGracePeriodCriticalPods  string     `json:"shutdownGracePeriodCriticalPods,omitempty"`
@@ -78,7 +79,8 @@ func (k kubelet) prepare(wanted []string) (ours configuration, err error) {
 	} else if err != nil {
 		return ours, err
 	}
-	wants := func(d spec.KubeletDefault) bool { return slices.Contains(wanted, string(d)) }
+	// With a --config of the user's, the file that was read is not the one in force.
+	wants := func(d spec.KubeletDefault) bool { return slices.Contains(wanted, string(d)) && !k.hasFlag("config") }
 	ours.APIVersion, ours.Kind = spec.APIVersion(spec.KubeletConfiguration), spec.KubeletConfiguration
 	if wants(spec.ReservedMemory) && k.live && !k.reservesMemory(theirs) && k.reserveEvictsNothing() {
 		ours.SystemReserved.Memory = liveReserve
@@ -105,8 +107,10 @@ func (k kubelet) reserveEvictsNothing() bool {
 }
 
 // reservesMemory counts the static memory manager, which refuses to start unless the reserves add up to its own.
+// It also counts an enforced reserve, which would become a limit on the OS.
 func (k kubelet) reservesMemory(c configuration) bool {
 	return c.SystemReserved.Memory != "" || c.KubeReserved.Memory != "" || c.MemoryManagerPolicy == "Static" ||
+		slices.Contains(c.Enforced, "system-reserved") || strings.Contains(strings.Join(k.values("enforce-node-allocatable"), ","), "system-reserved") ||
 		k.hasFlag("system-reserved", "reserved-memory") || strings.Contains(strings.Join(k.values("kube-reserved"), ","), "memory=")
 }
 

@@ -53,6 +53,8 @@ var usersSettings = []struct{ settings, flags, want string }{
 	{"kubeReserved: {memory: 2Gi}", "", "certificate shutdown"},
 	{"memoryManagerPolicy: Static", "", "certificate shutdown"},
 	{"", "--kube-reserved cpu=1,memory=1Gi", "certificate shutdown"},
+	{"enforceNodeAllocatable: [pods, system-reserved]\nsystemReservedCgroup: /system.slice", "", "certificate shutdown"},
+	{"", "--config=/own", ""},
 	{"shutdownGracePeriod: 5s", "", "certificate memory"},
 	{"shutdownGracePeriodByPodPriority: [{priority: 0, shutdownGracePeriodSeconds: 9}]", "", "certificate memory"},
 	{"featureGates: {GracefulNodeShutdown: false}", "", "certificate memory"},
