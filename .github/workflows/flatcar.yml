@@ -16,7 +16,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        scenarios: [TestAccLive, TestAccInstall, TestAccNetboot, TestAccHA, TestAccBlind, TestAccImport, TestAccRedfish, TestAccBastion, TestAccCerts, TestAccRestore, TestAccJoinPools, TestAccPuppet, TestAccTyphoon, TestAccExternal, TestAccVolumesDisks]
+        scenarios: [TestAccLive, TestAccInstall, TestAccNetboot, TestAccHA, TestAccBlind, TestAccImport, TestAccRedfish, TestAccBastion, TestAccCerts, TestAccRestore, TestAccJoinPools, TestAccPuppet, TestAccTyphoon, TestAccExternal, TestAccVolumesDisks, TestAccInPlace, TestAccSecure]
     steps:
       - uses: actions/checkout@v7.0.0
       - uses: actions/setup-go@v7.0.0

@@ -90,7 +90,7 @@ func putPrograms(o nodeapi.PutPrograms) ([]string, error) {
 
 // reloadFiles first gives its own content back to a path of the settings that is no longer declared.
 func reloadFiles(n self.Node, _ nodeapi.Reload) ([]string, error) {
-	restoreErr := settings.RestoreSystem(n)
+	restoreErr := errors.Join(settings.RestoreKeys(n), settings.RestoreSystem(n))
 	warnings, err := reload.Now()
 	return warnings, errors.Join(restoreErr, err)
 }

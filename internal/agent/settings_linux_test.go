@@ -109,6 +109,15 @@ func TestARevokedKeyDoesNotReturnWithOldBootDataAndANewOneGetsIn(t *testing.T) {
 	m.hasChanged()
 	m.bootFrom(spec.Cluster{SSHAuthorizedKeys: []string{c}})
 	m.hasKeys(b, c)
+
+	// A declared file that is dropped leaves what it had replaced.
+	check(t, m.putFiles(file(authorized, c+"\n")))
+	check(t, m.do(nodeapi.SetKeys{User: "core", Keys: []string{c}, Former: []string{byHand}}))
+	check(t, m.putFiles())
+	m.reload()
+	m.hasKeys(c)
+	m.bootFrom(spec.Cluster{SSHAuthorizedKeys: []string{byHand}})
+	m.hasKeys(c)
 }
 
 func TestAHostLosesOnlyTheKeysThatItWasGiven(t *testing.T) {

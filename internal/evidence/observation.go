@@ -41,6 +41,8 @@ type Subject struct {
 	Packages string
 	// LoginDigests has, by host, those of the cluster's registry logins that the provider has.
 	LoginDigests map[string]string
+	// SecretPaths are those of the secret files that this operation has been given.
+	SecretPaths []string
 }
 
 // Answer is what came of an attempt to log in.

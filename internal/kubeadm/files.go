@@ -56,6 +56,10 @@ func (n Node) fileInputs(component string) (inputs []string) {
 	if len(paths) > 0 && n.Member.SecretsVersion != 0 {
 		inputs = append(inputs, strconv.FormatInt(n.Member.SecretsVersion, 10))
 	}
+	// kubeadm mounts the system's CAs into these two.
+	if n.Cluster.CABundle != "" && (component == "apiServer" || component == "controllerManager") {
+		inputs = append(inputs, n.Cluster.CABundle)
+	}
 	if component == "apiServer" && keepsAuditLog(n.Cluster) {
 		paths = append(paths, auditPolicyPath)
 	}

@@ -78,3 +78,13 @@ scheduler:
 		}
 	}
 }
+
+func TestANewCARestartsTheComponentsThatTrustIt(t *testing.T) {
+	before, after := controller(), controller()
+	after.Cluster.CABundle = "another"
+	for _, component := range components {
+		if changes := before.filesDigest(component) != after.filesDigest(component); changes != (component == "apiServer" || component == "controllerManager") {
+			t.Errorf("it restarts %s: %t", component, changes)
+		}
+	}
+}

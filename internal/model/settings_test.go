@@ -9,8 +9,11 @@ import (
 	"time"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
+
+var aBadDropIn = spec.File{Path: "/etc/systemd/system/kubelet.service.d/50-site.conf", Content: "a typo"}
 
 // putSettings plays the orders for settings, and reports whether this was one.
 func putSettings(r *rack, s *server, order nodeapi.Order) (played bool, err error) {
@@ -33,6 +36,9 @@ func putSettings(r *rack, s *server, order nodeapi.Order) (played bool, err erro
 	case nodeapi.TuneKernel:
 		stored.Kernel = o.Kernel.Digest()
 	case nodeapi.Reload:
+		if slices.ContainsFunc(slices.Concat(s.disk.files, s.disk.secrets), func(f spec.File) bool { return f == aBadDropIn }) {
+			s.stoppedUnit = "kubelet.service does not stay up"
+		}
 	default:
 		return false, nil
 	}
@@ -178,6 +184,27 @@ func TestAChangedPasswordIsSentAndAMissingOneIsKept(t *testing.T) {
 					t.Errorf("%s does not have the %s password", name, password)
 				}
 			}
+		}
+	})
+}
+
+func TestAFileThatStopsTheKubeletStopsAtTheFirstNode(t *testing.T) {
+	running(t, 3, func(o *operator) {
+		o.each(workers, func(s *server) { s.Files = []spec.File{aBadDropIn} })
+		o.fails(o.apply(), "kubelet.service does not stay up")
+		if o.servers["w1"].stoppedUnit != "" && o.servers["w2"].stoppedUnit != "" {
+			o.t.Error("both workers' kubelets are down")
+		}
+	})
+}
+
+func TestAnUpgradePullsWithTheMirrorOfTheSameEdit(t *testing.T) {
+	running(t, 1, func(o *operator) {
+		o.editSettings(1)
+		o.cluster.KubernetesVersion = "1.34.4"
+		o.must(o.apply())
+		if pulls := slices.Index(o.steps, "c1: "+string(plan.FetchKubernetes)); pulls < 0 || !slices.Contains(o.steps[:pulls], "c1: "+string(plan.PushSettings)) {
+			o.t.Errorf("the steps were %q", o.steps)
 		}
 	})
 }

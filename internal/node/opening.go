@@ -26,7 +26,10 @@ func checkSettings(ctx context.Context, op *operation, o evidence.Observation) e
 		return err
 	}
 	err := recall(ctx, op, o)
-	op.Seen.LoginDigests = op.r.loginDigests(o.Cluster)
+	op.Seen.LoginDigests, op.Seen.SecretPaths = op.r.loginDigests(o.Cluster), nil
+	for _, f := range op.req.Secrets {
+		op.Seen.SecretPaths = append(op.Seen.SecretPaths, f.Path)
+	}
 	return err
 }
 

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/boot/bootserver"
 	"github.com/liveboot/terraform-provider-liveboot/internal/boot/ignition"
 	"github.com/liveboot/terraform-provider-liveboot/internal/evidence"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
 	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
 	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
+	"github.com/liveboot/terraform-provider-liveboot/internal/wait"
 )
 
 // loginDigests has those of the cluster's logins that the provider has been given.
@@ -48,8 +50,20 @@ func pushSettings(ctx context.Context, op *operation, o evidence.Observation) er
 			order.Former = append(order.Former, ignition.SettingFiles(c, op.Before.Node)...)
 		}
 		warnOfSnippets(op, order)
+		warnOfFirstEntry(ctx, op, o)
 	}
 	return op.do(ctx, order)
+}
+
+// warnOfFirstEntry is for boot data of the first release, which sets nothing again that the partition has stored.
+func warnOfFirstEntry(ctx context.Context, op *operation, o evidence.Observation) {
+	if o.Install || o.Login.Status.Config.Revision > 0 {
+		return
+	}
+	if _, err := op.r.Boot.Entry(ctx, o.MAC); errors.Is(err, bootserver.ErrExternal) {
+		op.warn(notice.Warn("its boot server may still have the data of release 0.1.0",
+			"Give it the new liveboot_ignition before the node next boots. The old data brings back the SSH keys and the settings that it lists."))
+	}
 }
 
 // formerClusters are as the state and the partition had them when the operation began.
@@ -72,6 +86,17 @@ func warnOfSnippets(op *operation, order nodeapi.PutSettings) {
 
 func reloadFiles(ctx context.Context, op *operation, _ evidence.Observation) error {
 	return op.doAndWarn(ctx, nodeapi.Reload{})
+}
+
+// awaitRuntime keeps the turn, since a Node reads Ready for a while after its kubelet has gone.
+func awaitRuntime(ctx context.Context, op *operation, _ evidence.Observation) error {
+	return wait.Grace(ctx, func() error {
+		report, err := op.session.StoppedUnit(ctx)
+		if err == nil && report != "" {
+			err = fmt.Errorf("%s\nCorrect or revert the edit", report)
+		}
+		return err
+	})
 }
 
 func tuneKernel(ctx context.Context, op *operation, o evidence.Observation) error {
@@ -98,10 +123,20 @@ func authorizeKeys(ctx context.Context, op *operation, o evidence.Observation) e
 			// The first release kept no list of what it had added.
 			present = slices.Concat(present, op.Before.Cluster.SSHAuthorizedKeys)
 		} else if len(present) == 0 {
+			if slices.ContainsFunc(op.Before.Cluster.SSHAuthorizedKeys, func(key string) bool { return !slices.Contains(wanted, key) }) {
+				op.warn(notice.Warn("its SSH keys were left alone", "The host follows ssh_authorized_keys only once this release has given it password_wo. If it has a key that you removed, take that out of ~%s/.ssh/authorized_keys.", user))
+			}
 			return nil
 		}
 	}
-	set := func(keys []string) error { return op.do(ctx, nodeapi.SetKeys{User: user, Keys: keys}) }
+	var former []string
+	if !o.IsHosted() {
+		// A boot in this run has taken the earlier keys off the machine, and older boot data could bring them back.
+		for _, c := range op.formerClusters() {
+			former = append(former, c.SSHAuthorizedKeys...)
+		}
+	}
+	set := func(keys []string) error { return op.do(ctx, nodeapi.SetKeys{User: user, Keys: keys, Former: former}) }
 	dropped := slices.DeleteFunc(slices.Clone(present), func(key string) bool { return slices.Contains(wanted, key) })
 	if len(dropped) == 0 {
 		return set(wanted)

@@ -42,6 +42,7 @@ var actions = map[plan.Step]action{
 	plan.AwaitInstalled:     awaitInstalled,
 	plan.AwaitNode:          awaitNode,
 	plan.AwaitReady:         awaitReady,
+	plan.AwaitRuntime:       awaitRuntime,
 	plan.AwaitVolumes:       awaitVolumes,
 	plan.BootFromDisk:       bootFromDisk,
 	plan.CheckEtcdVersion:   checkEtcdVersion,

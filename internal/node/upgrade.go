@@ -34,8 +34,8 @@ func offerUpgrade(ctx context.Context, op *operation, o evidence.Observation) (b
 // runKubeadmChecks has the new kubeadm make its objections before the drain.
 func runKubeadmChecks(ctx context.Context, op *operation, o evidence.Observation) error {
 	fetch := fetchKubernetes
-	if op.Decision.Boots {
-		// The images wait for the boot, which may bring the mirror that has them.
+	if op.Decision.PullsLater() {
+		// This run may bring the mirror that has the images, or its login.
 		fetch = borrowKubeadm
 	}
 	if err := fetch(ctx, op, o); err != nil {

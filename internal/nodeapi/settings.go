@@ -12,6 +12,8 @@ type (
 	SetKeys struct {
 		User string
 		Keys []string
+		// Former are revoked too, unless they are among Keys.
+		Former []string
 	}
 	// PutSettings replaces the system's settings. Until a Reload, only the time servers and the mirrors are in effect.
 	PutSettings struct {
@@ -51,6 +53,8 @@ type Settings struct {
 }
 
 const (
+	// ReaderOf comes before the path of a changed file, in Changed, while its service has yet to be restarted.
+	ReaderOf = "the service that reads "
 	// ContainerdConfig is containerd's main file.
 	ContainerdConfig = "/etc/containerd/config.toml"
 	// ProxyVariables is a file of NAME=VALUE lines, on a node that has a proxy.

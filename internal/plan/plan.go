@@ -48,7 +48,12 @@ type Situation struct {
 type Decision struct {
 	Boots bool
 	Harm  disruption.Harm
+	// ChangesRuntime is true if containerd or the kubelet gets new settings without a boot.
+	ChangesRuntime bool
 }
+
+// PullsLater is true if an image may be pulled only once the node has its new settings.
+func (d Decision) PullsLater() bool { return d.Boots || d.ChangesRuntime }
 
 // Decide fails if the intent cannot be carried out on the machine as it is.
 func Decide(s Situation) (Decision, error) {
@@ -68,7 +73,7 @@ func Decide(s Situation) (Decision, error) {
 	case !o.IsHosted() && (!RunsBootData(o, s.Before.Cluster) || !slices.Contains(o.Login.Identity.Addresses, o.IP) || awaitsReboot(o)):
 		return boot, nil
 	}
-	return Decision{Harm: HarmInPlace(o)}, nil
+	return Decision{Harm: HarmInPlace(o), ChangesRuntime: changesRuntime(o)}, nil
 }
 
 // checkBootIsDue keeps an update in place from resetting a node only because it is silent.

@@ -3,6 +3,7 @@ package plan
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/evidence"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
@@ -84,8 +85,24 @@ func restartsRuntime(o evidence.Observation) bool {
 	if !o.Joined() {
 		return false
 	}
-	record := o.Record()
-	return hasOtherLogins(o) || RestartsRuntime(spec.Managed{Cluster: record.Cluster, Node: record.Declared}, o.Managed)
+	record, status := o.Record(), o.Login.Status
+	// Drift counts too, and with it the restart that a killed run still owes.
+	changed := slices.Concat(status.ChangedFiles, status.Settings.Changed)
+	if record.Declared.SecretsVersion != o.SecretsVersion {
+		changed = append(changed, o.SecretPaths...)
+	}
+	isRead := func(name string) bool { return nodeapi.ServiceOf(strings.TrimPrefix(name, nodeapi.ReaderOf)) != "" }
+	return hasOtherLogins(o) || slices.ContainsFunc(changed, isRead) || RestartsRuntime(spec.Managed{Cluster: record.Cluster, Node: record.Declared}, o.Managed)
+}
+
+// changesRuntime also counts mirrors, which containerd reads at each pull.
+func changesRuntime(o evidence.Observation) bool {
+	return restartsRuntime(o) || o.Joined() && o.Login.Status.Settings.System != o.SystemDigest()
+}
+
+// awaitsScripts is true for a host whose before_join may yet set up its containerd.
+func awaitsScripts(o evidence.Observation) bool {
+	return o.IsHosted() && !o.Joined() && len(o.Host.BeforeJoin) > 0
 }
 
 // RestartsRuntime is true if containerd or the kubelet must be restarted for a node to go from one declaration to another.

@@ -60,6 +60,7 @@ const (
 	JoinCluster        Step = "join the cluster"
 	RewriteKubeadm     Step = "rewrite kubeadm's files"
 	GuardEtcd          Step = "keep etcd from starting anew"
+	AwaitRuntime       Step = "see that containerd and the kubelet stay up"
 	AwaitControlPlane  Step = "wait for the control plane"
 	RecordEtcd         Step = "record etcd's identity"
 	AwaitNode          Step = "wait for the Node"
@@ -181,7 +182,8 @@ func prepare(s Situation) []Step {
 	var list steps
 	o := s.Seen
 	// The settings have the time servers.
-	list.add(true, AuthorizeKeys, PushSettings)
+	list.add(true, AuthorizeKeys)
+	list.add(!awaitsScripts(o), PushSettings)
 	list.add(o.Login.Identity.Skew.Abs() > MaxSkew, AwaitClock)
 	list.add(true, HooksBeforeFiles)
 	list.add(needsPrograms(s), UpdatePrograms)
@@ -190,7 +192,8 @@ func prepare(s Situation) []Step {
 	list.add(isStale(o) && !IsUpgrading(o), Checkpoint)
 	list.add(true, PushFiles)
 	list.add(sendsSecrets(s), PushSecrets)
-	list.add(true, Reload, HooksAfterFiles)
+	list.add(!awaitsScripts(o), Reload)
+	list.add(true, HooksAfterFiles)
 	list.add(isControlPlaneDue(o), RenewControlPlane)
 	// A controller that has lapsed is given both at once.
 	lapsed := o.IsController() && o.Login.Status.Certificates.Kubelet.EndsWithin(0)
@@ -204,7 +207,7 @@ func prepare(s Situation) []Step {
 func join(s Situation) []Step {
 	var list steps
 	o, upgrades := s.Seen, IsUpgrading(s.Seen)
-	list.add(upgrades && (s.Decision.Boots || !slices.Contains(s.Done, RunKubeadmChecks)), FetchKubernetes)
+	list.add(upgrades && (s.Decision.PullsLater() || !slices.Contains(s.Done, RunKubeadmChecks)), FetchKubernetes)
 	list.add(upgrades && o.IsController(), SnapshotEtcd)
 	list.add(changesEtcd(o), CheckEtcdVersion)
 	list.add(upgrades, Upgrade)
@@ -212,7 +215,7 @@ func join(s Situation) []Step {
 	list.add(!o.IsHosted() && !s.Decision.Boots, SetPauseImage)
 	list.add(!o.IsHosted(), InstallExtensions)
 	list.add(true, HooksAfterExtensions)
-	list.add(o.IsHosted() && !o.Joined() && len(o.Host.BeforeJoin) > 0, RunBeforeJoin, CheckRuntime)
+	list.add(awaitsScripts(o), RunBeforeJoin, PushSettings, Reload, CheckRuntime)
 	// An extension or a script may bring a module.
 	list.add(true, TuneKernel)
 	list.add(o.IsHosted(), FindAddress)
@@ -225,6 +228,7 @@ func finish(s Situation) []Step {
 	o := s.Seen
 	list.add(isStale(o), RewriteKubeadm)
 	list.add((needsGuard(o) || lacksGuard(o) && s.Decision.Harm >= disruption.RestartsEtcd) && !RewritesEtcd(o), GuardEtcd)
+	list.add(s.Decision.ChangesRuntime, AwaitRuntime)
 	list.add(o.IsController(), AwaitControlPlane, RecordEtcd)
 	list.add(true, AwaitNode, DeclareNode, HooksAfterJoin)
 	// A new node's network plugin may be installed only later in the same run.

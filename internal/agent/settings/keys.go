@@ -52,7 +52,7 @@ func SetKeys(n self.Node, o nodeapi.SetKeys) ([]string, error) {
 	}
 	old := loadOrZero[keys](keysPath(n))
 	k := keys{Users: append(without(old.Users, []string{o.User}), o.User), Keys: sorted(o.Keys)}
-	k.Revoked = without(sorted(old.Revoked, old.Keys, bootKeys(n)), k.Keys)
+	k.Revoked = without(sorted(old.Revoked, old.Keys, o.Former, bootKeys(n)), k.Keys)
 	if err := save(keysPath(n), k); err != nil {
 		return nil, err
 	}

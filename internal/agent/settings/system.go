@@ -132,7 +132,7 @@ func describeSystem(n self.Node, status *nodeapi.Settings) error {
 		status.Changed = append(status.Changed, remove...)
 	}
 	for _, path := range reload.Owed() {
-		status.Changed = append(status.Changed, "the service that reads "+path)
+		status.Changed = append(status.Changed, nodeapi.ReaderOf+path)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ package tasks
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -21,6 +22,9 @@ func StoppedUnit() string {
 		started := show("ExecMainStartTimestampMonotonic")
 		// One that fails soon after each start may be running just now.
 		if show("ActiveState") == "active" && since(started) >= 10*time.Second {
+			if unit != kubeletUnit && lacksCRI() {
+				return unit + " runs without its CRI plugin, which the kubelet needs. See journalctl -u containerd | grep 'failed to load'"
+			}
 			continue
 		}
 		if show("Job") != "" && show("Result") == "success" && show("ExecMainStartTimestampMonotonic") == "0" {
@@ -34,6 +38,14 @@ func StoppedUnit() string {
 		return strings.TrimSpace(strings.Join(lines, "\n"))
 	}
 	return ""
+}
+
+var failedCRI = regexp.MustCompile(`(?m)^io\.containerd\.grpc\.v1 +cri +\S+ +(error|skip)`)
+
+// lacksCRI is needed because containerd only logs a plugin whose settings are wrong.
+func lacksCRI() bool {
+	plugins, _ := sys.Run("ctr", "--timeout", "3s", "plugins", "list")
+	return failedCRI.MatchString(plugins)
 }
 
 // since takes one of systemd's times, in microseconds from the boot.
