@@ -39,6 +39,9 @@ func Save(n self.Node, paths []string) (Saved, error) {
 
 // Revert puts that part back, and leaves the other files as they are.
 func Revert(n self.Node, saved Saved) error {
+	if now, err := Save(n, saved.Paths); err == nil && now.Equal(saved) {
+		return nil
+	}
 	for set, files := range map[string][]spec.File{plainSet: saved.Plain, secretSet: saved.Secret} {
 		stored, err := load(n, set)
 		if err != nil {

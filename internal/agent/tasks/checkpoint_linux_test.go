@@ -20,11 +20,11 @@ const (
 func newRunningNode(t *testing.T) *taskNode {
 	n := newTaskNode(t)
 	n.task("init")
+	n.task("rewrite-control-plane")
 	n.stub("curl", unhealthyWithATypo)
 	for _, path := range nodeapi.GeneratedFiles(spec.Worker) {
 		n.write(path, "as it was")
 	}
-	n.task("rewrite-control-plane")
 	n.sh(declare + "sound")
 	n.task("checkpoint")
 	return n
@@ -81,7 +81,8 @@ func TestAKubeletThatDoesNotStayUpGetsItsSettingsBack(t *testing.T) {
 	n.stub("kubeadm", "echo typo >/var/lib/kubelet/config.yaml")
 	const dropIn = "/etc/systemd/system/kubelet.service.d/new.conf"
 	n.sh(nodeapi.AgentPath + " declare " + dropIn + " new")
-	n.write("/persist/declared/secrets/etc/keys", "keys:\n- secret: c2VjcmV0+/=\n")
+	n.sh("ln -s secrets.1 /persist/declared/secrets")
+	n.write("/persist/declared/secrets.1/etc/keys", "keys:\n- secret: c2VjcmV0+/=\n")
 	n.stub("journalctl", `echo 'it quotes {"secret":"c2VjcmV0+/="}\nc2VjcmV0+/= and failed to load the typo'`)
 	n.stub("systemctl", `if [[ $3 == MainPID ]] && grep -q typo /var/lib/kubelet/config.yaml; then echo 0; else /test/bin/systemctl "$@"; fi`)
 	n.wantFailure("rewrite-kubelet", `{"[secret]":"[secret]"} [secret] and failed to load the typo`+"\nThe edit was rolled back")
