@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"filippo.io/age"
+
+	"github.com/liveboot/terraform-provider-liveboot/internal/lab"
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab/image"
 )
 
@@ -40,6 +43,9 @@ func TestAccFromRelease(t *testing.T) {
 		}
 	}
 
+	backupKey, err := age.GenerateX25519Identity()
+	s.must(err)
+
 	s.stage("the first release brings up no node on today's OS", func() {
 		s.Nodes["c1"].Timeout = "40s"
 		s.mentions(s.applyFails(), "controller c1", "wait for the boot")
@@ -59,6 +65,7 @@ func TestAccFromRelease(t *testing.T) {
 		}
 		s.create(s.sleeper("hello", "first"))
 		s.kubectl("wait", "--for=condition=Ready", "--timeout=3m", "pod/hello")
+		s.run(released, "backup", "--controller", s.machine("c1").Address(), "--recipient", backupKey.Recipient().String(), "first.age")
 		s.planIsEmpty()
 	})
 
@@ -130,6 +137,17 @@ func TestAccFromRelease(t *testing.T) {
 		}
 		keepData()
 		s.secretSurvives()
+		s.planIsEmpty()
+	})
+
+	s.stage("the first release's backup restores, and its Secrets are then encrypted", func() {
+		s.do(lab.CutPower, "c1")
+		s.onDisk("c1", 0, `fallocate --punch-hole --length 64G "$1"`)
+		s.taint("c1")
+		s.Cluster.RestoreFrom, s.Env = "first.age", append(s.Env, "LIVEBOOT_BACKUP_IDENTITY="+backupKey.String())
+		s.mentions(s.apply(), "earlier snapshots have the Secrets in the clear")
+		s.secretSurvives()
+		s.secretIsEncrypted("c1")
 		s.planIsEmpty()
 	})
 }
