@@ -20,11 +20,14 @@ import (
 type keyFiles struct {
 	// ring is the text at keyring.Path, and flag the path that its manifest gives the API server.
 	ring, flag string
+	// parsed spares reading the text at every change.
+	parsed keyring.Ring
 }
 
 // keysLoaded is what an API server has in memory.
 type keysLoaded struct {
 	text    string
+	ring    keyring.Ring
 	at      time.Time
 	reloads int
 }
@@ -67,15 +70,14 @@ func (s *server) loadedRing() keyring.Ring {
 		return keyring.Ring{}
 	}
 	if loaded.at.IsZero() {
-		*loaded = keysLoaded{text: s.disk.keys.ring, at: time.Now()}
+		*loaded = keysLoaded{text: s.disk.keys.ring, ring: s.disk.keys.parsed, at: time.Now()}
 	}
 	if since := time.Since(loaded.at); since >= time.Minute {
 		if loaded.at = time.Now().Add(-since % time.Minute); loaded.text != s.disk.keys.ring && s.disk.keys.ring != "" {
-			loaded.text, loaded.reloads = s.disk.keys.ring, loaded.reloads+1
+			loaded.text, loaded.ring, loaded.reloads = s.disk.keys.ring, s.disk.keys.parsed, loaded.reloads+1
 		}
 	}
-	ring, _ := keyring.Parse([]byte(loaded.text))
-	return ring
+	return loaded.ring
 }
 
 func prefixOf(ring keyring.Ring) string {
@@ -231,7 +233,7 @@ func TestTheUsersOwnEncryptionIsLeftAloneAndCannotBeDropped(t *testing.T) {
 		o.cluster.KubeadmPatches = []spec.Patch{{Kind: spec.ClusterConfiguration, JSON: `{"apiServer":{"extraArgs":[{"name":"encryption-provider-config","value":"/etc/own"}]}}`}}
 		o.must(o.apply())
 		o.change(func() { o.storeSecret("k8s:enc:aescbc:v1:own:") })
-		if keys := o.servers["c2"].disk.keys; keys != (keyFiles{flag: "/etc/own"}) || o.plan() != nil {
+		if keys := o.servers["c2"].disk.keys; keys.ring != "" || keys.flag != "/etc/own" || o.plan() != nil {
 			o.t.Errorf("c2 has %+v, and a plan would change %v", keys, o.plan())
 		}
 		o.cluster.KubeadmPatches = nil

@@ -171,8 +171,8 @@ func TestANodeIsWaitedForUntilItsStartUpTaintsHaveGone(t *testing.T) {
 
 func TestEtcdIsNotRestartedOnAMachineThatHasGoneSilent(t *testing.T) {
 	running(t, 1, func(o *operator) {
-		o.asFirstRelease()
 		c1 := o.servers["c1"]
+		c1.disk.record.Etcd, c1.disk.guarded = nodeapi.Etcd{}, false
 		// The wait for its clock outlasts the first look.
 		c1.skew, c1.ntpDelay = time.Hour, time.Since(c1.os.since)+30*time.Second
 		o.at("c1: keep etcd from starting anew", func() { c1.sshCut = true })

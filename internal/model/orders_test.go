@@ -102,6 +102,7 @@ func (l *session) Do(ctx context.Context, order nodeapi.Order) (warnings []strin
 		case nodeapi.WriteFile:
 			if o.File.Path == keyring.Path {
 				d.keys.ring = o.File.Content
+				d.keys.parsed, err = keyring.Parse([]byte(o.File.Content))
 			}
 			l.os.marked = l.os.marked || o.File.Path == plan.RebootMarker
 			if d.etcd.marked = d.etcd.marked || o.File.Path == nodeapi.EtcdMarker; o.File.Path == ignition.ContainerdPath {

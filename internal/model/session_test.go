@@ -187,8 +187,8 @@ func (l *session) Status(ctx context.Context) (status nodeapi.Status, err error)
 		if d.record.Generated[plan.RebootMarker] != "" && !l.os.marked {
 			status.ChangedGenerated = append(status.ChangedGenerated, plan.RebootMarker)
 		}
-		if ring, err := keyring.Parse([]byte(d.keys.ring)); err == nil {
-			status.Encryption = &ring.Progress
+		if d.keys.ring != "" {
+			status.Encryption = new(d.keys.parsed.Progress)
 		}
 		if d.tampered != "" {
 			status.ChangedFiles = []string{d.tampered}

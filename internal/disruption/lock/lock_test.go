@@ -164,3 +164,20 @@ func TestForcePassesTheLockOnlyIfEtcdIsFull(t *testing.T) {
 		})
 	}
 }
+
+// A judge that sees an objection does not claim the one blind reset, so its verdict must not stand.
+func TestABlindResetIsJudgedAgainIfItsObjectionEndedDuringTheLook(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, api := New("run"), &store{down: true}
+		ticket, other := l.Enter(Work{Name: "c1", Role: spec.Controller}, api.find), l.Enter(Work{Name: "c2", Role: spec.Controller}, api.find)
+		var objection error
+		take(t, ticket, func(context.Context, Standing) (disruption.Activity, error) {
+			objection = ticket.Objection(disruption.ResettingBlind)
+			other.Advance(disruption.Arriving, disruption.Waiting)
+			return disruption.ResettingBlind, nil
+		})
+		if objection != nil {
+			t.Errorf("it was admitted by a look that saw: %v", objection)
+		}
+	})
+}

@@ -83,7 +83,7 @@ type queue struct {
 	owed []string
 	// halt is why no more nodes are taken out of service, and haltWorkers why no more workers are.
 	halt, haltWorkers error
-	// moved is closed when a turn begins, changes or ends.
+	// moved is closed when a turn begins, changes or ends, and when a controller's activity changes.
 	moved chan struct{}
 }
 
@@ -100,7 +100,7 @@ func (q *queue) watch() <-chan struct{} {
 // move must be called with mu held.
 func (q *queue) move(p *Place, to disruption.Activity) {
 	before := *p
-	if p.Activity = to; before.Activity != to && (before.hasTurn() || p.hasTurn()) {
+	if p.Activity = to; before.Activity != to && (before.hasTurn() || p.hasTurn() || p.Role == spec.Controller) {
 		q.wake()
 	}
 }
