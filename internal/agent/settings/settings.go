@@ -19,6 +19,13 @@ import (
 // Dir is where they are stored. It holds secrets.
 func Dir(n self.Node) string { return n.Store() + "/settings" }
 
+const format = 1
+
+type stored[T any] struct {
+	Format int `json:"format"`
+	Value  *T  `json:"value"`
+}
+
 // load gives nil if nothing has been stored.
 func load[T any](path string) (value *T, err error) {
 	text, err := os.ReadFile(path)
@@ -27,22 +34,26 @@ func load[T any](path string) (value *T, err error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if err := json.Unmarshal(text, &value); err != nil {
+	var s stored[T]
+	if err := json.Unmarshal(text, &s); err != nil {
 		return nil, fmt.Errorf("reading %s: %w", path, err)
 	}
-	return value, nil
+	if s.Format != format {
+		return nil, fmt.Errorf("%s has format %d, and this agent reads format %d", path, s.Format, format)
+	}
+	return s.Value, nil
 }
 
 // loadOrZero is for what is about to be replaced, which also mends it if it is damaged.
 func loadOrZero[T any](path string) (value T) {
-	if stored, _ := load[T](path); stored != nil {
-		return *stored
+	if found, _ := load[T](path); found != nil {
+		return *found
 	}
 	return value
 }
 
 func save[T any](path string, value T) error {
-	text, err := json.Marshal(value)
+	text, err := json.Marshal(stored[T]{format, &value})
 	if present, _ := os.ReadFile(path); err != nil || slices.Equal(present, text) {
 		return err
 	}
