@@ -167,9 +167,9 @@ func (s *Service) CheckRotation(ctx context.Context, c spec.Cluster) ([]notice.W
 			foreign++
 		}
 	}
-	const needs = "The key is replaced by the update of a liveboot_controller that liveboot built"
+	const needs = "the update of a liveboot_controller that liveboot built can replace the key"
 	if foreign > 0 {
-		return nil, errors.New(needs + ", and the cluster has none. Set secrets_key_version back, and first add or convert one")
+		return nil, errors.New("only " + needs + ", and the cluster has none. Set secrets_key_version back, and first add or convert one")
 	}
-	return []notice.Warning{notice.Warn("no controller is known yet", "%s. If the cluster has none, its key stays as it is.", needs)}, nil
+	return []notice.Warning{notice.Warn("no controller is known yet", "Only %s. If the cluster has none, its key stays as it is.", needs)}, nil
 }

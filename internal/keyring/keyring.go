@@ -81,9 +81,9 @@ func byAge(a, b Key) int {
 // KeyFor names the newest key if it is that of this version, and otherwise adds one.
 // So a version that is set back gets a new key too.
 func (r Ring) KeyFor(version int) (_ Ring, name string) {
-	var serial int
+	var serial, itsVersion int
 	if len(r.Keys) > 0 {
-		newest, itsVersion := slices.MaxFunc(r.Keys, byAge), 0
+		newest := slices.MaxFunc(r.Keys, byAge)
 		if serial, itsVersion = newest.parseName(); itsVersion == version {
 			return r, newest.Name
 		}
