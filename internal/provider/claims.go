@@ -3,6 +3,7 @@ package provider
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -22,6 +23,8 @@ type claims struct {
 	// refreshed holds the node that the state has on each machine. It is all that
 	// tells the plan of a tainted node from that of a new one.
 	refreshed map[spec.MAC]spec.Managed
+	// hasRefreshedCluster tells a plan from an apply before any node has been refreshed.
+	hasRefreshedCluster atomic.Bool
 	// pendingClusters holds what is known of the clusters whose spec is unknown in this plan.
 	pendingClusters []spec.Cluster
 	// workers holds the names of those in this plan by cluster, and whether each exists.

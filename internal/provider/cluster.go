@@ -91,6 +91,7 @@ func newClusterID() string {
 
 // Read looks only at the revocation of kubeconfigs: the nodes observe the rest.
 func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	r.session.claims.hasRefreshedCluster.Store(true)
 	if m, ok := load[clusterModel](ctx, req.State, &resp.Diagnostics); ok {
 		m.identify(ctx, resp.Identity, &resp.Diagnostics)
 		r.refreshRevocation(ctx, m, resp)

@@ -38,6 +38,9 @@ func TestAWorkerNeedsARangeOfPodCIDR(t *testing.T) {
 	w.run("plan", "-replace=liveboot_worker.n2").lacks("too small")
 	w.configure(two, worker(3))
 	w.fail("plan").has("too small for its workers")
+	// The new one may be planned before any other has been refreshed.
+	w.configure(clusterBlock(attrs{"pod_cidr": `"10.244.0.0/23"`, "controller_addresses": `["192.0.2.1"]`}), worker(2, attrs{"depends_on": "[liveboot_worker.n3]"}), worker(3))
+	w.fail("plan").has("too small for its workers")
 
 	w.configure(two)
 	for _, name := range []string{"main.tf", "terraform.tfstate"} {

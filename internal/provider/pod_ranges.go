@@ -23,7 +23,7 @@ func (c *claims) checkRoomForWorker(diags *diag.Diagnostics, n spec.Managed, exi
 	workers := c.workers[cluster]
 	// A replacement is planned as an edit first.
 	_, tainted := c.refreshed[n.MAC]
-	applying := len(c.refreshed) == 0 && len(c.pendingClusters) == 0
+	applying := !c.hasRefreshedCluster.Load() && len(c.refreshed) == 0 && len(c.pendingClusters) == 0
 	workers[n.Name] = workers[n.Name] || exists || tainted || applying
 
 	err := n.Cluster.CheckPodRanges(len(n.Cluster.ControllerAddresses) + len(workers))
