@@ -34,11 +34,22 @@ func logsOf(pod string) []string {
 	return logs
 }
 
-// newLogs adds to those that have been seen since the earlier ones. The kubelet keeps only the last two.
-func newLogs(pod string, earlier, seen []string) []string {
-	for _, log := range logsOf(pod) {
-		if !slices.Contains(earlier, log) && !slices.Contains(seen, log) {
-			seen = append(seen, log)
+// A launch is one start of a component, with its log as it was last seen.
+type launch struct{ path, log string }
+
+// newLaunches adds to those that have been seen since the earlier logs. It reads each log
+// now, since the kubelet may delete one as soon as the next start begins.
+func newLaunches(pod string, earlier []string, seen []launch) []launch {
+	for _, path := range logsOf(pod) {
+		if slices.Contains(earlier, path) {
+			continue
+		}
+		i := slices.IndexFunc(seen, func(l launch) bool { return l.path == path })
+		if i < 0 {
+			i, seen = len(seen), append(seen, launch{path: path})
+		}
+		if text, err := os.ReadFile(path); err == nil {
+			seen[i].log = string(text)
 		}
 	}
 	return seen
@@ -46,10 +57,10 @@ func newLogs(pod string, earlier, seen []string) []string {
 
 // awaitStart waits for a component that has a new manifest, and quotes one that keeps exiting. earlier are its logs from before.
 func awaitStart(pod string, earlier []string) error {
-	var starts []string
+	var starts []launch
 	nudged := false
 	for began := time.Now(); !isHealthy(pod); time.Sleep(500 * time.Millisecond) {
-		starts = newLogs(pod, earlier, starts)
+		starts = newLaunches(pod, earlier, starts)
 		switch waited := time.Since(began); {
 		case len(starts) >= maxStarts:
 			return fmt.Errorf("%s keeps exiting. %s", pod, lastWords(pod, starts[:len(starts)-1]))
@@ -66,13 +77,12 @@ func awaitStart(pod string, earlier []string) error {
 	return nil
 }
 
-// lastWords quotes the end of the latest of these logs, or else what the kubelet says of the pod.
-func lastWords(pod string, logs []string) string {
+// lastWords quotes the end of the latest log that has anything, or else what the kubelet says of the pod.
+func lastWords(pod string, starts []launch) string {
 	var lines []string
 	source := "Its log ends:"
-	if len(logs) > 0 {
-		text, _ := os.ReadFile(logs[len(logs)-1]) // the kubelet may have removed it
-		for line := range strings.Lines(string(text)) {
+	for i := len(starts) - 1; i >= 0 && len(lines) == 0; i-- {
+		for line := range strings.Lines(starts[i].log) {
 			// A line begins with its time, its stream and a tag.
 			if fields := strings.SplitN(line, " ", 4); len(fields) == 4 && strings.TrimSpace(fields[3]) != "" {
 				lines = append(lines, fields[3])

@@ -25,7 +25,7 @@ func awaitLeader(earlier []string) error {
 		return err
 	}
 	var holder, last string
-	var starts []string
+	var starts []launch
 	for renewals, deadline := 0, time.Now().Add(startLimit); renewals < steadyRenewals; time.Sleep(time.Second) {
 		// A look that fails counts for nothing.
 		lease, err := output("kubectl", "--kubeconfig", nodeapi.AdminKubeconfig, "--request-timeout=5s", "--namespace", "kube-system",
@@ -36,7 +36,7 @@ func awaitLeader(earlier []string) error {
 			}
 			holder, last = now, lease
 		}
-		starts = newLogs(controllerManager, earlier, starts)
+		starts = newLaunches(controllerManager, earlier, starts)
 		if len(starts) >= maxStarts || time.Now().After(deadline) {
 			return fmt.Errorf("no %s stays the leader. %s", controllerManager, lastWords(controllerManager, starts[:max(0, len(starts)-1)]))
 		}
