@@ -7,7 +7,6 @@ import (
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/cluster"
 	"github.com/liveboot/terraform-provider-liveboot/internal/disruption"
-	"github.com/liveboot/terraform-provider-liveboot/internal/disruption/lock"
 	"github.com/liveboot/terraform-provider-liveboot/internal/evidence"
 	"github.com/liveboot/terraform-provider-liveboot/internal/keyring"
 	"github.com/liveboot/terraform-provider-liveboot/internal/notice"
@@ -55,12 +54,7 @@ func restoreKeys(ctx context.Context, op *operation, c spec.Cluster, keys []spec
 // encryptSecrets is work on all controllers, which falls to the first that finds the others ready for it.
 func encryptSecrets(ctx context.Context, op *operation, o evidence.Observation) error {
 	ordered := op.Before.Cluster.SecretsKeyVersion != o.Cluster.SecretsKeyVersion
-	err := takeTurn(ctx, op, func(_ context.Context, _ *operation, standing lock.Standing) (disruption.Verdict, error) {
-		if !standing.Leased {
-			return disruption.Verdict{}, errors.New("no API server is ready to give the cluster's lock")
-		}
-		return disruption.Verdict{Activity: disruption.Disrupting}, nil
-	})
+	err := takeLeasedTurn(ctx, op, disruption.Disrupting)
 	if err == nil {
 		err = op.r.Clusters.Encrypt(ctx, o.Cluster, func(text string) { op.say(ctx, text) }, op.warn)
 	}

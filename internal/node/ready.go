@@ -10,7 +10,6 @@ import (
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/access"
 	"github.com/liveboot/terraform-provider-liveboot/internal/disruption"
-	"github.com/liveboot/terraform-provider-liveboot/internal/disruption/lock"
 	"github.com/liveboot/terraform-provider-liveboot/internal/evidence"
 	"github.com/liveboot/terraform-provider-liveboot/internal/kube"
 	"github.com/liveboot/terraform-provider-liveboot/internal/nodeapi"
@@ -79,12 +78,7 @@ func declareNode(ctx context.Context, op *operation, o evidence.Observation) err
 	}
 	// The drain may be that of another run, which is still at work.
 	if op.ticket.Activity() < disruption.Repairing {
-		err := takeTurn(ctx, op, func(_ context.Context, _ *operation, standing lock.Standing) (disruption.Verdict, error) {
-			if !standing.Leased {
-				return disruption.Verdict{}, errors.New("no API server is ready to give the cluster's lock")
-			}
-			return disruption.Verdict{Activity: disruption.Repairing}, nil
-		})
+		err := takeLeasedTurn(ctx, op, disruption.Repairing)
 		if err != nil {
 			return err
 		}

@@ -112,6 +112,16 @@ func takeTurn(ctx context.Context, op *operation, judge func(context.Context, *o
 	return nil
 }
 
+// takeLeasedTurn is for work that needs the cluster's lock, and no other check.
+func takeLeasedTurn(ctx context.Context, op *operation, activity disruption.Activity) error {
+	return takeTurn(ctx, op, func(_ context.Context, _ *operation, standing lock.Standing) (disruption.Verdict, error) {
+		if !standing.Leased {
+			return disruption.Verdict{}, errors.New("no API server is ready to give the cluster's lock")
+		}
+		return disruption.Verdict{Activity: activity}, nil
+	})
+}
+
 // judge looks afresh, and puts what it sees to the rules.
 func judge(ctx context.Context, op *operation, standing lock.Standing) (v disruption.Verdict, err error) {
 	o := lookAtAll(ctx, op)
