@@ -50,6 +50,7 @@ func judgeWithoutWitness(r Request, o evidence.Observation) (Verdict, error) {
 	switch {
 	case self.Running:
 		v, err := judgeRunningMember(r, o, members, self)
+		// No warning of an interrupted API is due: it is down already.
 		if err == nil && mayRevive && members.Voters() == 2 {
 			return stopped, nil
 		}

@@ -45,7 +45,7 @@ func awaitTurnToHeal(ctx context.Context, op *operation, _ evidence.Observation)
 	defer cancel()
 	return takeTurn(ctx, op, func(ctx context.Context, op *operation, standing lock.Standing) (disruption.Verdict, error) {
 		if !standing.Leased {
-			return disruption.Verdict{}, wait.Final(errors.New("no API server is ready, so the cluster's lock cannot be taken"))
+			return disruption.Verdict{}, wait.Final(errNoLock)
 		}
 		return judge(ctx, op, standing)
 	})

@@ -20,6 +20,8 @@ import (
 // headStart is time for Terraform to begin on the controllers, which go before the workers.
 const headStart = 3 * time.Second
 
+var errNoLock = errors.New("no API server is ready, so the cluster's lock cannot be taken")
+
 // awaitTurn decides what the node needs, and waits until the cluster can spare it that.
 func awaitTurn(ctx context.Context, op *operation, o evidence.Observation) error {
 	decision, err := plan.Decide(op.Situation)
@@ -117,7 +119,7 @@ func takeTurn(ctx context.Context, op *operation, judge func(context.Context, *o
 func takeLeasedTurn(ctx context.Context, op *operation, activity disruption.Activity) error {
 	return takeTurn(ctx, op, func(_ context.Context, _ *operation, standing lock.Standing) (disruption.Verdict, error) {
 		if !standing.Leased {
-			return disruption.Verdict{}, errors.New("no API server is ready, so the cluster's lock cannot be taken")
+			return disruption.Verdict{}, errNoLock
 		}
 		return disruption.Verdict{Activity: activity}, nil
 	})
