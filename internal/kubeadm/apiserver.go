@@ -26,9 +26,12 @@ func AuditPolicy() spec.File {
 
 func keepsAuditLog(c spec.Cluster) bool { return !c.SetsAPIServerFlag("audit-policy-file") }
 
-// safeguards returns a patch that encrypts Secrets and keeps an audit log, as far as the user's leave that open.
+// safeguards returns a patch that encrypts Secrets, keeps an audit log and lets
+// the API server stop cleanly, as far as the user's leave that open.
 func safeguards(c spec.Cluster) spec.Patch {
-	var flags []argument
+	// Otherwise its clients' watches keep it up, with its port closed, until the kubelet kills it 30 seconds
+	// later. No digest depends on this flag, since a restart to get it would cost what it saves.
+	flags := []argument{{"shutdown-watch-termination-grace-period", "10s"}}
 	patch := spec.Patch{Kind: spec.ClusterConfiguration, JSON: "{}"}
 	if c.EncryptsSecrets() {
 		flags = append(flags, argument{keyring.Flag, keyring.Path}, argument{keyring.Flag + "-automatic-reload", "true"})

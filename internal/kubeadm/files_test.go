@@ -88,3 +88,12 @@ func TestANewCARestartsTheComponentsThatTrustIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAPIServerEndsItsWatchesWhenItStops(t *testing.T) {
+	for flags, want := range map[string]string{"[]": "10s", "[{name: shutdown-watch-termination-grace-period, value: 25s}]": "25s"} {
+		config := rendered(t, with(t, controller(), "kind: ClusterConfiguration\napiServer: {extraArgs: "+flags+"}"))
+		if !strings.Contains(config, "name: shutdown-watch-termination-grace-period\n    value: "+want) || strings.Count(config, "shutdown-watch") != 1 {
+			t.Errorf("with %s, the period is not just %s:\n%s", flags, want, config)
+		}
+	}
+}

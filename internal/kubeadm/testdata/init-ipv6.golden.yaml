@@ -22,6 +22,8 @@ apiServer:
   - 2001:db8::11
   - 2001:db8::12
   extraArgs:
+  - name: shutdown-watch-termination-grace-period
+    value: 10s
   - name: encryption-provider-config
     value: /etc/kubernetes/pki/apiserver-encryption.yaml
   - name: encryption-provider-config-automatic-reload

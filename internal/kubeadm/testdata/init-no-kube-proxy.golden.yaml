@@ -24,6 +24,8 @@ apiServer:
   - 192.0.2.12
   - c1.example.com
   extraArgs:
+  - name: shutdown-watch-termination-grace-period
+    value: 10s
   - name: encryption-provider-config
     value: /etc/kubernetes/pki/apiserver-encryption.yaml
   - name: encryption-provider-config-automatic-reload

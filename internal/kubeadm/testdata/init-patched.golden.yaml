@@ -31,6 +31,8 @@ apiServer:
   extraArgs:
   - name: audit-log-maxage
     value: "30"
+  - name: shutdown-watch-termination-grace-period
+    value: 10s
   - name: encryption-provider-config
     value: /etc/kubernetes/pki/apiserver-encryption.yaml
   - name: encryption-provider-config-automatic-reload
