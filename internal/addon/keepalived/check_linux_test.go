@@ -20,13 +20,14 @@ func TestWhoMayHoldTheAddress(t *testing.T) {
 	testenv.Tool(t, "curl")
 	testenv.Tool(t, "ss")
 	for name, c := range map[string]struct {
-		status    int
-		etcd, may bool
+		controllers, status int
+		etcd, may           bool
 	}{
-		"ready":                     {http.StatusOK, true, true},
-		"closed to strangers":       {http.StatusUnauthorized, true, true},
-		"not ready":                 {http.StatusInternalServerError, true, false},
-		"yet to notice etcd's stop": {http.StatusOK, false, false},
+		"ready":                     {3, http.StatusOK, true, true},
+		"closed to strangers":       {3, http.StatusUnauthorized, true, true},
+		"not ready":                 {3, http.StatusInternalServerError, true, false},
+		"yet to notice etcd's stop": {3, http.StatusOK, false, false},
+		"the same, with no other":   {1, http.StatusOK, false, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			enterNewNetwork(t)
@@ -39,7 +40,7 @@ func TestWhoMayHoldTheAddress(t *testing.T) {
 				}
 				defer listener.Close()
 			}
-			cluster := spec.Cluster{VirtualIP: netip.MustParseAddr("10.0.1.1")}
+			cluster := spec.Cluster{VirtualIP: netip.MustParseAddr("10.0.1.1"), ControllerAddresses: []string{"c1", "c2", "c3"}[:c.controllers]}
 			cluster.Endpoint.Port = api.Listener.Addr().(*net.TCPAddr).Port
 			files, err := keepalived.Files(cluster, "eth0")
 			if err != nil {

@@ -33,7 +33,9 @@ func Files(c spec.Cluster, link string) ([]spec.File, error) {
 		Link     string
 		Port     int
 		RouterID byte
-	}{c.VirtualIP, link, c.Endpoint.Port, routerID(c.VirtualIP)}
+		// Shared is true if another controller can take the address.
+		Shared bool
+	}{c.VirtualIP, link, c.Endpoint.Port, routerID(c.VirtualIP), len(c.ControllerAddresses) > 1}
 
 	files := []spec.File{
 		{Path: CheckPath, Mode: 0o755},
