@@ -99,12 +99,16 @@ func rewriteEtcd(config) error {
 	if sys.Exists(checkpointPath) {
 		return inOrder(func() error { return awaitStart("etcd", logs) }, keepEtcd)
 	}
-	// A kubelet that is down is mended next, and what is wrong with etcd is reported later.
+	awaitEtcdProcess()
+	return nil
+}
+
+// awaitEtcdProcess gives up quietly: a kubelet that is down is mended next, and what is wrong with etcd is reported later.
+func awaitEtcdProcess() {
 	deadline := time.Now().Add(2 * time.Minute)
 	for time.Now().Before(deadline) && sys.Do("systemctl", "--quiet", "is-active", kubeletUnit) == nil && len(processes("etcd")) == 0 {
 		time.Sleep(500 * time.Millisecond)
 	}
-	return nil
 }
 
 // guardEtcd forbids etcd to start a new cluster, if its manifest does not yet. That restarts it.
@@ -119,5 +123,7 @@ func guardEtcd(c config) error {
 	if !c.guardsEtcd() {
 		return errors.New("kubeadm's configuration lacks initial-cluster-state, so etcd's manifest is left as it is")
 	}
+	// After a boot, the kubelet may have read the old manifest and not started it yet. That etcd would pass for the new one.
+	awaitEtcdProcess()
 	return rewrite("etcd", "etcd", "local")
 }

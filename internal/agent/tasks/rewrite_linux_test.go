@@ -22,6 +22,19 @@ func TestARewriteWaitsForTheOldProcessOnlyIfTheManifestChanged(t *testing.T) {
 	n.want(script, "ended\nrewritten")
 }
 
+func TestTheGuardOutlastsAnEtcdThatTheKubeletIsAboutToStart(t *testing.T) {
+	n := newTaskNode(t)
+	n.declared.EtcdHasData = false
+	n.task("init")
+	n.declared.EtcdHasData = true
+	n.configure("guard-etcd")
+	// The kubelet has read the old manifest, and starts that etcd a moment after it is first asked about.
+	n.stub("systemctl", "touch /test/asked")
+	n.write("/test/old-etcd", "until grep -qs =existing "+etcdManifest+"; do sleep 0.1; done; sleep 1; echo ended")
+	n.want(`(until [[ -e /test/asked ]]; do sleep 0.1; done; sleep 1; exec -a etcd bash /test/old-etcd) &
+		timeout 60 `+nodeapi.AgentPath+` task guard-etcd &>/test/log; echo guarded`, "ended\nguarded")
+}
+
 func TestTheControlPlaneIsRewrittenAndUploadedOnceItIsHealthy(t *testing.T) {
 	n := newTaskNode(t)
 	n.task("init")

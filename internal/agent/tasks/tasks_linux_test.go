@@ -119,6 +119,7 @@ func TestGuardRewritesOnlyAManifestThatCouldStartACluster(t *testing.T) {
 
 	n.declared.EtcdHasData = false
 	n.task("init")
+	n.stub("systemctl", "exit 3")
 	if out, err := n.tryTask("guard-etcd"); err == nil {
 		t.Errorf("a configuration without the flag passed:\n%s", out)
 	}
