@@ -251,7 +251,11 @@ func (r *nodeResource) warn(d *decoder, old spec.Managed, change spec.Change) {
 	for _, reason := range change.Reasons {
 		switch reason.Attribute {
 		case "kubernetes_version":
-			d.diags.AddWarning("This update upgrades "+node, "The node is drained, and kubeadm upgrades it from Kubernetes "+old.Cluster.KubernetesVersion+". A controller saves a snapshot of etcd first.")
+			detail := "The node is drained, and kubeadm upgrades it from Kubernetes " + old.Cluster.KubernetesVersion + "."
+			if old.Role == spec.Controller {
+				detail += " It saves a snapshot of etcd first."
+			}
+			d.diags.AddWarning("This update upgrades "+node, detail)
 		case "persist_disk":
 			d.diags.AddAttributeWarning(path.Root("persist_disk"), "The persistent partition of "+node+" does not move", reason.Text)
 		case "persist_size":
