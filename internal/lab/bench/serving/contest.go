@@ -59,6 +59,10 @@ func (c *contest) measure(ctx context.Context, p process, worth float64) error {
 	if _, err := whole(c.warmUp(ctx)); err != nil {
 		return fmt.Errorf("warming up: %w", err)
 	}
+	// liveboot checks its cached images when it starts, which outlasts the shorter loads.
+	if err := p.awaitIdle(ctx); err != nil {
+		return err
+	}
 	before, beforeErr := p.cpuTime()
 	o, err := c.load(ctx)
 	after, afterErr := p.cpuTime()

@@ -105,6 +105,22 @@ func (p process) cpuTime() (time.Duration, error) {
 	return time.Duration(t.Nano()), err
 }
 
+// awaitIdle returns once the server has all but stopped using its CPU.
+func (p process) awaitIdle(ctx context.Context) error {
+	const span = 100 * time.Millisecond
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for ctx.Err() == nil {
+		before, beforeErr := p.cpuTime()
+		time.Sleep(span)
+		after, afterErr := p.cpuTime()
+		if err := errors.Join(beforeErr, afterErr); err != nil || after-before < span/100 {
+			return err
+		}
+	}
+	return fmt.Errorf("waiting for the server to fall idle: %w", context.Cause(ctx))
+}
+
 // peakMB is the most memory that has been resident.
 func (p process) peakMB() (float64, error) {
 	_, peak, err := bench.PeakMemory(int(p))
