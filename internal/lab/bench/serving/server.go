@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/liveboot/terraform-provider-liveboot/internal/lab/bench"
+	"github.com/liveboot/terraform-provider-liveboot/internal/wait"
 )
 
 var (
@@ -82,18 +83,13 @@ func (s *site) with(ctx context.Context, srv server, use func(process) error) er
 }
 
 func awaitText(ctx context.Context, file, text string) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	for {
-		time.Sleep(20 * time.Millisecond)
+	return wait.Grace(ctx, func() error {
 		log, err := os.ReadFile(file)
 		if err != nil || bytes.Contains(log, []byte(text)) {
-			return err
+			return wait.Final(err)
 		}
-		if ctx.Err() != nil {
-			return fmt.Errorf("%w\n%s", context.Cause(ctx), log)
-		}
-	}
+		return fmt.Errorf("its log does not say %q:\n%s", text, log)
+	})
 }
 
 // cpuTime is that of all threads, in the kernel too.
@@ -108,17 +104,15 @@ func (p process) cpuTime() (time.Duration, error) {
 // awaitIdle returns once the server has all but stopped using its CPU.
 func (p process) awaitIdle(ctx context.Context) error {
 	const span = 100 * time.Millisecond
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	for ctx.Err() == nil {
+	return wait.Grace(ctx, func() error {
 		before, beforeErr := p.cpuTime()
 		time.Sleep(span)
 		after, afterErr := p.cpuTime()
 		if err := errors.Join(beforeErr, afterErr); err != nil || after-before < span/100 {
-			return err
+			return wait.Final(err)
 		}
-	}
-	return fmt.Errorf("waiting for the server to fall idle: %w", context.Cause(ctx))
+		return errors.New("the server has not fallen idle")
+	})
 }
 
 // peakMB is the most memory that has been resident.
