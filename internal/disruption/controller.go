@@ -48,6 +48,8 @@ func judgeWithoutWitness(r Request, o evidence.Observation) (Verdict, error) {
 	mayRevive := o.Joined() && r.Harm >= RestartsEtcd && len(o.Cluster.ControllerAddresses) > 1
 	stopped := Verdict{Activity: RestartingStopped, Steady: stoppedFor}
 	switch {
+	case self.Running && !r.Ordered && isLastOfTwo(o, members):
+		return Verdict{}, errors.New("etcd has no quorum, because the other of its two members is down. Repair the controller that is down first")
 	case self.Running:
 		v, err := judgeRunningMember(r, o, members, self)
 		// No warning of an interrupted API is due: it is down already.
@@ -61,6 +63,21 @@ func judgeWithoutWitness(r Request, o evidence.Observation) (Verdict, error) {
 		return Verdict{Activity: Repairing}, nil
 	}
 	return Verdict{Activity: Preparing}, nil
+}
+
+// isLastOfTwo is true if no other voter runs, by its own account or by this one's. Work on this controller
+// could then not end, would keep the other's repair waiting, and may be the very edit that stopped the other.
+func isLastOfTwo(o evidence.Observation, members etcd.Members) bool {
+	running := map[uint64]bool{}
+	for _, c := range o.Peers.Controllers {
+		seen, _ := o.Peers.MembersSeenBy(c.Address)
+		for _, m := range seen {
+			if m.Running && !m.Learner {
+				running[m.ID] = true
+			}
+		}
+	}
+	return members.Voters() == 2 && len(running) == 1
 }
 
 // checkStopped does not count the node's own API server where no other could depend on it.

@@ -187,6 +187,13 @@ func TestWhatTheClusterCanSpare(t *testing.T) {
 		members := etcd.Members{{ID: 1, Name: "c1", Running: true, PeerURLs: []string{"https://192.0.2.1:2380"}}, {ID: 2, Name: "c2"}, {ID: 3, Name: "c3"}}
 		o.Peers.Controllers[0].Etcd = evidence.Known(etcd.View{HasKubernetes: true, Members: members})
 	}
+	runsInPair := func(o *evidence.Observation, i int) {
+		members := etcd.Members{{ID: 1, Name: "c1", PeerURLs: []string{"https://192.0.2.1:2380"}}, {ID: 2, Name: "c2", PeerURLs: []string{"https://192.0.2.2:2380"}}}
+		members[i].Running = true
+		o.Peers.Controllers[i].Etcd = evidence.Known(etcd.View{HasKubernetes: true, Members: members})
+	}
+	oneOfTwo := func(o *evidence.Observation, _ []kube.Node) { runsInPair(o, 0) }
+	twoApart := func(o *evidence.Observation, _ []kube.Node) { runsInPair(o, 0); runsInPair(o, 1) }
 	forced := Request{Harm: Removes, Forced: true}
 	for name, c := range map[string]struct {
 		scene
@@ -214,12 +221,11 @@ func TestWhatTheClusterCanSpare(t *testing.T) {
 		"and its removal":                   {scene{node: "c3", voters: 2, down: []string{"c3"}}, removal, nil, "repair"},
 		"one that has lapsed is renewed":    {scene{node: "c1", down: []string{"c2"}, edit: lapsed}, Request{Harm: RestartsEtcd}, nil, "repair"},
 		"a member that runs with no quorum": {scene{node: "c1", dark: true, edit: ownViewOnly}, edit, nil, "refused"},
-		"one of two, and the other may boot": {scene{node: "c1", dark: true, edit: func(o *evidence.Observation, nodes []kube.Node) {
-			ownViewOnly(o, nodes)
-			view, _ := o.Peers.Controllers[0].Etcd.Get()
-			view.Members = view.Members[:2]
-			o.Peers.Controllers[0].Etcd = evidence.Known(view)
-		}}, edit, nil, "stopped"},
+		"one of two, and the other is down": {scene{node: "c1", dark: true, edit: oneOfTwo}, edit, nil, "refused"},
+		"whose repair a turn would block":   {scene{node: "c1", dark: true, edit: oneOfTwo}, Request{Harm: RestartsServices}, nil, "refused"},
+		"the one that is down goes first":   {scene{node: "c2", dark: true, edit: oneOfTwo}, edit, nil, "stopped"},
+		"a taint names the one that runs":   {scene{node: "c1", dark: true, edit: oneOfTwo}, taint, nil, "stopped"},
+		"two that run, and do not meet":     {scene{node: "c1", dark: true, edit: twoApart}, edit, nil, "stopped"},
 		"only its own API server answers": {scene{node: "c1", dark: true, edit: func(o *evidence.Observation, nodes []kube.Node) {
 			declare(1)(o, nodes)
 			o.Peers.Controllers[0].Serving = evidence.Known(true)

@@ -52,6 +52,48 @@ func TestABadEditStopsAtTheFirstNodeAndIsReverted(t *testing.T) {
 	}
 }
 
+// withTwoControllers is running, for a cluster that has no c3. Its applies begin all their work at once.
+func withTwoControllers(t *testing.T, seeds uint64, story func(*operator)) {
+	t.Helper()
+	eachSeed(t, seeds, func(o *operator) {
+		o.undeclared["c3"], o.cluster.ControllerAddresses = true, o.cluster.ControllerAddresses[:2]
+		o.must(o.apply())
+		o.parallelism, o.together = 10, true
+		story(o)
+	})
+}
+
+func TestABadEditLeavesTheSecondOfTwoControllersAlone(t *testing.T) {
+	pair := controllers[:2]
+	withTwoControllers(t, 3, func(o *operator) {
+		resets := o.resets()
+		o.each(pair, func(s *server) { s.KernelArgs = []string{"fatal"} })
+		for range 2 {
+			err := o.apply()
+			if got := o.resets() - resets; got != 1 {
+				o.t.Fatalf("there were %d resets", got)
+			}
+			o.fails(err, "the other of its two members is down")
+		}
+		o.each(pair, func(s *server) {
+			if s.KernelArgs = nil; s.os == nil {
+				o.switchOff(s)
+			}
+		})
+		o.must(o.apply())
+		o.shows("c1 on disk entry node serving member voting\nc2 on disk entry node serving member voting", pair...)
+	})
+}
+
+func TestTheControllerThatRunsLetsTheOtherOfTwoBeRepairedFirst(t *testing.T) {
+	withTwoControllers(t, 6, func(o *operator) {
+		o.each([]string{"c2"}, func(s *server) { s.os.stopped = true })
+		o.taint("c2")
+		o.cluster.KubeadmPatches = []spec.Patch{{Kind: spec.ClusterConfiguration, JSON: `{"apiServer":{"extraArgs":[{"name":"event-ttl","value":"2h"}]}}`}}
+		o.must(o.apply())
+	})
+}
+
 func TestARunStopsAtItsFirstFailureWhateverTheLimit(t *testing.T) {
 	simulate(t, 1, func(o *operator) {
 		o.cluster.MaxUnavailable = 2
