@@ -47,6 +47,18 @@ func checkAnonymousAuth(cluster Patch) []error {
 		"/livez, /readyz, /healthz and /api/v1/namespaces/kube-public/configmaps/cluster-info")}
 }
 
+// checkEtcdPort is needed because kubeadm follows etcd to another port, so the edit would reach every controller.
+func checkEtcdPort(cluster Patch) (problems []error) {
+	onPort := func(url string) bool { return strings.HasSuffix(strings.TrimSpace(url), ":2379") }
+	for _, arg := range cluster.flags("etcd.local.extraArgs") {
+		if (arg.Name == "listen-client-urls" || arg.Name == "advertise-client-urls") && !slices.ContainsFunc(strings.Split(arg.Value, ","), onPort) {
+			problems = append(problems, fmt.Errorf("%s in etcd.local.extraArgs must keep a URL on port 2379, "+
+				"where the provider, the snapshots and the virtual IP's check look for etcd", arg.Name))
+		}
+	}
+	return problems
+}
+
 // checkProxyMode is needed because kubeadm passes on any mode, and only kube-proxy's pods then fail.
 func checkProxyMode(proxy Patch) []error {
 	if slices.Contains([]string{"", `""`, `"iptables"`, `"ipvs"`, `"nftables"`}, string(proxy.Field("mode"))) {

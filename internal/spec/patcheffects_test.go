@@ -89,6 +89,26 @@ func TestFlagsThatCannotWork(t *testing.T) {
 	}
 }
 
+func TestEtcdStaysOnItsPort(t *testing.T) {
+	for _, name := range []string{"listen-client-urls", "advertise-client-urls"} {
+		flag := func(fields string) string {
+			return "etcd: {local: {extraArgs: [{name: " + name + ", " + fields + "}]}}\n"
+		}
+		moved := flag("value: 'https://0.0.0.0:2479'")
+		for text, refusal := range map[string]string{
+			moved:                                  "port 2379",
+			flag("value: 'https://0.0.0.0:23790'"): "port 2379",
+			flag("value: ''"):                      "port 2379",
+			flag("value: 'https://[::]:2379'"):     "",
+			flag("value: 'http://127.0.0.1:2479, https://0.0.0.0:2379'"): "",
+			moved + flag("value: 'https://0.0.0.0:2379'"):                "",
+			moved + flag("$patch: delete"):                               "",
+		} {
+			wantOutcome(t, text, errors.Join(CheckPatches(clusterPatches(t, text), "1.35.1")...), refusal)
+		}
+	}
+}
+
 func TestKubeProxyNeedsAModeThatItHas(t *testing.T) {
 	for mode, refusal := range map[string]string{`"nftables"`: "", `""`: "", "null": "", `"IPVS"`: "lower case"} {
 		wantOutcome(t, mode, errors.Join(CheckPatches([]Patch{{KubeProxyConfiguration, `{"mode":` + mode + `}`}}, "1.35.1")...), refusal)

@@ -81,7 +81,7 @@ func CheckPatches(patches []Patch, kubernetes string) (problems []error) {
 	if tag := cluster.Field("etcd.local.imageTag"); minor >= etcd36Minor && isBeforeEtcd36(tag) {
 		problems = append(problems, fmt.Errorf("version %s of Kubernetes needs etcd 3.6 or later, and etcd.local.imageTag is %s; remove the tag, or give one of 3.6", kubernetes, tag))
 	}
-	return slices.Concat(problems, checkAnonymousAuth(cluster), checkProxyMode(MergePatches(patches, KubeProxyConfiguration)), checkDeletions(patches))
+	return slices.Concat(problems, checkAnonymousAuth(cluster), checkEtcdPort(cluster), checkProxyMode(MergePatches(patches, KubeProxyConfiguration)), checkDeletions(patches))
 }
 
 // isBeforeEtcd36 is false for a tag that tells no version.
