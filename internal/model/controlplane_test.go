@@ -132,7 +132,7 @@ func (r *rack) reconcile() {
 		switch n := r.nodes[name]; {
 		case reports:
 			if s.os.registered, s.silentSince = true, time.Now(); n != nil {
-				n.BootID, n.Ready, n.KubeletVersion = s.os.id, true, "v"+s.disk.extensions[spec.KubernetesExtension]
+				n.BootID, n.Ready, n.KubeletVersion = s.os.id, !s.noPlugin, "v"+s.disk.extensions[spec.KubernetesExtension]
 			}
 		case n != nil && time.Since(s.silentSince) > nodeLag:
 			n.Ready = false

@@ -2,7 +2,9 @@ package model
 
 import (
 	"testing"
+	"time"
 
+	"github.com/liveboot/terraform-provider-liveboot/internal/plan"
 	"github.com/liveboot/terraform-provider-liveboot/internal/spec"
 )
 
@@ -17,4 +19,26 @@ func TestAFatalFlagThatALaterPatchUsedToDropIsNotPutIntoEffect(t *testing.T) {
 		o.must(o.apply())
 		o.isWhole()
 	})
+}
+
+func TestAControllerThatHasBootedStartsItsEtcdBeforeThatIsEdited(t *testing.T) {
+	for _, noPlugin := range []bool{false, true} {
+		running(t, 1, func(o *operator) {
+			c1, seen := o.servers["c1"], false
+			o.change(func() { c1.noPlugin = noPlugin })
+			c1.KernelArgs, c1.WaitForReady = []string{"quiet"}, false
+			o.cluster.KubeadmPatches = []spec.Patch{{Kind: spec.ClusterConfiguration, JSON: `{"etcd":{"local":{"extraArgs":[{"name":"log-level","value":"warn"}]}}}`}}
+			o.onStep = func(step string) {
+				switch step {
+				case "c1: " + string(plan.Checkpoint):
+					c1.os.pausedUntil = time.Now().Add(30 * time.Second)
+				case "c1: " + string(plan.RewriteKubeadm):
+					seen = o.runsMember(c1)
+				}
+			}
+			if o.must(o.applyPlan([]string{"c1"})); !seen {
+				o.t.Errorf("with noPlugin %t, the edit came before the old etcd had started", noPlugin)
+			}
+		})
+	}
 }

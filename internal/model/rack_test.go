@@ -101,6 +101,8 @@ type faults struct {
 	// stoppedUnit says why its kubelet does not run.
 	stoppedUnit string
 	bmcDead     bool
+	// noPlugin keeps its Node from being Ready, for want of a network plugin.
+	noPlugin bool
 	// bmcOf is the machine that its BMC's address really leads to.
 	bmcOf *server
 	// strayAddress is what DHCP gives it in place of the declared one.

@@ -35,7 +35,8 @@ func noteChecksums(ctx context.Context, op *operation, paths ...string) error {
 
 // checkpoint lets the node go back to its present settings, if its components work with them.
 func checkpoint(ctx context.Context, op *operation, o evidence.Observation) error {
-	if o.IsController() && op.Decision.Boots && op.Verdict.WasReady {
+	// A controller whose Node is not Ready, as with no network plugin, may have been in service all the same.
+	if o.IsController() && op.Decision.Boots && (op.Verdict.WasReady || op.ticket.Activity() == disruption.Disrupting) {
 		giveControlPlaneTime(ctx, op)
 	}
 	return op.kubeadm(ctx, nodeapi.Checkpoint)
