@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,14 +51,18 @@ func checkAnonymousAuth(cluster Patch) []error {
 
 // checkEtcdPort is needed because kubeadm follows etcd to another port, so the edit would reach every controller.
 func checkEtcdPort(cluster Patch) (problems []error) {
-	onPort := func(url string) bool { return strings.HasSuffix(strings.TrimSpace(url), ":2379") }
 	for _, arg := range cluster.flags("etcd.local.extraArgs") {
-		if (arg.Name == "listen-client-urls" || arg.Name == "advertise-client-urls") && !slices.ContainsFunc(strings.Split(arg.Value, ","), onPort) {
-			problems = append(problems, fmt.Errorf("%s in etcd.local.extraArgs must keep a URL on port 2379, "+
-				"where the provider, the snapshots and the virtual IP's check look for etcd", arg.Name))
+		if (arg.Name == "listen-client-urls" || arg.Name == "advertise-client-urls") && !slices.ContainsFunc(strings.Split(arg.Value, ","), isUsualEtcdURL) {
+			problems = append(problems, fmt.Errorf("%s in etcd.local.extraArgs must keep a URL on port 2379 that is not a loopback address, "+
+				"because the provider looks for etcd on that port of each controller's address", arg.Name))
 		}
 	}
 	return problems
+}
+
+func isUsualEtcdURL(text string) bool {
+	u, err := url.Parse(strings.TrimSpace(text))
+	return err == nil && u.Port() == "2379" && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback()
 }
 
 // checkProxyMode is needed because kubeadm passes on any mode, and only kube-proxy's pods then fail.

@@ -98,8 +98,9 @@ func TestEtcdStaysOnItsPort(t *testing.T) {
 		for text, refusal := range map[string]string{
 			moved:                                  "port 2379",
 			flag("value: 'https://0.0.0.0:23790'"): "port 2379",
-			flag("value: ''"):                      "port 2379",
-			flag("value: 'https://[::]:2379'"):     "",
+			flag("value: 'https://127.0.0.1:2379,https://[::1]:2379,https://localhost:2379'"): "loopback",
+			flag("value: ''"):                                            "port 2379",
+			flag("value: 'https://[::]:2379'"):                           "",
 			flag("value: 'http://127.0.0.1:2479, https://0.0.0.0:2379'"): "",
 			moved + flag("value: 'https://0.0.0.0:2379'"):                "",
 			moved + flag("$patch: delete"):                               "",
